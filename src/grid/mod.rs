@@ -1,0 +1,14 @@
+//! Voxel storage and sampling.
+
+pub(crate) mod cubic;
+pub(crate) mod sparse;
+
+/// How a grid is read between its samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Interpolation {
+    /// Trilinear, over the 8 nearest samples.
+    Linear,
+    /// Monotone cubic, over the 64 nearest samples.
+    Cubic,
+}

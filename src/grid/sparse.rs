@@ -1,0 +1,85 @@
+//! Sparse grids: 8³ bricks and constant tiles at signed indices, placed by an affine transform.
+
+use glam::{DAffine3, IVec3};
+
+/// Voxels along each side of a brick.
+pub(crate) const BRICK_SIDE: i32 = 8;
+pub(crate) const BRICK_VOXELS: usize = 512;
+
+/// A cube of 8³ voxels.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Brick<T> {
+    /// Index of the lowest voxel: a multiple of 8 on each axis.
+    pub origin: IVec3,
+    /// In the order of [`brick_offset`].
+    pub values: Box<[T; BRICK_VOXELS]>,
+}
+
+/// A cube of voxels that all hold one value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Tile<T> {
+    /// Index of the lowest voxel: a multiple of `side` on each axis.
+    pub origin: IVec3,
+    /// A power of two, 8 or more.
+    pub side: i32,
+    pub value: T,
+}
+
+/// Where a voxel lies within its brick: x runs fastest, then y, then z.
+pub(crate) fn brick_offset(index: IVec3) -> usize {
+    ((index.x & 7) | (index.y & 7) << 3 | (index.z & 7) << 6) as usize
+}
+
+/// A grid that is zero wherever it has neither a brick nor a tile.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SparseGrid<T> {
+    index_to_world: DAffine3,
+    bricks: Vec<Brick<T>>,
+    tiles: Vec<Tile<T>>,
+}
+
+impl<T: Copy + Default> SparseGrid<T> {
+    /// No two of the bricks and tiles may overlap.
+    pub(crate) fn new(
+        index_to_world: DAffine3,
+        mut bricks: Vec<Brick<T>>,
+        tiles: Vec<Tile<T>>,
+    ) -> Self {
+        bricks.sort_unstable_by_key(|brick| sort_key(brick.origin));
+        Self { index_to_world, bricks, tiles }
+    }
+
+    /// Takes a whole index to the centre of that voxel, in metres.
+    pub(crate) fn index_to_world(&self) -> DAffine3 {
+        self.index_to_world
+    }
+
+    /// Sorted by z, then y, then x.
+    pub(crate) fn bricks(&self) -> &[Brick<T>] {
+        &self.bricks
+    }
+
+    pub(crate) fn tiles(&self) -> &[Tile<T>] {
+        &self.tiles
+    }
+
+    /// The brick that holds a voxel.
+    pub(crate) fn brick(&self, index: IVec3) -> Option<&Brick<T>> {
+        let key = sort_key(index & !(BRICK_SIDE - 1));
+        let found = self.bricks.binary_search_by_key(&key, |brick| sort_key(brick.origin));
+        found.ok().map(|position| &self.bricks[position])
+    }
+
+    /// One voxel's value. This searches, so loops should walk the bricks instead.
+    pub(crate) fn get(&self, index: IVec3) -> T {
+        if let Some(brick) = self.brick(index) {
+            return brick.values[brick_offset(index)];
+        }
+        let tile = self.tiles.iter().find(|tile| index & !(tile.side - 1) == tile.origin);
+        tile.map_or_else(T::default, |tile| tile.value)
+    }
+}
+
+fn sort_key(origin: IVec3) -> [i32; 3] {
+    [origin.z, origin.y, origin.x]
+}

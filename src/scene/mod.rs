@@ -1,0 +1,1 @@
+//! Scene files, checked and turned into plain values.
