@@ -1,0 +1,153 @@
+//! How one frame looks: the plain, checked values that the renderer takes.
+//!
+//! Lengths are in metres and colours are linear Rec. 709.
+
+use glam::Vec3;
+
+use crate::grid::Interpolation;
+use crate::shape::PlacedShape;
+
+/// Everything but the smoke's grids that decides a frame's light.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Look {
+    /// Without one, the renderer frames its stage.
+    pub camera: Option<Camera>,
+    /// Without any, the renderer places a key and a rim quad.
+    pub lights: Vec<Light>,
+    pub ground: Option<Ground>,
+    pub smoke: Smoke,
+    /// Only the colliders that can be seen.
+    pub solids: Vec<Solid>,
+    pub settings: RenderSettings,
+    pub layers: Layers,
+    /// The sky lights the scene but is not seen.
+    pub transparent: bool,
+}
+
+/// A pinhole camera.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Camera {
+    pub position: Vec3,
+    /// Differs from `position`.
+    pub look_at: Vec3,
+    pub up: Vec3,
+    /// From the bottom of the picture to the top, between 0 and 180.
+    pub fov_degrees: f32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Light {
+    /// Names its layer, so no two lights share one.
+    pub name: String,
+    pub kind: LightKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LightKind {
+    Quad(Quad),
+    /// `direction` is the way the light travels, of any length but zero.
+    Sun { direction: Vec3, irradiance: Vec3 },
+    Sky { radiance: Vec3 },
+}
+
+/// A rectangle that shines toward `look_at`, is not seen and blocks nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Quad {
+    pub position: Vec3,
+    /// Differs from `position`.
+    pub look_at: Vec3,
+    /// If this lies along the aim, the renderer picks another.
+    pub up: Vec3,
+    /// Width and height, both above zero.
+    pub size: [f32; 2],
+    pub radiance: Vec3,
+}
+
+/// An endless matte plane.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Ground {
+    pub height: f32,
+    pub albedo: Vec3,
+    /// The camera sees only the shadow on it, as alpha.
+    pub shadow_catcher: bool,
+}
+
+/// The smoke's material.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Smoke {
+    /// In 1/m per unit of density. Without it, the renderer suits one to its stage.
+    pub extinction: Option<f32>,
+    pub albedo: Vec3,
+    /// Henyey–Greenstein g, strictly between -1 and 1.
+    pub anisotropy: f32,
+    pub interpolation: Interpolation,
+    /// Absent for a volume that has no domain.
+    pub edge_fade: Option<EdgeFade>,
+}
+
+/// Thins the picture's smoke toward a domain's open sides, to hide where it is cut off.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct EdgeFade {
+    /// The domain's corners.
+    pub min: Vec3,
+    pub max: Vec3,
+    /// By axis: whether the low side is open, and the high side.
+    pub open: [[bool; 2]; 3],
+    /// Share of the domain's length along that axis.
+    pub share: f32,
+}
+
+/// A collider as the camera and the lights see it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Solid {
+    pub shape: PlacedShape,
+    pub finish: Finish,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Finish {
+    Matte { albedo: Vec3 },
+    /// Black with no alpha: it hides what is behind it and casts shadows.
+    Holdout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Integrator {
+    Raymarch,
+    /// Unlit: albedo × alpha.
+    Density,
+    /// Unbiased.
+    Path,
+}
+
+/// The `[render]` table. Every count is at least 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RenderSettings {
+    pub integrator: Integrator,
+    /// Scattering events on a path; 1 is direct light.
+    pub max_bounces: u32,
+    pub width: u32,
+    pub height: u32,
+    pub samples: u32,
+    pub seed: u64,
+    /// Voxels per march step, at least [`RenderSettings::SMALLEST_STEP`]; `None` is "auto".
+    pub step: Option<f32>,
+    pub jitter: bool,
+    /// Stratified points per quad; `None` is "auto".
+    pub light_samples: Option<u32>,
+    pub light_cache: bool,
+}
+
+impl RenderSettings {
+    /// In voxels. Shorter steps would be lost to rounding along a ray.
+    pub const SMALLEST_STEP: f32 = 0.01;
+}
+
+/// What the picture holds besides RGBA.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layers {
+    pub depth: bool,
+    /// One layer per light.
+    pub lights: bool,
+}
