@@ -1,5 +1,6 @@
 //! Smoke simulation and volume rendering.
 
+mod expr;
 mod format;
 mod frame;
 mod grid;

@@ -1,0 +1,111 @@
+//! What an expression may read: the inputs that differ from point to point, and a scene's variables.
+
+use std::collections::BTreeMap;
+
+use glam::Vec3;
+
+/// Whether a value is one number or three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Type {
+    Scalar,
+    Vector,
+}
+
+/// A value that differs from point to point. A new one needs a variant, an entry in [`Self::ALL`],
+/// and a member in [`Point`] and [`Row`]; the compiler and both back ends follow from those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum PointInput {
+    Position,
+    Velocity,
+    Density,
+    Temperature,
+}
+
+impl PointInput {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Position, Self::Velocity, Self::Density, Self::Temperature];
+
+    /// Its name in an expression, without the `$`, and its type.
+    pub(super) fn declaration(self) -> (&'static str, Type) {
+        match self {
+            Self::Position => ("P", Type::Vector),
+            Self::Velocity => ("V", Type::Vector),
+            Self::Density => ("density", Type::Scalar),
+            Self::Temperature => ("temperature", Type::Scalar),
+        }
+    }
+}
+
+/// The inputs at one point.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Point {
+    pub position: Vec3,
+    pub velocity: Vec3,
+    pub density: f32,
+    pub temperature: f32,
+}
+
+impl Point {
+    /// Clean, still air at `position`.
+    pub(crate) fn at(position: Vec3) -> Self {
+        Self { position, ..Self::default() }
+    }
+
+    pub(super) fn read(&self, input: PointInput, axis: usize) -> f32 {
+        match input {
+            PointInput::Position => self.position[axis],
+            PointInput::Velocity => self.velocity[axis],
+            PointInput::Density => self.density,
+            PointInput::Temperature => self.temperature,
+        }
+    }
+}
+
+/// The inputs at many points, one slice per component. What a field does not read may stay empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Row<'a> {
+    pub position: [&'a [f32]; 3],
+    pub velocity: [&'a [f32]; 3],
+    pub density: &'a [f32],
+    pub temperature: &'a [f32],
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn read(&self, input: PointInput, axis: usize) -> &'a [f32] {
+        match input {
+            PointInput::Position => self.position[axis],
+            PointInput::Velocity => self.velocity[axis],
+            PointInput::Density => self.density,
+            PointInput::Temperature => self.temperature,
+        }
+    }
+
+    pub(super) fn point(&self, index: usize) -> Point {
+        let pick = |values: &[f32]| values.get(index).copied().unwrap_or_default();
+        Point {
+            position: self.position.map(pick).into(),
+            velocity: self.velocity.map(pick).into(),
+            density: pick(self.density),
+            temperature: pick(self.temperature),
+        }
+    }
+}
+
+/// The names that an expression may use, besides `$time` and `$frame`, which it always may.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope {
+    pub(super) point_inputs: Vec<PointInput>,
+    pub(super) variables: BTreeMap<String, (Type, Vec3)>,
+}
+
+impl Scope {
+    pub(crate) fn new(point_inputs: &[PointInput]) -> Self {
+        Self { point_inputs: point_inputs.to_vec(), variables: BTreeMap::new() }
+    }
+
+    /// Adds a scene's variable. Of a scalar, only `value.x` counts.
+    pub(crate) fn with_variable(mut self, name: &str, value_type: Type, value: Vec3) -> Self {
+        self.variables.insert(name.to_owned(), (value_type, value));
+        self
+    }
+}
