@@ -1,0 +1,147 @@
+//! What moves the air at one moment: the plain, checked values that the solver takes.
+//!
+//! A [`Field`] of an emitter or a force reads `$P` in that thing's own space.
+
+use glam::{Affine3A, Vec3};
+
+use crate::expr::Field;
+use crate::grid::Interpolation;
+use crate::shape::PlacedShape;
+
+/// The box of air, cut into cubic cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Domain {
+    pub min: Vec3,
+    /// In metres.
+    pub cell_size: f32,
+    /// At least one along each axis.
+    pub cells: [usize; 3],
+    /// By axis: whether the low side is open, and the high side. The others are free-slip walls.
+    pub open: [[bool; 2]; 3],
+}
+
+impl Domain {
+    pub(crate) fn max(&self) -> Vec3 {
+        self.min + Vec3::from(self.cells.map(|count| count as f32)) * self.cell_size
+    }
+
+    pub(crate) fn cell_count(&self) -> usize {
+        self.cells.iter().product()
+    }
+
+    pub(crate) fn cell_center(&self, cell: [usize; 3]) -> Vec3 {
+        self.min + Vec3::from(cell.map(|index| index as f32 + 0.5)) * self.cell_size
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Advection {
+    #[serde(rename = "semi-lagrangian")]
+    SemiLagrangian,
+    #[serde(rename = "maccormack")]
+    MacCormack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Preconditioner {
+    Multigrid,
+    None,
+}
+
+/// The constants of the `[solver]` table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct SolverSettings {
+    pub advection: Advection,
+    pub interpolation: Interpolation,
+    /// At least 1; `None` is "auto".
+    pub steps_per_frame: Option<u32>,
+    /// m/s² upward per unit of temperature.
+    pub buoyancy: f32,
+    /// m/s² downward per unit of density.
+    pub weight: f32,
+    /// 1/s: the ε of confinement.
+    pub vorticity: f32,
+    /// m²/s.
+    pub viscosity: f32,
+    /// 1/s, for density.
+    pub dissipation: f32,
+    /// 1/s, for temperature.
+    pub cooling: f32,
+    /// The largest |∇·u − target|·dt allowed.
+    pub pressure_tolerance: f32,
+    pub preconditioner: Preconditioner,
+    pub incompressible: bool,
+}
+
+/// The fields at time 0, over world space. An absent one is zero.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Initial {
+    pub density: Option<Field>,
+    pub temperature: Option<Field>,
+    pub velocity: Option<Field>,
+}
+
+/// The scene at one time. Every list has the same length and order at all times.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Physics {
+    pub emitters: Vec<Emitter>,
+    pub colliders: Vec<PlacedShape>,
+    pub forces: Vec<Force>,
+    /// A flow over world space, in place of the solved one.
+    pub designed_velocity: Option<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Emitter {
+    pub shape: PlacedShape,
+    /// Cells inside are raised to this.
+    pub density: Field,
+    pub temperature: Field,
+    /// Added per second.
+    pub density_rate: Field,
+    /// m/s, along the emitter's own axes.
+    pub velocity: Option<Field>,
+    pub color: Field,
+    /// 1/s of divergence.
+    pub expansion: Field,
+    /// From 0 to 1.
+    pub noise: Field,
+    pub seed: u32,
+    /// Seconds; infinite where the scene sets no limit.
+    pub start: f64,
+    pub end: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Force {
+    pub kind: ForceKind,
+    /// From the force's own space.
+    pub to_world: Affine3A,
+    pub multiplier: Field,
+    /// Its `applies_to` weight for the air.
+    pub on_air: Field,
+    pub collider_shadow: Option<Shadow>,
+    pub smoke_shadow: Option<Shadow>,
+}
+
+/// Vectors lie along the force's own axes.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ForceKind {
+    /// In m/s².
+    Field { acceleration: Field },
+    /// Pulls air toward `velocity` at `rate` per second.
+    Wind { velocity: Field, rate: Field },
+    /// About the Y axis; the pull peaks at `strength` m/s², `radius` metres out.
+    Vortex { strength: Field, radius: Field },
+    /// Curl noise of about `strength` m/s², with eddies `size` metres across that change `speed`
+    /// times a second.
+    Turbulence { strength: Field, size: Field, speed: Field, seed: u32, time: f32 },
+}
+
+/// Scales a force by 1 − `effect` where an obstacle lies within `distance` metres upstream.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Shadow {
+    pub distance: Field,
+    pub effect: Field,
+}
