@@ -83,3 +83,15 @@ impl<T: Copy + Default> SparseGrid<T> {
 fn sort_key(origin: IVec3) -> [i32; 3] {
     [origin.z, origin.y, origin.x]
 }
+
+/// Every index from zero up to `side` on each axis, x fastest.
+pub(crate) fn cube(side: i32) -> impl Iterator<Item = IVec3> + Clone {
+    cuboid(IVec3::splat(side))
+}
+
+/// Every index from zero up to `size`, x fastest.
+pub(crate) fn cuboid(size: IVec3) -> impl Iterator<Item = IVec3> + Clone {
+    (0..size.z).flat_map(move |z| {
+        (0..size.y).flat_map(move |y| (0..size.x).map(move |x| IVec3::new(x, y, z)))
+    })
+}
