@@ -1,8 +1,13 @@
 //! Smoke simulation and volume rendering.
 
+mod cli;
 mod expr;
 mod format;
 mod frame;
 mod grid;
+mod pipeline;
 mod scene;
 mod simd;
+
+#[doc(hidden)]
+pub use cli::command_line;

@@ -1,0 +1,90 @@
+//! The command line: the list of commands, the flags that they share, and the exit status.
+
+mod console;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::pipeline::{Failure, interrupt};
+use crate::simd;
+use console::Console;
+
+/// Far past any machine's cores, and short of what exhausts a process's address space.
+const MOST_THREADS: i64 = 1024;
+/// By the shells' custom, 128 plus SIGINT.
+const INTERRUPTED: u8 = 130;
+
+/// Turns a short scene file into a smoke animation
+#[derive(Parser)]
+#[command(name = "plumetrace", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Worker threads [default: every core]
+    #[arg(long, global = true, help_heading = "Global options", value_name = "N")]
+    #[arg(value_delimiter = ',', value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
+    threads: Vec<u16>,
+
+    /// Run the kernels at this SIMD level, such as avx2 or sse2 [default: the processor's best]
+    #[arg(long, global = true, help_heading = "Global options", value_name = "LEVEL")]
+    simd: Option<String>,
+
+    /// Print only warnings and errors on stderr
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    quiet: bool,
+
+    /// Print the result on stdout as one JSON object
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the command that the process was started with.
+pub fn command_line() -> ExitCode {
+    let arguments = Arguments::parse();
+    let console = Console { json: arguments.json, quiet: arguments.quiet };
+    let Err(failure) = execute(arguments, &console) else {
+        return ExitCode::SUCCESS;
+    };
+    console.error(&failure);
+    ExitCode::from(match failure {
+        Failure::Work(_) => 1,
+        Failure::Usage(_) => 2,
+        Failure::Interrupted => INTERRUPTED,
+    })
+}
+
+fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
+    if let Some(level) = &arguments.simd {
+        simd::force(level).map_err(Failure::Usage)?;
+    }
+    start_threads(&arguments.threads)?;
+    stop_on_signals(*console)?;
+    match arguments.command {}
+}
+
+fn start_threads(counts: &[u16]) -> Result<(), Failure> {
+    let count = match counts {
+        [] => 0,
+        [count] => usize::from(*count),
+        _ => return Err(Failure::usage("only `bench` takes a list for --threads")),
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build_global();
+    pool.map_err(|cause| Failure::Work(format!("cannot start the worker threads: {cause}")))
+}
+
+/// Ctrl-C or SIGTERM stops work at the end of the frame, and a second one at once. Files appear
+/// only when whole, so both are safe.
+fn stop_on_signals(console: Console) -> Result<(), Failure> {
+    let handler = move || {
+        if interrupt::request() {
+            std::process::exit(INTERRUPTED.into());
+        }
+        console.note("stopping after this frame; interrupt again to stop at once");
+    };
+    ctrlc::set_handler(handler).map_err(Failure::work)
+}

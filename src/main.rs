@@ -1,0 +1,5 @@
+//! The `plumetrace` command.
+
+fn main() -> std::process::ExitCode {
+    plumetrace::command_line()
+}

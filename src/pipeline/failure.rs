@@ -1,0 +1,32 @@
+//! Why a command stopped short, in the three kinds that its exit status tells apart.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// A message for the user, with who is to act on it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Failure {
+    /// The request was sound, and carrying it out failed.
+    #[error("{0}")]
+    Work(String),
+    /// The command line or the scene is wrong.
+    #[error("{0}")]
+    Usage(String),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Failure {
+    pub(crate) fn work(cause: impl Display) -> Self {
+        Self::Work(cause.to_string())
+    }
+
+    pub(crate) fn usage(cause: impl Display) -> Self {
+        Self::Usage(cause.to_string())
+    }
+
+    /// A failed `action` on a file or folder, such as "write" or "read".
+    pub(crate) fn file(action: &str, path: &Path, cause: impl Display) -> Self {
+        Self::Work(format!("cannot {action} {}: {cause}", path.display()))
+    }
+}

@@ -1,0 +1,3 @@
+//! The `plumetrace` command as its users run it, with a module for each topic.
+
+mod support;
