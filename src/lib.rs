@@ -7,6 +7,7 @@ mod frame;
 mod grid;
 mod pipeline;
 mod scene;
+mod shape;
 mod simd;
 
 #[doc(hidden)]

@@ -1,0 +1,124 @@
+//! A shape at one moment, as the solver and the renderer ask about it.
+
+use std::f32::consts::PI;
+
+use glam::{Affine3A, Mat3, Vec3};
+
+use super::{Hit, Placement, cuboid, ellipsoid};
+
+#[derive(Clone, Debug, PartialEq)]
+enum Form {
+    Sphere,
+    Box,
+}
+
+/// A sphere, box or mesh, with its place in the world.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PlacedShape {
+    form: Form,
+    /// The middle and half the size of its bounds, in its own space.
+    own_center: Vec3,
+    own_half: Vec3,
+    placement: Placement,
+    /// The next three follow from those above. They are kept because each query needs them.
+    center: Vec3,
+    half: Vec3,
+    unrotate: Mat3,
+}
+
+impl PlacedShape {
+    pub(crate) fn sphere(center: Vec3, radius: f32) -> Self {
+        Self::new(Form::Sphere, center, Vec3::splat(radius), Placement::IDENTITY)
+    }
+
+    pub(crate) fn cuboid(center: Vec3, size: Vec3) -> Self {
+        Self::new(Form::Box, center, size / 2.0, Placement::IDENTITY)
+    }
+
+    /// The same shape, scaled and rotated about its centre and then translated.
+    pub(crate) fn placed(self, placement: Placement) -> Self {
+        Self::new(self.form, self.own_center, self.own_half, placement)
+    }
+
+    fn new(form: Form, own_center: Vec3, own_half: Vec3, placement: Placement) -> Self {
+        Self {
+            form,
+            own_center,
+            own_half,
+            placement,
+            center: own_center + placement.translation,
+            half: own_half * placement.scale.abs(),
+            unrotate: Mat3::from_quat(placement.rotation).transpose(),
+        }
+    }
+
+    /// Readies [`Self::signed_distance`] for a grid with cells of this size, in metres.
+    pub(crate) fn prepare(&self, _cell_size: f32) {}
+
+    /// Metres from the surface, negative inside. A sheet has no inside.
+    #[inline]
+    pub(crate) fn signed_distance(&self, world: Vec3) -> f32 {
+        let point = self.unrotate * (world - self.center);
+        match &self.form {
+            Form::Sphere => ellipsoid::signed_distance(self.half, point),
+            Form::Box => cuboid::signed_distance(self.half, point),
+        }
+    }
+
+    /// The first crossing of the surface, in or out, no farther along the ray than `max_distance`.
+    pub(crate) fn hit(&self, origin: Vec3, direction: Vec3, max_distance: f32) -> Option<Hit> {
+        let (start, heading) = (self.unrotate * (origin - self.center), self.unrotate * direction);
+        let Hit { distance, normal } = match &self.form {
+            Form::Sphere => ellipsoid::hit(self.half, start, heading),
+            Form::Box => cuboid::hit(self.half, start, heading),
+        }
+        .filter(|hit| hit.distance <= max_distance && hit.distance.is_finite())?;
+        let normal = (self.placement.rotation * normal).normalize_or(-direction);
+        Some(Hit { distance, normal: if normal.dot(direction) > 0.0 { -normal } else { normal } })
+    }
+
+    /// The low and high corners of a box around it, in the world.
+    pub(crate) fn bounds(&self) -> (Vec3, Vec3) {
+        let reach = Vec3::from([0, 1, 2].map(|axis| {
+            let spans = self.unrotate.col(axis) * self.half;
+            if self.form == Form::Sphere { spans.length() } else { spans.abs().element_sum() }
+        }));
+        (self.center - reach, self.center + reach)
+    }
+
+    /// From its own space: the one in which its centre or its vertices were given.
+    pub(crate) fn to_world(&self) -> Affine3A {
+        self.placement.about(self.own_center)
+    }
+
+    /// In the world.
+    pub(crate) fn center(&self) -> Vec3 {
+        self.center
+    }
+
+    /// In m³.
+    pub(crate) fn volume(&self) -> f32 {
+        match &self.form {
+            Form::Sphere => 4.0 / 3.0 * PI * self.half.element_product(),
+            Form::Box => 8.0 * self.half.element_product(),
+        }
+    }
+
+    /// Its smallest extent, in metres.
+    pub(crate) fn thickness(&self) -> f32 {
+        2.0 * self.half.min_element()
+    }
+
+    /// The shape `share` of the way from this moment to `other`, a later one of the same shape.
+    pub(crate) fn between(&self, other: &Self, share: f32) -> Self {
+        if self == other {
+            return self.clone();
+        }
+        Self::new(
+            self.form.clone(),
+            self.own_center.lerp(other.own_center, share),
+            self.own_half.lerp(other.own_half, share),
+            self.placement.between(&other.placement, share),
+        )
+    }
+}
