@@ -9,6 +9,7 @@ mod pipeline;
 mod scene;
 mod shape;
 mod simd;
+mod stop;
 
 #[doc(hidden)]
 pub use cli::command_line;

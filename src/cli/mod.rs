@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::pipeline::{Failure, interrupt};
-use crate::simd;
+use crate::pipeline::Failure;
+use crate::{simd, stop};
 use console::Console;
 
 /// Far past any machine's cores, and short of what exhausts a process's address space.
@@ -81,7 +81,7 @@ fn start_threads(counts: &[u16]) -> Result<(), Failure> {
 /// only when whole, so both are safe.
 fn stop_on_signals(console: Console) -> Result<(), Failure> {
     let handler = move || {
-        if interrupt::request() {
+        if stop::request() {
             std::process::exit(INTERRUPTED.into());
         }
         console.note("stopping after this frame; interrupt again to stop at once");

@@ -25,6 +25,11 @@ impl Failure {
         Self::Usage(cause.to_string())
     }
 
+    /// Fails once the user has asked to stop.
+    pub(crate) fn if_interrupted() -> Result<(), Self> {
+        if crate::stop::requested() { Err(Self::Interrupted) } else { Ok(()) }
+    }
+
     /// A failed `action` on a file or folder, such as "write" or "read".
     pub(crate) fn file(action: &str, path: &Path, cause: impl Display) -> Self {
         Self::Work(format!("cannot {action} {}: {cause}", path.display()))

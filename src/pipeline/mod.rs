@@ -1,6 +1,5 @@
 //! The loop that takes frames from the solver, the cache or a volume's files to the renderer.
 
 mod failure;
-pub(crate) mod interrupt;
 
 pub(crate) use failure::Failure;
