@@ -2,6 +2,7 @@
 
 mod cli;
 mod expr;
+mod force;
 mod format;
 mod frame;
 mod grid;

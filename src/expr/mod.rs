@@ -1,79 +1,92 @@
 //! The expression language, SeExpr2.
-#![allow(unused_variables)]
+//!
+//! Text is cut into tokens (`token`), put in postfix order (`parse`) and checked and lowered
+//! (`lower`, `library`) to one flat list of scalar instructions (`program`, `op`). That is an
+//! [`Expression`]. Bound to a time it is a [`Field`], which runs a point at a time, a row at a
+//! time in SIMD lanes (`rows`), or on a GPU (`wgsl`).
 
+mod builder;
 mod error;
+mod field;
 mod input;
+mod library;
+mod lower;
+mod noise;
+mod op;
+mod parse;
+mod program;
+mod token;
 
-use glam::Vec3;
+use std::sync::Arc;
 
+use builder::Builder;
 pub(crate) use error::{Mistake, NonFinite, nearest_name};
+pub(crate) use field::Field;
 pub(crate) use input::{Point, PointInput, Row, Scope, Type};
+use library::Access;
+use lower::{Variables, declare, lower};
+use op::Op;
+use parse::{Action, parse};
+use program::{Program, Typed};
 
+/// A checked expression, at no time in particular.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Expression;
+pub(crate) struct Expression {
+    program: Arc<Program>,
+    label: Arc<str>,
+    variables: Vec<String>,
+}
 
 impl Expression {
     /// `label` names the expression in a [`NonFinite`] error.
     pub(crate) fn compile(text: &str, scope: &Scope, label: &str) -> Result<Self, Mistake> {
-        todo!()
+        let steps = parse(text)?;
+        let mut builder = Builder::default();
+        let mut variables = Variables::new();
+        for (name, &(value_type, value)) in &scope.variables {
+            let value = Typed::from_fn(value_type, |axis| builder.constant(value[axis]));
+            variables.insert(name, Some(value));
+        }
+        for (name, op) in [("time", Op::Time), ("frame", Op::Frame)] {
+            variables.insert(name, Some(Typed::scalar(builder.emit(op, &[]))));
+        }
+        declare(&mut builder, &scope.point_inputs, &mut variables);
+        let result = lower(&mut builder, &steps, variables, Access::User)?;
+        let is_named = |name: &&String| steps.iter().any(|step| step.action == Action::Read(name));
+        Ok(Self {
+            program: Arc::new(builder.finish(result)),
+            label: label.into(),
+            variables: scope.variables.keys().filter(is_named).cloned().collect(),
+        })
     }
+
     pub(crate) fn value_type(&self) -> Type {
-        todo!()
+        self.program.result.value_type
     }
+
     pub(crate) fn reads(&self, input: PointInput) -> bool {
-        todo!()
+        self.program.uses(|op| matches!(op, Op::Input(read, _) if read == input))
     }
+
     /// Whether it reads `$time` or `$frame`.
     pub(crate) fn is_animated(&self) -> bool {
-        todo!()
+        self.program.uses(|op| matches!(op, Op::Time | Op::Frame))
     }
+
     /// The scene's variables that the text names.
     pub(crate) fn variables(&self) -> &[String] {
-        todo!()
+        &self.variables
     }
+
     pub(crate) fn bind(&self, time: f32, frame: f32) -> Field {
-        todo!()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Field(Vec3);
-
-impl Field {
-    pub(crate) fn uniform(value: Vec3) -> Self {
-        Self(value)
-    }
-    pub(crate) fn scalar(value: f32) -> Self {
-        Self(Vec3::splat(value))
-    }
-    /// A formula of our own over other fields; it may also read `$P`, `$V`, `$density` and `$temperature`.
-    pub(crate) fn compose(label: &str, formula: &str, parts: &[(&str, &Field)]) -> Self {
-        todo!()
-    }
-    /// Signed 4D gradient noise of `$P * frequency` and `phase`: RMS 0.17, within about ±0.6.
-    pub(crate) fn noise(frequency: f32, phase: f32, seed: u32) -> Self {
-        todo!()
-    }
-    /// One component as a scalar field, without the work of the other two.
-    pub(crate) fn component(&self, axis: usize) -> Self {
-        todo!()
-    }
-    pub(crate) fn constant(&self) -> Option<Vec3> {
-        Some(self.0)
-    }
-    pub(crate) fn reads(&self, input: PointInput) -> bool {
-        false
-    }
-    pub(crate) fn at(&self, point: &Point) -> Result<Vec3, NonFinite> {
-        Ok(self.0)
-    }
-    /// Fills the first `N` components, for as many points as `results` hold.
-    pub(crate) fn evaluate_row<const N: usize>(
-        &self,
-        row: &Row,
-        results: [&mut [f32]; N],
-    ) -> Result<(), NonFinite> {
-        results.into_iter().enumerate().for_each(|(axis, result)| result.fill(self.0[axis]));
-        Ok(())
+        let mut program = Program::clone(&self.program);
+        for instruction in &mut program.instructions {
+            match instruction.op {
+                Op::Time => instruction.op = Op::Setting(time.to_bits()),
+                Op::Frame => instruction.op = Op::Setting(frame.to_bits()),
+                _ => {}
+            }
+        }
+        Field::of_expression(program, self.label.clone(), time)
     }
 }

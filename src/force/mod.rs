@@ -1,0 +1,70 @@
+//! What pushes: each kind of force as one field of acceleration over world space.
+
+use glam::Affine3A;
+
+use crate::expr::Field;
+use crate::scene::physics::{Force, ForceKind};
+
+/// dv/dt = rate·(velocity − v), solved over the step, so that no rate can overshoot. The series
+/// stands in where 1 − e⁻ˣ would lose its digits, and at dt = 0.
+const WIND: &str = "
+    rate = rate[0] * multiplier[0];
+    x = rate * dt;
+    (velocity - $V) * (abs(x) < 0.02 ? rate * (1 - x / 2 + x * x / 6) : (1 - exp(-x)) / dt)";
+
+/// Right-handed about +Y, of size strength·2rR/(r² + R²): it turns like a solid near the axis,
+/// peaks at r = R and falls as 1/r beyond, like the vortex of Scully (1975).
+const VORTEX: &str = "
+    x = $P[0];
+    z = $P[2];
+    pull = 2 * strength[0] * multiplier[0] * radius[0] / max(1e-30, x^2 + z^2 + radius[0]^2);
+    [z * pull, 0, -x * pull]";
+
+const TURBULENCE: &str =
+    "_seeded_curl(seed, $P / size[0], speed[0] * time) * (strength[0] * multiplier[0])";
+
+/// The acceleration in m/s² over a step of `dt` seconds, which may be 0. It reads the point in
+/// world space. The multiplier is included; the target's weight and the shadows are not.
+pub(crate) fn acceleration(force: &Force, dt: f32) -> Field {
+    let multiplier = ("multiplier", &force.multiplier);
+    let own = match &force.kind {
+        ForceKind::Field { acceleration } => Field::compose(
+            "a force field",
+            "acceleration * multiplier[0]",
+            &[("acceleration", acceleration), multiplier],
+        ),
+        ForceKind::Wind { velocity, rate } => Field::compose(
+            "the wind",
+            WIND,
+            &[("velocity", velocity), ("rate", rate), ("dt", &Field::scalar(dt)), multiplier],
+        ),
+        ForceKind::Vortex { strength, radius } => Field::compose(
+            "the vortex",
+            VORTEX,
+            &[("strength", strength), ("radius", radius), multiplier],
+        ),
+        ForceKind::Turbulence { strength, size, speed, seed, time } => Field::compose(
+            "the turbulence",
+            TURBULENCE,
+            &[
+                ("strength", strength),
+                ("size", size),
+                ("speed", speed),
+                ("seed", &Field::seed(*seed)),
+                ("time", &Field::scalar(*time)),
+                multiplier,
+            ],
+        ),
+    };
+    vector_in_world(&own, force.to_world)
+}
+
+/// A number or a colour that is written in a thing's own space, as a field over world space.
+pub(crate) fn in_world(own: &Field, to_world: Affine3A) -> Field {
+    own.placed(to_world)
+}
+
+/// The same for a velocity or an acceleration, which turns with the thing but does not scale.
+pub(crate) fn vector_in_world(own: &Field, to_world: Affine3A) -> Field {
+    own.placed(to_world).turned(to_world)
+}
