@@ -12,6 +12,8 @@ use super::lower::{Variables, declare, lower};
 use super::op::{Binary, Op};
 use super::parse::parse;
 use super::program::{Program, Typed, Value};
+use super::rows::Kernel;
+use crate::simd;
 
 /// Cheap to clone. Two fields are equal when they compute the same thing.
 #[derive(Clone, Debug)]
@@ -26,6 +28,7 @@ struct Inner {
     origin: Origin,
     /// The program with this step's settings folded in.
     folded: OnceLock<Program>,
+    kernel: OnceLock<Kernel>,
 }
 
 /// What it takes to tell the user where a NaN came from.
@@ -56,7 +59,7 @@ impl Field {
     fn new(program: Program, origin: Origin) -> Self {
         let varies = program.uses(|op| matches!(op, Op::Input(..)));
         let uniform = (!varies).then(|| program.evaluate(&Point::default()));
-        Self(Arc::new(Inner { program, uniform, origin, folded: OnceLock::new() }))
+        Self(Arc::new(Inner { program, uniform, origin, folded: OnceLock::new(), kernel: OnceLock::new() }))
     }
 
     pub(super) fn of_expression(program: Program, label: Arc<str>, time: f32) -> Self {
@@ -182,11 +185,17 @@ impl Field {
         row: &Row,
         mut results: [&mut [f32]; N],
     ) -> Result<(), NonFinite> {
-        for index in 0..results[0].len() {
-            let value = self.at(&row.point(index))?;
-            (0..N).for_each(|axis| results[axis][index] = value[axis]);
+        if self.kernel().run(simd::level(), row, &mut results) {
+            return Ok(());
         }
-        Ok(())
+        let mut values = (0..results[0].len())
+            .flat_map(|index| results.iter().map(move |result| (index, result[index])));
+        let (index, fault) = values.find(|(_, value)| !value.is_finite()).expect("one was seen");
+        Err(self.blame(&row.point(index), fault))
+    }
+
+    pub(super) fn kernel(&self) -> &Kernel {
+        self.0.kernel.get_or_init(|| Kernel::new(self.folded()))
     }
 
     fn folded(&self) -> &Program {

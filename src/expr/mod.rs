@@ -15,7 +15,12 @@ mod noise;
 mod op;
 mod parse;
 mod program;
+mod rows;
+#[cfg(test)]
+mod tests;
 mod token;
+#[cfg(feature = "gpu")]
+mod wgsl;
 
 use std::sync::Arc;
 
@@ -28,6 +33,8 @@ use lower::{Variables, declare, lower};
 use op::Op;
 use parse::{Action, parse};
 use program::{Program, Typed};
+#[cfg(feature = "gpu")]
+pub(crate) use wgsl::wgsl_library;
 
 /// A checked expression, at no time in particular.
 #[derive(Clone, Debug, PartialEq)]
