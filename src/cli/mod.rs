@@ -1,6 +1,7 @@
 //! The command line: the list of commands, the flags that they share, and the exit status.
 
 mod console;
+mod eval;
 
 use std::process::ExitCode;
 
@@ -41,7 +42,10 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Print the value of an expression
+    Eval(eval::Arguments),
+}
 
 /// Runs the command that the process was started with.
 pub fn command_line() -> ExitCode {
@@ -64,7 +68,9 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     }
     start_threads(&arguments.threads)?;
     stop_on_signals(*console)?;
-    match arguments.command {}
+    match arguments.command {
+        Command::Eval(arguments) => eval::run(arguments, console),
+    }
 }
 
 fn start_threads(counts: &[u16]) -> Result<(), Failure> {

@@ -59,7 +59,13 @@ impl Field {
     fn new(program: Program, origin: Origin) -> Self {
         let varies = program.uses(|op| matches!(op, Op::Input(..)));
         let uniform = (!varies).then(|| program.evaluate(&Point::default()));
-        Self(Arc::new(Inner { program, uniform, origin, folded: OnceLock::new(), kernel: OnceLock::new() }))
+        Self(Arc::new(Inner {
+            program,
+            uniform,
+            origin,
+            folded: OnceLock::new(),
+            kernel: OnceLock::new(),
+        }))
     }
 
     pub(super) fn of_expression(program: Program, label: Arc<str>, time: f32) -> Self {

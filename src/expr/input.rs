@@ -26,7 +26,7 @@ impl PointInput {
         [Self::Position, Self::Velocity, Self::Density, Self::Temperature];
 
     /// Its name in an expression, without the `$`, and its type.
-    pub(super) fn declaration(self) -> (&'static str, Type) {
+    pub(crate) fn declaration(self) -> (&'static str, Type) {
         match self {
             Self::Position => ("P", Type::Vector),
             Self::Velocity => ("V", Type::Vector),

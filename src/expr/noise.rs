@@ -30,8 +30,11 @@ impl Noise {
                 key = key.wrapping_add(index.wrapping_mul(AXIS_STRIDES[axis]));
                 let t = coordinate - coordinate.floor();
                 offset[axis] = t - side as f32;
-                let (share, share_slope) =
-                    if side == 1 { (fade(t), fade_slope(t)) } else { (1.0 - fade(t), -fade_slope(t)) };
+                let (share, share_slope) = if side == 1 {
+                    (fade(t), fade_slope(t))
+                } else {
+                    (1.0 - fade(t), -fade_slope(t))
+                };
                 weight *= share;
                 weight_slope *= if self.slope == Some(axis) { share_slope } else { share };
             }

@@ -19,8 +19,15 @@ const KEYWORDS: [&str; 10] =
     ["if", "else", "def", "extern", "FLOAT", "STRING", "CONSTANT", "UNIFORM", "VARYING", "ERROR"];
 
 /// Infix operators, loosest first. The prefix operators lie between the last two.
-const PRECEDENCE: [&[&str]; 7] =
-    [&["||"], &["&&"], &["==", "!="], &["<", ">", "<=", ">="], &["+", "-"], &["*", "/", "%"], &["^"]];
+const PRECEDENCE: [&[&str]; 7] = [
+    &["||"],
+    &["&&"],
+    &["==", "!="],
+    &["<", ">", "<=", ">="],
+    &["+", "-"],
+    &["*", "/", "%"],
+    &["^"],
+];
 const POWER: usize = PRECEDENCE.len() - 1;
 
 /// One move of a stack machine: it takes its operands from the stack and leaves its result there.
@@ -35,7 +42,10 @@ pub(super) enum Action<'a> {
     Infix(&'a str),
     /// `condition ? a : b`
     Choose,
-    Call { name: &'a str, arguments: usize },
+    Call {
+        name: &'a str,
+        arguments: usize,
+    },
     /// Every `If` has its `Else` and its `EndIf`.
     If,
     Else,
@@ -216,7 +226,9 @@ impl<'a> Parser<'a> {
             (Token::Number(number), _) => self.leaf(Action::Number(number)),
             (Token::Word(name), _) if KEYWORDS.contains(&name) => return Err(self.reserved(name)),
             (Token::Word(name), Token::Symbol("(")) => self.call(name, 0)?,
-            (Token::Word(name), _) => self.leaf(constant(name).map_or(Action::Read(name), Action::Number)),
+            (Token::Word(name), _) => {
+                self.leaf(constant(name).map_or(Action::Read(name), Action::Number))
+            }
             (Token::Variable(name), Token::Symbol("(")) => {
                 return Err(Mistake::new(self.span(), "a function takes no `$`")
                     .with_hint(format!("write `{name}(…)`, or put an operator before the `(`")));
@@ -333,7 +345,9 @@ impl<'a> Parser<'a> {
             return Mistake::new(self.span(), message);
         }
         Mistake::new(self.span(), format!("`{name}` is a reserved word")).with_hint(match name {
-            "if" | "else" => "`if` is a statement; within a value, write `condition ? a : b`".into(),
+            "if" | "else" => {
+                "`if` is a statement; within a value, write `condition ? a : b`".into()
+            }
             _ => format!("a variable of that name is written `${name}`"),
         })
     }

@@ -68,3 +68,6 @@ pub(crate) fn in_world(own: &Field, to_world: Affine3A) -> Field {
 pub(crate) fn vector_in_world(own: &Field, to_world: Affine3A) -> Field {
     own.placed(to_world).turned(to_world)
 }
+
+#[cfg(test)]
+mod tests;

@@ -59,7 +59,8 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
         group: 1,
         body: Body::Instruction(op),
     };
-    let noise = |name, dimensions, slope| instruction(name, "", Op::Noise(Noise { dimensions, slope }));
+    let noise =
+        |name, dimensions, slope| instruction(name, "", Op::Noise(Noise { dimensions, slope }));
     let open_ended = |name, parameters: &str, fewest, group, body| Function {
         name,
         parameters: parameters.to_owned(),
@@ -196,7 +197,9 @@ fn expand(
 ) -> Typed {
     let bind = |(index, parameter): (usize, &Parameter)| {
         let value = match arguments.get(index) {
-            Some(argument) => Typed::from_fn(parameter.value_type, |axis| argument.components[axis]),
+            Some(argument) => {
+                Typed::from_fn(parameter.value_type, |axis| argument.components[axis])
+            }
             None => Typed::scalar(builder.constant(parameter.default.expect("it was counted"))),
         };
         (parameter.name, Some(value))
@@ -235,7 +238,9 @@ fn wrong_count(name: &str, count: usize) -> Mistake {
 fn unknown_function(name: &str) -> Mistake {
     let hint = match name {
         "rand" => "use `hash(…)`, which gives the same number on every run",
-        "perlin" | "sperlin" | "vperlin" | "cperlin" => "use `noise`, `snoise`, `vnoise` or `cnoise`",
+        "perlin" | "sperlin" | "vperlin" | "cperlin" => {
+            "use `noise`, `snoise`, `vnoise` or `cnoise`"
+        }
         "cellnoise1" | "cellnoise2" | "cellnoise3" => "use `cellnoise`",
         "printf" | "sprintf" => "there are no strings; `plumetrace eval` prints a value",
         "getVar" => "write the variable's name after a `$`",

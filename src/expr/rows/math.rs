@@ -21,11 +21,16 @@ const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 pub(super) fn sine<S: Simd>(simd: S, x: S::f32s, quarter_turns: i32) -> S::f32s {
     let turns = (x * FRAC_2_PI).round_ties_even();
     let r = x - turns * QUARTER_TURN[0] - turns * QUARTER_TURN[1] - turns * QUARTER_TURN[2];
-    let odd = r * series(simd, r * r, [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
+    let odd =
+        r * series(simd, r * r, [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
     let even = series(simd, r * r, [1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]);
     let quadrant = turns.to_int::<S::i32s>() + quarter_turns;
     let value = (quadrant & 1).simd_eq(0).select(odd, even);
-    only_where(simd, x.abs().simd_lt(LARGEST_ANGLE), (quadrant & 2).simd_eq(0).select(value, -value))
+    only_where(
+        simd,
+        x.abs().simd_lt(LARGEST_ANGLE),
+        (quadrant & 2).simd_eq(0).select(value, -value),
+    )
 }
 
 /// What would be subnormal is 0, which keeps a Gaussian's tails from slowing the solver.
@@ -38,7 +43,11 @@ pub(super) fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     let r = x - doublings * LOG_TWO[0] - doublings * LOG_TWO[1];
     let terms = [1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
     let scale: S::f32s = ((doublings.to_int::<S::i32s>() + 127) << MANTISSA_BITS).bitcast();
-    only_where(simd, x.simd_lt(LARGEST_EXPONENT), is_tiny.select(zero, series(simd, r, terms) * scale))
+    only_where(
+        simd,
+        x.simd_lt(LARGEST_EXPONENT),
+        is_tiny.select(zero, series(simd, r, terms) * scale),
+    )
 }
 
 /// With x = 2ᵏ·m and m between √½ and √2, ln m = 2·atanh((m − 1)/(m + 1)).

@@ -39,7 +39,8 @@ fn fill_in<S: Simd, const DIMENSIONS: usize>(
             let line = Line::<S, DIMENSIONS>::through(simd, slope, operands, start);
             let x = S::f32s::from_slice(simd, &xs[start..start + lanes]);
             let plane = x.floor().to_int_precise::<S::i32s>();
-            blend::<S>(slope, x, line.ramp(simd, plane), line.ramp(simd, plane + 1)).store_slice(vector);
+            blend::<S>(slope, x, line.ramp(simd, plane), line.ramp(simd, plane + 1))
+                .store_slice(vector);
         }
         return;
     };
@@ -48,7 +49,8 @@ fn fill_in<S: Simd, const DIMENSIONS: usize>(
     let first_plane = xs[0].floor();
     let (mut rises, mut heights) = ([0.0; MOST_PLANES], [0.0; MOST_PLANES]);
     for start in (0..plane_count).step_by(lanes) {
-        let planes = S::i32s::from_fn(simd, |lane| lane as i32) + (first_plane as i32 + start as i32);
+        let planes =
+            S::i32s::from_fn(simd, |lane| lane as i32) + (first_plane as i32 + start as i32);
         let [rise, height] = line.ramp(simd, planes);
         rise.store_slice(&mut rises[start..start + lanes]);
         height.store_slice(&mut heights[start..start + lanes]);
@@ -58,7 +60,8 @@ fn fill_in<S: Simd, const DIMENSIONS: usize>(
     for (xs, vector) in xs.chunks_exact(lanes).zip(result.chunks_exact_mut(lanes)) {
         let x = S::f32s::from_slice(simd, xs);
         let mut left = [S::f32s::splat(simd, rises[cell]), S::f32s::splat(simd, heights[cell])];
-        let mut right = [S::f32s::splat(simd, rises[cell + 1]), S::f32s::splat(simd, heights[cell + 1])];
+        let mut right =
+            [S::f32s::splat(simd, rises[cell + 1]), S::f32s::splat(simd, heights[cell + 1])];
         while xs[lanes - 1] >= next_plane {
             let is_past = x.simd_ge(next_plane);
             (cell, next_plane) = (cell + 1, next_plane + 1.0);
@@ -95,7 +98,8 @@ fn planes_crossed<S: Simd>(simd: S, operands: &[&[f32]]) -> Option<usize> {
     // Each point against the next; the last vector is moved back by one to stay inside.
     for start in (0..xs.len()).step_by(lanes) {
         let pair = &xs[start.min(xs.len() - lanes - 1)..][..=lanes];
-        is_line &= S::f32s::from_slice(simd, &pair[..lanes]).simd_le(S::f32s::from_slice(simd, &pair[1..]));
+        is_line &= S::f32s::from_slice(simd, &pair[..lanes])
+            .simd_le(S::f32s::from_slice(simd, &pair[1..]));
     }
     is_line.all_true().then_some(planes as usize)
 }
@@ -116,7 +120,8 @@ impl<S: Simd, const DIMENSIONS: usize> Line<S, DIMENSIONS> {
     fn through(simd: S, slope: Option<usize>, operands: &Operands, start: usize) -> Self {
         let lanes = start..start + S::f32s::LEN;
         let one = S::f32s::splat(simd, 1.0);
-        let mut keys = [mix::<S>(bits::<S>(S::f32s::from_slice(simd, &operands[0][lanes.clone()]))); 8];
+        let mut keys =
+            [mix::<S>(bits::<S>(S::f32s::from_slice(simd, &operands[0][lanes.clone()]))); 8];
         let mut factors = [[one; DIMENSIONS]; 8];
         // Each axis doubles the corners. Factor 0 is the weight so far, and factor k is that times
         // the offset along k; along `slope`, each is differentiated.
@@ -173,7 +178,12 @@ impl<S: Simd, const DIMENSIONS: usize> Line<S, DIMENSIONS> {
 
 /// Fades from the ramp of the plane before `x` to that of the plane after it.
 #[inline(always)]
-fn blend<S: Simd>(slope: Option<usize>, x: S::f32s, left: [S::f32s; 2], right: [S::f32s; 2]) -> S::f32s {
+fn blend<S: Simd>(
+    slope: Option<usize>,
+    x: S::f32s,
+    left: [S::f32s; 2],
+    right: [S::f32s; 2],
+) -> S::f32s {
     let t = x - x.floor();
     let from = left[0].mul_add(t, left[1]);
     let change = right[0].mul_add(t - 1.0, right[1]) - from;

@@ -17,8 +17,13 @@ fn every_reference_value_from_seexpr_is_reproduced_by_both_evaluators() {
         let field = field(text, numbers[3]);
         let mut found = vec![field.at(&Point::at(position)).unwrap()];
         found.push(field.program().evaluate(&Point::at(position)));
-        found.extend(simd::levels().into_iter().map(|level| in_lanes(&field, level, &[position])[0]));
-        assert!(found.iter().all(|&v| agrees(v, expected, 1e-5)), "{text}: {found:?}, not {expected}");
+        found.extend(
+            simd::levels().into_iter().map(|level| in_lanes(&field, level, &[position])[0]),
+        );
+        assert!(
+            found.iter().all(|&v| agrees(v, expected, 1e-5)),
+            "{text}: {found:?}, not {expected}"
+        );
     }
 }
 

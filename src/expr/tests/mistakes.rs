@@ -67,7 +67,8 @@ fn nesting_is_refused_just_past_the_limit() {
         ("if(1){", "", "}", "1"),
         ("1||1&&1==1<1+1*(", "1", ")", ""),
     ] {
-        let nested = |depth| compile(&[&open.repeat(depth), core, &close.repeat(depth), end].concat());
+        let nested =
+            |depth| compile(&[&open.repeat(depth), core, &close.repeat(depth), end].concat());
         assert!(nested(MAX_NESTING).is_ok(), "{open}");
         for depth in [MAX_NESTING + 1, 1900] {
             let message = nested(depth).unwrap_err().message;

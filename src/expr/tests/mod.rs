@@ -35,7 +35,8 @@ fn scattered(count: usize, reach: f32) -> Vec<Vec3> {
 
 /// The results of the SIMD kernel at one level, finite or not.
 fn in_lanes(field: &Field, level: fearless_simd::Level, points: &[Vec3]) -> Vec<Vec3> {
-    let [x, y, z] = [0, 1, 2].map(|axis| points.iter().map(|point| point[axis]).collect::<Vec<_>>());
+    let [x, y, z] =
+        [0, 1, 2].map(|axis| points.iter().map(|point| point[axis]).collect::<Vec<_>>());
     let row = Row { position: [&x, &y, &z], ..Row::default() };
     let mut results = [(); 3].map(|()| vec![0.0; points.len()]);
     let is_finite = field.kernel().run(level, &row, &mut results.each_mut().map(|r| &mut r[..]));

@@ -24,7 +24,12 @@ fn each_noise_has_the_mean_spread_and_range_of_the_original() {
         ("vnoise4($P, t)", 0.0, 0.169, [-0.60, 0.59]),
         ("[noise($P), noise($P[1], $P[2], t), cnoise($P)[2]]", 0.5, 0.094, [0.16, 0.85]),
         ("noise($P, t)", 0.5, 0.110, [0.15, 0.85]),
-        ("[noise($P, $P[1], $P[2], t), cnoise4($P, t)[1], 0.5 + snoise4($P, t) / 2]", 0.5, 0.085, [0.2, 0.8]),
+        (
+            "[noise($P, $P[1], $P[2], t), cnoise4($P, t)[1], 0.5 + snoise4($P, t) / 2]",
+            0.5,
+            0.085,
+            [0.2, 0.8],
+        ),
         ("pnoise($P, 8)", 0.0, 0.185, [-0.62, 0.59]),
         ("vfbm($P)", 0.0, 0.218, [-0.85, 0.88]),
         ("vfbm4($P, t)", 0.0, 0.195, [-0.85, 0.76]),
@@ -52,7 +57,10 @@ fn each_noise_has_the_mean_spread_and_range_of_the_original() {
             assert!((average - expected_mean).abs() < 0.015, "{report}");
             assert!((rms / expected_rms - 1.0).abs() < 0.05, "{report}");
             // The extremes of a sample wander by most of a standard deviation.
-            assert!((0..2).all(|end| (extremes[end] - range[end]).abs() < expected_rms), "{report}");
+            assert!(
+                (0..2).all(|end| (extremes[end] - range[end]).abs() < expected_rms),
+                "{report}"
+            );
         }
     }
 }

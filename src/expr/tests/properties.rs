@@ -20,7 +20,11 @@ struct Written {
 
 impl Written {
     fn at_least(&self, tightness: u8) -> String {
-        if self.tightness < tightness { format!("({})", self.sparing) } else { self.sparing.clone() }
+        if self.tightness < tightness {
+            format!("({})", self.sparing)
+        } else {
+            self.sparing.clone()
+        }
     }
 }
 
@@ -29,8 +33,16 @@ fn expressions() -> impl Strategy<Value = Written> {
     let leaves = select(&["$P", "$P[1]", "$P[2]", "$time", "2", "0.75", "[1, 0, 3]"][..])
         .prop_map(|text| Written { sparing: text.into(), bracketed: text.into(), tightness: 9 });
     const INFIX: &[(&str, u8)] = &[
-        ("||", 1), ("&&", 2), ("==", 3), ("!=", 3), ("<", 4), (">=", 4),
-        ("+", 5), ("-", 5), ("*", 6), ("%", 6),
+        ("||", 1),
+        ("&&", 2),
+        ("==", 3),
+        ("!=", 3),
+        ("<", 4),
+        (">=", 4),
+        ("+", 5),
+        ("-", 5),
+        ("*", 6),
+        ("%", 6),
     ];
     leaves.prop_recursive(6, 60, 3, |inner| {
         let infix = (inner.clone(), select(INFIX), inner.clone());
@@ -62,7 +74,8 @@ fn expressions() -> impl Strategy<Value = Written> {
 }
 
 fn token_soup() -> impl Strategy<Value = String> {
-    let tokens = "( ) [ ] { } , ; ? : -> + - ^ ! < == && = += if else a $P $time 1 .5 E sin # \\n é $";
+    let tokens =
+        "( ) [ ] { } , ; ? : -> + - ^ ! < == && = += if else a $P $time 1 .5 E sin # \\n é $";
     prop::collection::vec(select(tokens.split(' ').collect::<Vec<_>>()), 0..12)
         .prop_map(|tokens| tokens.join(" "))
 }

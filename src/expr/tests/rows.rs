@@ -68,7 +68,8 @@ fn a_point_has_the_same_bits_alone_as_in_a_row() {
     for text in NOISES.into_iter().chain(["sin($P * 5000) + exp($P)"]) {
         let field = field(text, 0.0);
         for level in simd::levels() {
-            let alone: Vec<_> = points.iter().map(|&at| in_lanes(&field, level, &[at])[0]).collect();
+            let alone: Vec<_> =
+                points.iter().map(|&at| in_lanes(&field, level, &[at])[0]).collect();
             assert_eq!(in_lanes(&field, level, &points), alone, "{text}");
         }
     }
