@@ -1,6 +1,24 @@
 //! File formats, as bytes only.
 
+mod error;
+pub(crate) mod exr;
+pub(crate) mod gif;
+mod halves;
 mod image;
+mod pattern;
+pub(crate) mod png;
+mod ranges;
+pub(crate) mod vdb;
+mod view;
+mod whole;
 
+pub(crate) use error::FormatError;
 pub use image::Image;
 pub(crate) use image::Layer;
+pub(crate) use pattern::{FramePattern, stem};
+pub(crate) use ranges::FrameRanges;
+pub(crate) use view::{Picture, View, Viewing};
+pub(crate) use whole::write_whole;
+
+/// The name under which a file holds the text that tells what made it.
+const STAMP_KEY: &str = "plumetrace";

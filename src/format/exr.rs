@@ -1,0 +1,221 @@
+//! OpenEXR files: linear, premultiplied half floats in ZIP-compressed scanlines.
+
+use std::io::Cursor;
+
+use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
+use exr::block::writer::ChunksWriter;
+use exr::meta::BlockDescription;
+use exr::meta::header::Header;
+use exr::prelude::{
+    AttributeValue, ChannelDescription, Compression, LineOrder, ReadChannels, ReadLayers,
+    SampleType, Text,
+};
+use half::f16;
+use rayon::prelude::*;
+
+use super::{FormatError, Image, Layer, STAMP_KEY, halves};
+
+/// ZIP compresses this many rows together.
+const BLOCK_ROWS: usize = 16;
+const RGBA: [&str; 4] = ["R", "G", "B", "A"];
+const DEPTH: &str = "Z";
+
+/// One of an image's channels, which is every `stride`th of `samples`.
+struct Channel<'a> {
+    name: String,
+    samples: &'a [f32],
+    stride: usize,
+}
+
+/// `stamp` is stored as it stands, in an attribute.
+pub(crate) fn encode(image: &Image, fps: f64, stamp: &str) -> Result<Vec<u8>, FormatError> {
+    let channels = channels(image);
+    let tops: Vec<usize> = (0..image.height).step_by(BLOCK_ROWS).collect();
+    let blocks: Vec<_> =
+        tops.par_iter().map(|&top| zip(scanlines(image, &channels, top))).collect();
+    let mut bytes = Cursor::new(Vec::new());
+    let headers = [header(image, &channels, fps, stamp)].into_iter().collect();
+    exr::block::write(&mut bytes, headers, true, |_, writer| {
+        blocks.into_iter().enumerate().try_for_each(|(index, compressed_pixels_le)| {
+            let y_coordinate = tops[index] as i32;
+            let block = CompressedScanLineBlock { y_coordinate, compressed_pixels_le };
+            let compressed_block = CompressedBlock::ScanLine(block);
+            writer.write_chunk(index, Chunk { layer_index: 0, compressed_block })
+        })
+    })
+    .map_err(FormatError::new)?;
+    Ok(bytes.into_inner())
+}
+
+/// In the alphabetical order that the format asks for.
+fn channels(image: &Image) -> Vec<Channel<'_>> {
+    let mut groups = vec![(String::new(), image.pixels.as_flattened(), &RGBA[..])];
+    for layer in &image.layers {
+        groups.push((format!("{}.", layer.name), layer.pixels.as_flattened(), &RGBA[..3]));
+    }
+    groups.extend(image.depth.as_deref().map(|depth| (String::new(), depth, &[DEPTH][..])));
+    let mut channels = Vec::new();
+    for (prefix, samples, names) in groups {
+        channels.extend(names.iter().enumerate().map(|(first, name)| Channel {
+            name: format!("{prefix}{name}"),
+            samples: &samples[first..],
+            stride: names.len(),
+        }));
+    }
+    channels.sort_by(|a, b| a.name.cmp(&b.name));
+    channels
+}
+
+fn header(image: &Image, channels: &[Channel], fps: f64, stamp: &str) -> Header {
+    let text = |text: &str| Text::from_slice_unchecked(text.as_bytes());
+    let descriptions = channels.iter().map(|channel| {
+        let sample_type = if channel.name == DEPTH { SampleType::F32 } else { SampleType::F16 };
+        ChannelDescription::new(text(&channel.name), sample_type, false)
+    });
+    let mut header = Header::new(text("rgba"), (image.width, image.height), descriptions.collect())
+        .with_encoding(Compression::ZIP16, BlockDescription::ScanLines, LineOrder::Increasing);
+    let attributes = &mut header.own_attributes;
+    attributes.layer_name = None;
+    attributes.frames_per_second = Some(rational(fps));
+    // They go in separate tables, since a table of two is written in no fixed order.
+    attributes.other.insert(text(STAMP_KEY), AttributeValue::Text(text(stamp)));
+    let color_space = AttributeValue::Text(text("lin_rec709_scene"));
+    header.shared_attributes.other.insert(text("colorInteropID"), color_space);
+    header
+}
+
+/// Whole rates are exact, and 23.976 and its kin become the broadcast fractions over 1001.
+fn rational(fps: f64) -> (i32, u32) {
+    let broadcast = (fps * 1.001).round();
+    if fps.fract() == 0.0 {
+        (fps as i32, 1)
+    } else if (fps - broadcast / 1.001).abs() < 1e-4 * fps {
+        ((broadcast * 1000.0) as i32, 1001)
+    } else {
+        ((fps * 1000.0).round() as i32, 1000)
+    }
+}
+
+/// The bytes of a block: for each row, each channel's samples in turn.
+fn scanlines(image: &Image, channels: &[Channel], top: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(BLOCK_ROWS * image.width * 2 * (channels.len() + 1));
+    let (mut row, mut narrowed) = (vec![0.0; image.width], vec![f16::ZERO; image.width]);
+    for y in top..image.height.min(top + BLOCK_ROWS) {
+        for Channel { name, samples, stride } in channels {
+            let from_row = samples[y * image.width * stride..].iter().step_by(*stride);
+            row.iter_mut().zip(from_row).for_each(|(to, from)| *to = *from);
+            if name == DEPTH {
+                bytes.extend(row.iter().flat_map(|depth| depth.to_le_bytes()));
+            } else {
+                halves::narrow(&row, &mut narrowed);
+                bytes.extend(narrowed.iter().flat_map(|sample| sample.to_le_bytes()));
+            }
+        }
+    }
+    bytes
+}
+
+/// EXR's ZIP: even bytes then odd ones, each as its step from the last, deflated. The `exr` crate
+/// can do this, but only at an effort that takes as long as a frame's camera rays.
+fn zip(plain: Vec<u8>) -> Vec<u8> {
+    const FASTEST: u8 = 1;
+    let pairs = plain.as_chunks::<2>().0.iter();
+    let split: Vec<u8> =
+        pairs.clone().map(|pair| pair[0]).chain(pairs.map(|pair| pair[1])).collect();
+    let mut steps = split.clone();
+    for (step, previous) in steps.iter_mut().skip(1).zip(&split) {
+        *step = step.wrapping_sub(*previous).wrapping_add(128);
+    }
+    let deflated = miniz_oxide::deflate::compress_to_vec_zlib(&steps, FASTEST);
+    // Readers take a block that did not shrink to be plain.
+    if deflated.len() < plain.len() { deflated } else { plain }
+}
+
+/// Reads RGBA, with any depth and RGB layers.
+pub(crate) fn decode(bytes: &[u8]) -> Result<Image, FormatError> {
+    let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels();
+    let file = (reader.first_valid_layer().all_attributes().pedantic().non_parallel())
+        .from_buffered(Cursor::new(bytes))
+        .map_err(|cause| FormatError(format!("it is not a whole EXR: {cause}")))?;
+    let (size, channels) = (file.layer_data.size, &file.layer_data.channel_data.list);
+    let names: Vec<_> =
+        channels.iter().map(|channel| String::from_utf8_lossy(channel.name.as_slice())).collect();
+    let plane = |name: &str| match names.iter().position(|other| other == name) {
+        Some(at) => Ok(channels[at].sample_data.values_as_f32().collect::<Vec<f32>>()),
+        None => Err(FormatError(format!("it has no channel `{name}`"))),
+    };
+    let colors = |prefix: &str| {
+        let [red, green, blue] = ["R", "G", "B"].map(|name| plane(&format!("{prefix}{name}")));
+        let pixels = red?.into_iter().zip(green?).zip(blue?);
+        Ok::<_, FormatError>(pixels.map(|((red, green), blue)| [red, green, blue]))
+    };
+    let pixels = colors("")?.zip(plane("A")?).map(|([r, g, b], alpha)| [r, g, b, alpha]);
+    let mut image = Image::new(size.width(), size.height(), pixels.collect());
+    image.depth = plane(DEPTH).ok();
+    for name in names.iter().filter_map(|name| name.strip_suffix(".R")) {
+        let pixels = colors(&format!("{name}."))?.collect();
+        image.layers.push(Layer { name: name.to_owned(), pixels });
+    }
+    Ok(image)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::Viewing;
+
+    /// Its values are exact in half precision, but for depth.
+    fn layered(width: usize, height: usize) -> Image {
+        let ramp = || (0..width * height).map(|at| (at % 1000) as f32 / 8.0);
+        let mut image = Image::new(width, height, ramp().map(|v| [v, 1.0, -v, 0.5]).collect());
+        for name in ["key", "rim é"] {
+            let pixels = ramp().map(|v| [name.len() as f32, v, 2.0]).collect();
+            image.layers.push(Layer { name: name.to_owned(), pixels });
+        }
+        image.depth = Some(ramp().map(|v| v + 1e-4).collect());
+        image
+    }
+
+    #[test]
+    fn an_image_comes_back_with_its_layers_and_depth() {
+        for (width, height) in [(1, 1), (5, 16), (33, 37)] {
+            let image = layered(width, height);
+            assert_eq!(decode(&encode(&image, 24.0, "").unwrap()).unwrap(), image);
+        }
+    }
+
+    #[test]
+    fn the_header_gives_the_rate_the_colour_space_and_the_stamp() {
+        let bytes = encode(&layered(4, 4), 23.976, "made by a test").unwrap();
+        let meta = exr::meta::MetaData::read_from_buffered(&bytes[..], true).unwrap();
+        let header = &meta.headers[0];
+        assert_eq!(header.own_attributes.frames_per_second, Some((24000, 1001)));
+        assert_eq!(header.compression, Compression::ZIP16);
+        for (key, value) in [("colorInteropID", "lin_rec709_scene"), (STAMP_KEY, "made by a test")]
+        {
+            let found = header.all_named_attributes().find(|(name, _)| *name == key.as_bytes());
+            assert_eq!(found.unwrap().1, AttributeValue::Text(value.into()));
+        }
+        assert_eq!([24.0, 12.5, 29.97].map(rational), [(24, 1), (12500, 1000), (30000, 1001)]);
+    }
+
+    #[test]
+    fn equal_images_give_equal_files() {
+        let file = || encode(&layered(4, 4), 24.0, "stamp").unwrap();
+        assert!((0..20).all(|_| file() == file()));
+    }
+
+    #[test]
+    fn an_image_and_its_exr_give_the_same_picture() {
+        let pixels = (0..900).map(|at| [at as f32 / 901.0, 1e9, f32::NAN, 0.3]).collect();
+        let image = Image::new(30, 30, pixels);
+        let stored = decode(&encode(&image, 24.0, "").unwrap()).unwrap();
+        assert_eq!(Viewing::default().show(&stored), Viewing::default().show(&image));
+    }
+
+    #[test]
+    fn a_cut_exr_is_refused() {
+        let bytes = encode(&layered(5, 20), 24.0, "").unwrap();
+        assert!((0..bytes.len()).step_by(7).all(|length| decode(&bytes[..length]).is_err()));
+    }
+}

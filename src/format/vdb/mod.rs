@@ -1,0 +1,33 @@
+//! OpenVDB files, read and written without OpenVDB.
+//!
+//! A file is a list of named grids ([`archive`]). Each is a tree of four levels ([`tree`]): a root,
+//! nodes of 32³ and of 16³ slots, and leaves of 8³ voxels. A slot holds a child or one value for
+//! all that a child would cover, which is a tile. Each node's values are packed ([`values`]), as a
+//! rule by [`blosc`].
+
+mod archive;
+mod blosc;
+mod cursor;
+mod read;
+mod resample;
+mod rounding;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod values;
+mod voxel;
+mod write;
+
+pub(crate) use read::{Selection, decode};
+pub(crate) use rounding::{Precision, round_frame};
+pub(crate) use summary::{GridSummary, summarize};
+pub(crate) use write::encode;
+
+/// The file's metadata holds a frame's time under this name, in seconds.
+const TIME_KEY: &str = "plumetrace_time";
+
+/// A leaf runs through z fastest and a brick through x. Swapping the two goes either way.
+const fn swap_x_and_z(offset: usize) -> usize {
+    (offset & 7) << 6 | offset & (7 << 3) | (offset >> 6) & 7
+}

@@ -1,0 +1,109 @@
+//! What of a frame a file keeps: values at its precision, and velocity only near smoke.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use glam::IVec3;
+use rayon::prelude::*;
+
+use super::voxel::Voxel;
+use crate::format::halves;
+use crate::frame::Frame;
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Precision {
+    /// 16 bits, which saturate at 65504.
+    #[default]
+    Half,
+    Float,
+}
+
+/// The bricks of a grid that go into a file.
+pub(super) struct Kept<'a, T: Clone> {
+    pub grid: &'a SparseGrid<T>,
+    pub bricks: Vec<Cow<'a, Brick<T>>>,
+}
+
+impl<'a, T: Voxel> Kept<'a, T> {
+    /// Those that do not round to nothing. Tiles become bricks.
+    pub(super) fn of(grid: &'a SparseGrid<T>, precision: Precision) -> Self {
+        Self::among(grid, precision, &|_| true)
+    }
+
+    /// Those that also lie in or beside one of `smoke`'s, which has the same voxels.
+    pub(super) fn near(grid: &'a SparseGrid<T>, precision: Precision, smoke: &Kept<f32>) -> Self {
+        let mut near: HashSet<IVec3> = smoke.bricks.iter().map(|brick| brick.origin).collect();
+        for step in IVec3::AXES.map(|axis| axis * BRICK_SIDE) {
+            let beside: Vec<_> =
+                near.iter().flat_map(|origin| [origin - step, origin + step]).collect();
+            near.extend(beside);
+        }
+        Self::among(grid, precision, &|origin| near.contains(&origin))
+    }
+
+    fn among(
+        grid: &'a SparseGrid<T>,
+        precision: Precision,
+        is_wanted: &dyn Fn(IVec3) -> bool,
+    ) -> Self {
+        /// Half of the smallest half, which ties to zero.
+        const ROUNDS_TO_ZERO: f32 = 1.0 / (1 << 25) as f32;
+        let from_tiles = grid.tiles().iter().flat_map(|tile| {
+            let count = tile.side / BRICK_SIDE;
+            (0..count.pow(3)).map(move |nth| {
+                let place = IVec3::new(nth % count, nth / count % count, nth / (count * count));
+                let values = Box::new([tile.value; BRICK_VOXELS]);
+                Cow::Owned(Brick { origin: tile.origin + place * BRICK_SIDE, values })
+            })
+        });
+        let bricks = grid.bricks().iter().map(Cow::Borrowed).chain(from_tiles).filter(|brick| {
+            let mut numbers = bytemuck::cast_slice::<T, f32>(&brick.values[..]).iter();
+            is_wanted(brick.origin)
+                && match precision {
+                    Precision::Half => numbers.any(|number| number.abs() > ROUNDS_TO_ZERO),
+                    Precision::Float => numbers.any(|&number| number != 0.0),
+                }
+        });
+        Self { grid, bricks: bricks.collect() }
+    }
+
+    fn rounded(self, precision: Precision) -> SparseGrid<T> {
+        let bricks = self.bricks.into_par_iter().map(|brick| {
+            let mut brick = brick.into_owned();
+            let numbers: &mut [f32] = bytemuck::cast_slice_mut(&mut brick.values[..]);
+            match precision {
+                Precision::Half => halves::round(numbers),
+                Precision::Float => {
+                    numbers.iter_mut().for_each(|number| *number = unsigned_zero(*number))
+                }
+            }
+            brick
+        });
+        SparseGrid::new(self.grid.index_to_world(), bricks.collect(), Vec::new())
+    }
+}
+
+/// A zero is stored as an inactive voxel, which has no sign.
+pub(super) fn unsigned_zero(number: f32) -> f32 {
+    number + 0.0
+}
+
+/// Makes a frame equal, bit for bit, to what writing it and reading it back gives.
+pub(crate) fn round_frame(frame: &mut Frame, precision: Precision) {
+    let smoke = Kept::of(&frame.density, precision);
+    *frame = Frame {
+        time: frame.time,
+        temperature: frame
+            .temperature
+            .as_ref()
+            .map(|grid| Kept::of(grid, precision).rounded(precision)),
+        velocity: frame
+            .velocity
+            .as_ref()
+            .map(|grid| Kept::near(grid, precision, &smoke).rounded(precision)),
+        color: frame.color.as_ref().map(|grid| Kept::of(grid, precision).rounded(precision)),
+        density: smoke.rounded(precision),
+    };
+}

@@ -1,0 +1,138 @@
+//! What each grid of a file holds, as it is stored.
+
+use glam::{BVec3, DAffine3, DMat4, DVec3, IVec3};
+use rayon::prelude::*;
+
+use super::archive::{Archive, Grid};
+use super::cursor::Cursor;
+use super::tree::{Leaf, Tree, active_box, enclose};
+use super::values::{Layout, Number, Scratch};
+use crate::format::FormatError;
+
+/// Measures are of active voxels, and of all three components of a vector.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct GridSummary {
+    pub name: String,
+    /// As OpenVDB calls it, such as `FloatGrid`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub class: Option<String>,
+    /// Its values are rounded to half precision.
+    pub half: bool,
+    /// For a type that is only listed, this and the bounds are what its metadata says.
+    pub active_voxels: Option<u64>,
+    /// Absent for a type that is only listed.
+    pub sum: Option<f64>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub voxel_size: [f64; 3],
+    /// World corners of a box around the whole of each active voxel.
+    pub bounds: Option<[DVec3; 2]>,
+    /// Rows first.
+    pub index_to_world: [[f64; 4]; 4],
+}
+
+/// In the file's order.
+pub(crate) fn summarize(file: &[u8]) -> Result<Vec<GridSummary>, FormatError> {
+    Archive::parse(file)?.grids.iter().map(summarize_grid).collect()
+}
+
+fn summarize_grid(grid: &Grid) -> Result<GridSummary, FormatError> {
+    let index_to_world = grid.index_to_world()?;
+    let tally = grid.layout.map(|_| grid.with_tree(|tree| Tally::of_tree(&tree))).transpose()?;
+    let field = |name| Cursor::new(grid.metadata.get(name).unwrap_or_default());
+    let (active_voxels, indices) = match tally {
+        Some(tally) => (Some(tally.voxels), tally.indices),
+        None => {
+            let corners =
+                field("file_bbox_min").index().ok().zip(field("file_bbox_max").index().ok());
+            let corners = corners.filter(|(low, high)| low.cmple(*high).all());
+            (field("file_voxel_count").i64().ok().map(i64::unsigned_abs), corners.map(Into::into))
+        }
+    };
+    let ranged = tally.filter(|tally| tally.min <= tally.max);
+    Ok(GridSummary {
+        name: grid.name.clone(),
+        kind: grid.kind.clone(),
+        class: grid.class(),
+        half: grid.layout.is_some_and(|layout| layout.in_arrays() == Number::Half),
+        active_voxels,
+        sum: tally.map(|tally| tally.sum),
+        min: ranged.map(|tally| tally.min),
+        max: ranged.map(|tally| tally.max),
+        voxel_size: [0, 1, 2].map(|axis| index_to_world.matrix3.col(axis).length()),
+        bounds: indices.map(|[low, high]: [IVec3; 2]| {
+            transform_box(index_to_world, [low.as_dvec3() - 0.5, high.as_dvec3() + 0.5])
+        }),
+        index_to_world: DMat4::from(index_to_world).transpose().to_cols_array_2d(),
+    })
+}
+
+/// The upright box around a transformed one.
+pub(super) fn transform_box(transform: DAffine3, [low, high]: [DVec3; 2]) -> [DVec3; 2] {
+    let corners = (0..8).map(|corner| {
+        let is_high = BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0);
+        transform.transform_point3(DVec3::select(is_high, high, low))
+    });
+    corners
+        .fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], at| [low.min(at), high.max(at)])
+}
+
+#[derive(Clone, Copy)]
+struct Tally {
+    voxels: u64,
+    sum: f64,
+    min: f64,
+    max: f64,
+    indices: Option<[IVec3; 2]>,
+}
+
+impl Tally {
+    const EMPTY: Self =
+        Self { voxels: 0, sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY, indices: None };
+
+    fn of_tree(tree: &Tree) -> Result<Self, FormatError> {
+        let of_leaf = |scratch: &mut Scratch, leaf| Self::of_leaf(leaf, tree.layout, scratch);
+        let leaves: Vec<_> = tree.leaves.par_iter().map_init(Scratch::default, of_leaf).collect();
+        let tiles = tree.active_tiles.iter().map(|tile| {
+            let voxels = (tile.side as u64).pow(3);
+            let indices = Some([tile.origin, tile.origin + (tile.side - 1)]);
+            let mut tally = Self { voxels, indices, ..Self::EMPTY };
+            tile.value[..tree.layout.components].iter().for_each(|&number| tally.add(number));
+            Ok(Self { sum: tally.sum * voxels as f64, ..tally })
+        });
+        leaves.into_iter().chain(tiles).try_fold(Self::EMPTY, |all, part| Ok(all.merge(part?)))
+    }
+
+    fn of_leaf(leaf: &Leaf, layout: Layout, scratch: &mut Scratch) -> Result<Self, FormatError> {
+        let active = leaf.values.active;
+        let indices = active_box(leaf.origin, active);
+        let mut tally = Self { voxels: active.count() as u64, indices, ..Self::EMPTY };
+        if leaf.values.has_all || layout.in_arrays() == Number::Double {
+            leaf.values.for_each(scratch, |slot, value| {
+                if active.has(slot) {
+                    value[..layout.components].iter().for_each(|&number| tally.add(number));
+                }
+            })?;
+        } else {
+            leaf.values.floats(scratch)?.iter().for_each(|&number| tally.add(number.into()));
+        }
+        Ok(tally)
+    }
+
+    fn add(&mut self, number: f64) {
+        self.sum += number;
+        self.min = if number < self.min { number } else { self.min };
+        self.max = if number > self.max { number } else { self.max };
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            voxels: self.voxels.saturating_add(other.voxels),
+            sum: self.sum + other.sum,
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            indices: enclose(self.indices, other.indices),
+        }
+    }
+}

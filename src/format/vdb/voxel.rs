@@ -1,0 +1,25 @@
+//! What the codec asks of a voxel's value.
+
+use std::ops::{Add, Mul};
+
+use glam::Vec3;
+
+use crate::grid::sparse::{BRICK_VOXELS, Brick};
+
+/// One `f32`, or three.
+pub(super) trait Voxel:
+    bytemuck::Pod + Default + PartialEq + Send + Sync + Add<Output = Self> + Mul<f32, Output = Self>
+{
+    const COMPONENTS: usize = size_of::<Self>() / size_of::<f32>();
+}
+
+impl Voxel for f32 {}
+impl Voxel for Vec3 {}
+
+pub(super) fn empty_brick<T: Voxel>(origin: glam::IVec3) -> Brick<T> {
+    Brick { origin, values: Box::new([T::default(); BRICK_VOXELS]) }
+}
+
+pub(super) fn is_empty<T: Voxel>(brick: &Brick<T>) -> bool {
+    brick.values.iter().all(|&value| value == T::default())
+}
