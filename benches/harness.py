@@ -1,0 +1,47 @@
+"""What the benchmarks share: running plumetrace and the peers, and printing a ratio."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+CASES = ROOT / "benches" / "cases"
+PEERS = ROOT / "benches" / "peers"
+BINARY = Path(os.environ.get("PLUMETRACE_BINARY", ROOT / "target" / "release" / "plumetrace"))
+PEER_PYTHON = os.environ.get("PLUMETRACE_PYTHON", str(ROOT / "target" / "peers" / "bin" / "python"))
+
+_SCRATCH = tempfile.TemporaryDirectory(prefix="plumetrace-bench-")
+
+
+def scratch() -> Path:
+    """A new, empty folder, which is removed when the benchmarks end."""
+    return Path(tempfile.mkdtemp(dir=_SCRATCH.name))
+
+
+def output_of(*command: str | Path, env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def peer(*command: str | Path, env: dict[str, str] | None = None) -> dict[str, Any]:
+    """A peer script's result: the last line of its output that is a JSON object."""
+    return json.loads([line for line in output_of(*command, env=env).splitlines() if line.startswith("{")][-1])
+
+
+def plumetrace(*args: str | Path) -> dict[str, Any]:
+    """A command's JSON, with the whole process's seconds under `wall`."""
+    start = time.perf_counter()
+    output = output_of(BINARY, *args, "--json", "--quiet")
+    return {"wall": time.perf_counter() - start, **json.loads(output)}
+
+
+def report(name: str, ours: object, peer: object, ratio: object, bar: object) -> None:
+    """Prints one row of the table."""
+    cells = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in (ours, peer, ratio, bar)]
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)

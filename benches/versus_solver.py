@@ -1,0 +1,100 @@
+"""The solver against mantaflow, and against itself with other settings."""
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import CASES, PEERS, peer, plumetrace, report, scratch
+
+PLUME = CASES / "plume.toml"
+
+
+def simulate(*settings: str, scene: Path = PLUME, flags: tuple[str, ...] = ()) -> dict[str, Any]:
+    overrides = [word for setting in settings for word in ("--set", setting)]
+    return plumetrace("simulate", scene, "--no-cache", "--out", scratch(), *overrides, *flags)
+
+
+def compare(name: str, ours: float, other: float, unit: str, bar: str) -> None:
+    report(name, f"{ours:.3g} {unit}", f"{other:.3g} {unit}", f"{ours / other:.2f}×", bar)
+
+
+def mantaflow() -> None:
+    ours = simulate()
+    # Blender takes the first python3 that it finds.
+    command = ("blender", "-b", "--factory-startup", "-P", PEERS / "mantaflow_plume.py")
+    theirs = peer(*command, env={**os.environ, "PATH": "/usr/bin:/bin"})
+    solver = ours["simulate"]
+    speed = f"{theirs['seconds'] / ours['wall']:.1f}× faster"
+    report("Plume against mantaflow", f"{ours['wall']:.1f} s", f"{theirs['seconds']:.0f} s", speed, "15× faster")
+    ours_bytes, their_bytes = (run["peak_mib"] * 2**20 / math.prod(solver["cells"]) for run in (ours, theirs))
+    compare("Memory per cell", ours_bytes, their_bytes, "B", "80 B")
+    compare("Smoke", solver["smoke_m3"], theirs["smoke_m3"], "m³", "within 25%")
+    compare("Centroid height", solver["centroid_m"][1], theirs["centroid_height_m"], "m", "within 10%")
+    report("Largest divergence", solver["max_divergence"], "", "", "1e-4")
+    report("Pressure iterations a step", solver["pressure_iterations"] / solver["steps"], "", "", "")
+
+
+def cubic() -> None:
+    with_cubic, with_linear = (
+        simulate("solver.advection=semi-lagrangian", f"solver.interpolation={name}") for name in ("cubic", "linear")
+    )
+    compare("Cubic against linear", with_cubic["wall"], with_linear["wall"], "s", "1.6× at most")
+
+
+def threads() -> None:
+    one, two = (simulate(flags=("--threads", count))["simulate"] for count in "12")
+    compare("One thread against two, advection", one["stages"]["advect"], two["stages"]["advect"], "s", "1.7× at least")
+    compare("One thread against two, the step", one["seconds"], two["seconds"], "s", "1.35× at least")
+
+
+def scaling() -> None:
+    runs = (simulate(f"domain.resolution={resolution}")["simulate"] for resolution in (384, 192))
+    large, small = (1e9 * run["seconds"] / (run["steps"] * math.prod(run["cells"])) for run in runs)
+    compare("A cell's step at resolution 384 against 192", large, small, "ns", "1.3× at most")
+
+
+def simd() -> None:
+    best = simulate()
+    if lower := {"avx512": "avx2", "avx2": "sse4.2"}.get(best["simd"]):
+        compare(f"{lower} against {best['simd']}", simulate(flags=("--simd", lower))["wall"], best["wall"], "s", "")
+
+
+def torus(rings: int, sides: int) -> str:
+    """An OBJ of 2 × rings × sides triangles, 0.5 m across."""
+    lines = []
+    for ring in range(rings):
+        for side in range(sides):
+            around, across = math.tau * ring / rings, math.tau * side / sides
+            radius = 0.18 + 0.07 * math.cos(across)
+            lines.append(f"v {radius * math.cos(around)} {0.07 * math.sin(across)} {radius * math.sin(around)}")
+    for ring in range(rings):
+        for side in range(sides):
+            corners = [(ring, side), (ring, side + 1), (ring + 1, side + 1), (ring + 1, side)]
+            lines.append("f " + " ".join(str(r % rings * sides + s % sides + 1) for r, s in corners))
+    return "\n".join(lines)
+
+
+def directing() -> None:
+    folder = scratch()
+    (folder / "torus.obj").write_text(torus(400, 125))
+    vortex = "[[force.field]]\nexpression = '[-$P[2], 0, $P[0]] * 2 * sin($time)'\ntranslate = [0.5, 0, 0.5]"
+    collider = """[[collider]]
+        shape.mesh.file = 'torus.obj'
+        translate = '[0.5 + 0.15 * sin(2 * $time), 0.75, 0.5]'
+        rotate = '[40 * $time, 0, 20]'"""
+    plain = simulate()["wall"]
+    for name, addition, bar in [
+        ("A vortex expression", vortex, "1.15× at most"),
+        ("Turbulence", "[[force.turbulence]]", "1.4× at most"),
+        ("A moving mesh of 100,000 triangles", collider, "2× at most"),
+    ]:
+        scene = folder / "directed.toml"
+        scene.write_text(f"{PLUME.read_text()}\n{addition}\n")
+        compare(f"{name}, against the plain plume", simulate(scene=scene)["wall"], plain, "s", bar)
+
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    run.__name__: run for run in (mantaflow, cubic, threads, scaling, simd, directing)
+}
