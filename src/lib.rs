@@ -7,6 +7,7 @@ mod format;
 mod frame;
 mod grid;
 mod pipeline;
+mod render;
 mod scene;
 mod shape;
 mod simd;

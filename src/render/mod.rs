@@ -1,13 +1,35 @@
 //! From a frame's grids and a look to a picture.
 
 mod camera;
+mod depth;
+mod film;
+mod lanes;
+mod light;
+mod march;
+mod path;
+mod phase;
+mod plain;
+mod random;
 mod stage;
+mod surface;
+mod tracking;
+mod volume;
+mod world;
 
-pub(crate) use stage::{Stage, Survey};
+use std::iter;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use crate::format::image::Image;
+use glam::{DVec4, Vec3A};
+
+use self::film::Tile;
+use self::march::{Layout, Marcher};
+pub(crate) use self::stage::{Stage, Survey};
+use self::volume::Census;
+use self::world::{Medium, World};
+use crate::format::{Image, Layer};
 use crate::frame::Frame;
-use crate::scene::look::Look;
+use crate::scene::look::{Integrator, Look};
 
 /// A picture, and what was learned in making it.
 #[derive(Clone, Debug)]
@@ -30,6 +52,12 @@ pub(crate) struct Rendered {
 pub(crate) enum RenderError {
     #[error("the volume's transform is flat or not finite, so its voxels have no size")]
     FlatTransform,
+    #[error(
+        "the volume's constant tiles hold {voxels:.0} voxels, and the renderer takes at most {most}"
+    )]
+    HugeTiles { voxels: f64, most: u64 },
+    #[error("the volume's smoke spans {voxels} voxels, and the renderer takes at most {most}")]
+    TooWide { voxels: i64, most: i64 },
 }
 
 /// The look, with the camera, lights and extinction that the stage suggests where it names none.
@@ -44,11 +72,123 @@ pub(crate) fn complete(look: &Look, stage: &Stage) -> Look {
 /// The memory that a picture takes while it is rendered, apart from the smoke and its light.
 pub(crate) fn bytes_needed(look: &Look) -> u64 {
     let layers = if look.layers.lights { look.lights.len().max(2) as u64 } else { 0 };
-    let floats = 4 + u64::from(look.layers.depth) + 3 * layers;
+    let floats = 4 + 5 * u64::from(look.layers.depth) + 11 * layers;
     (u64::from(look.settings.width) * u64::from(look.settings.height)).saturating_mul(4 * floats)
 }
 
 /// Renders one frame. The bits do not depend on the number of threads.
-pub(crate) fn render(_frame: &Frame, _look: &Look, _stage: &Stage) -> Result<Rendered, RenderError> {
-    todo!("the integrators follow")
+pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Rendered, RenderError> {
+    let started = Instant::now();
+    let (census, medium) =
+        rayon::join(|| Census::of(&frame.density), || Medium::new(frame, look, stage));
+    let medium = medium?;
+    let world = World::new(&medium, look, stage);
+    let mut exposure = Exposure::default();
+    if census.has_faults {
+        let warning = "some voxels are negative, infinite or not a number, and were taken as empty";
+        exposure.warnings.push(warning.to_owned());
+    }
+
+    let layers = if look.layers.lights { world.lights.len() } else { 0 };
+    let mut planes = exposure.planes(&world, layers).into_iter();
+    let pixels = planes.next().expect("the first plane is the picture");
+    let mut image = Image::new(look.settings.width as usize, look.settings.height as usize, pixels);
+    for (light, plane) in stage.lights(look).into_iter().zip(planes) {
+        let pixels = plane.iter().map(|&[red, green, blue, _]| [red, green, blue]).collect();
+        image.layers.push(Layer { name: light.name, pixels });
+    }
+    if look.layers.depth {
+        image.depth = Some(exposure.timed(|_| depth::measure(&world, &image.pixels)));
+    }
+    Ok(Rendered {
+        samples: (image.pixels.len() as u64).saturating_mul(look.settings.samples.into()),
+        image,
+        warnings: exposure.warnings,
+        light_seconds: started.elapsed().as_secs_f64() - exposure.trace_seconds,
+        trace_seconds: exposure.trace_seconds,
+        has_smoke: census.has_smoke,
+        has_lit_smoke: exposure.seen.lit_smoke.into_inner(),
+    })
+}
+
+/// What is learned while a frame's planes are exposed.
+#[derive(Default)]
+struct Exposure {
+    warnings: Vec<String>,
+    trace_seconds: f64,
+    seen: Sightings,
+}
+
+/// Red, green, blue and alpha, row after row.
+type Plane = Vec<[f32; 4]>;
+
+impl Exposure {
+    /// The picture, and then a plane for each of the first `layers` lights.
+    fn planes(&mut self, world: &World, layers: usize) -> Vec<Plane> {
+        let worlds =
+            iter::once(world.clone()).chain((0..layers).map(|light| world.lit_only_by(light)));
+        match world.settings.integrator {
+            Integrator::Density => {
+                vec![self.expose(world, 1, &|seen, tile, sums| {
+                    march::shade_unlit(world, seen, tile, sums)
+                })]
+            }
+            Integrator::Raymarch if world.settings.light_cache => {
+                let layout = Layout::new(world);
+                self.warnings.extend(layout.warning());
+                let marched = |world| {
+                    let marcher = Marcher::new(&world, &layout);
+                    self.expose(&world, 1, &|seen, tile, sums| marcher.shade(seen, tile, sums))
+                };
+                worlds.map(marched).collect()
+            }
+            Integrator::Raymarch => worlds
+                .map(|world| {
+                    self.expose(&world, 1, &|seen, tile, sums| {
+                        plain::shade(&world, seen, tile, sums)
+                    })
+                })
+                .collect(),
+            Integrator::Path => {
+                let planes = 1 + layers;
+                let all = self.expose(world, planes, &|seen, tile, sums| {
+                    path::shade(world, seen, tile, sums, planes)
+                });
+                let plane = |first| all[first..].iter().step_by(planes).copied().collect();
+                if layers == 0 { vec![all] } else { (0..planes).map(plane).collect() }
+            }
+        }
+    }
+
+    fn expose(
+        &mut self,
+        world: &World,
+        planes: usize,
+        shade: &(dyn Fn(&Sightings, Tile, &mut [DVec4]) + Sync),
+    ) -> Plane {
+        self.timed(|seen| film::expose(world, planes, &|tile, sums| shade(seen, tile, sums)))
+    }
+
+    fn timed<T>(&mut self, trace: impl FnOnce(&Sightings) -> T) -> T {
+        let started = Instant::now();
+        let traced = trace(&self.seen);
+        self.trace_seconds += started.elapsed().as_secs_f64();
+        traced
+    }
+}
+
+/// What any camera ray has come across.
+#[derive(Default)]
+struct Sightings {
+    lit_smoke: AtomicBool,
+}
+
+impl Sightings {
+    #[inline]
+    fn note_smoke(&self, radiance: Vec3A) {
+        // Reading first keeps threads from fighting over the flag.
+        if !self.lit_smoke.load(Ordering::Relaxed) && radiance != Vec3A::ZERO {
+            self.lit_smoke.store(true, Ordering::Relaxed);
+        }
+    }
 }

@@ -71,7 +71,8 @@ impl Survey {
     fn weigh(&mut self, grid: &SparseGrid<f32>, value: f32, voxels: f64) -> bool {
         let is_smoke = value > 0.0 && value.is_finite();
         if is_smoke {
-            let mass = f64::from(value) * voxels * grid.index_to_world().matrix3.determinant().abs();
+            let mass =
+                f64::from(value) * voxels * grid.index_to_world().matrix3.determinant().abs();
             self.mass += mass;
             self.mass_squared += mass * f64::from(value);
         }

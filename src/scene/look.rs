@@ -46,8 +46,13 @@ pub(crate) struct Light {
 pub(crate) enum LightKind {
     Quad(Quad),
     /// `direction` is the way the light travels, of any length but zero.
-    Sun { direction: Vec3, irradiance: Vec3 },
-    Sky { radiance: Vec3 },
+    Sun {
+        direction: Vec3,
+        irradiance: Vec3,
+    },
+    Sky {
+        radiance: Vec3,
+    },
 }
 
 /// A rectangle that shines toward `look_at`, is not seen and blocks nothing.
@@ -106,7 +111,9 @@ pub(crate) struct Solid {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Finish {
-    Matte { albedo: Vec3 },
+    Matte {
+        albedo: Vec3,
+    },
     /// Black with no alpha: it hides what is behind it and casts shadows.
     Holdout,
 }

@@ -1,0 +1,218 @@
+//! The cells in which light is kept: their size, and how well the camera sees each.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use glam::{Affine3A, DAffine3, DVec3, IVec3, Vec3A};
+use rayon::prelude::*;
+
+use super::gather::Gatherer;
+use super::shadow::Pyramid;
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, brick_offset, cube};
+use crate::render::camera::Ray;
+use crate::render::lanes::Rays;
+use crate::render::volume::{BRICK_NODES, BrickTree, Density, Node};
+use crate::render::world::World;
+
+/// The most that the light cache may take.
+pub(super) const CACHE_BYTES: usize = 512 << 20;
+/// A brick's nodes, its cells' two numbers, and as much again as its nodes for photons.
+const BRICK_BYTES: usize =
+    2 * BRICK_NODES * size_of::<Node>() + 2 * BRICK_VOXELS * size_of::<f32>();
+/// Light falls off exponentially and is read linearly, which errs by a twelfth of the square of a
+/// cell's optical depth. This is the depth that is allowed in typical smoke, at four samples.
+const CELL_DEPTH: f32 = 0.6;
+/// Bricks into which voxels may be divided, at four samples. It bounds the time that thick smoke takes.
+const DIVIDED_BRICKS: f32 = 6000.0;
+const MOST_DIVISIONS: i32 = 8;
+/// Voxels are merged only into cells that show no larger than this many pixels.
+const CELL_PIXELS: f32 = 5.0;
+/// Nor are they merged once this few bricks are left, which cost little.
+const FEW_BRICKS: usize = 600;
+/// A cell's sight of the camera is measured from this many cells toward it, so that thick smoke
+/// does not hide its own surface.
+const HEAD_START: f32 = 1.5;
+/// A cell that is seen less is dropped. Camera rays stop well before they reach it.
+const HIDDEN: f32 = 5e-5;
+/// Fainter cells weigh as if they had this optical depth, so that a wisp has many to average over.
+const FAINTEST: f32 = 0.01;
+
+/// A cell's size: a level of the pyramid, or the finest voxels divided along each axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Spacing {
+    pub level: usize,
+    pub divisions: i32,
+}
+
+impl Spacing {
+    pub fn suited_to(world: &World, pyramid: &Pyramid) -> Self {
+        let finest = pyramid.level(0);
+        let quality = world.settings.samples as f32 / 4.0;
+        let voxels_allowed = CELL_DEPTH * quality.powf(-0.25) / (finest.typical * finest.voxel);
+        if voxels_allowed < 1.0 {
+            let affordable =
+                (DIVIDED_BRICKS * quality.powf(0.75) / finest.tree.bricks.len() as f32).cbrt();
+            let divisions = voxels_allowed.recip().ceil().min(affordable) as i32;
+            return Self { level: 0, divisions: divisions.clamp(1, MOST_DIVISIONS) };
+        }
+        let (center, radius) = finest.ball();
+        let pixel =
+            (center.distance(world.camera.position) - 0.5 * radius) / world.camera.focal_pixels;
+        let voxels_allowed = voxels_allowed.min(CELL_PIXELS * pixel / finest.voxel);
+        let suits = |&level: &usize| {
+            (1 << level) as f32 <= voxels_allowed
+                && pyramid.level(level).tree.bricks.len() >= FEW_BRICKS
+        };
+        Self { level: (1..pyramid.levels()).take_while(suits).last().unwrap_or(0), divisions: 1 }
+    }
+
+    /// In the finest voxels.
+    pub fn voxels(self) -> f32 {
+        (1 << self.level) as f32 / self.divisions as f32
+    }
+
+    fn coarser(self) -> Self {
+        match self.divisions {
+            1 => Self { level: self.level + 1, divisions: 1 },
+            divisions => Self { level: 0, divisions: divisions - 1 },
+        }
+    }
+}
+
+/// Bricks of 8³ cells, wherever the camera sees smoke. They nest in the bricks of one level.
+pub(super) struct Lattice {
+    pub spacing: Spacing,
+    pub tree: BrickTree,
+    pub local_to_world: Affine3A,
+    pub world_to_local: Affine3A,
+    /// A cell's longest side, in metres.
+    pub cell: f32,
+    /// For each cell with smoke: the transmittance to the camera from just in front of it.
+    pub sight: Vec<f32>,
+    /// For each cell: about how much of the picture it makes.
+    pub weight: Vec<f32>,
+}
+
+/// A brick's part of a [`Lattice`].
+struct SeenBrick {
+    index: IVec3,
+    sight: Vec<f32>,
+    weight: Vec<f32>,
+}
+
+impl Lattice {
+    /// With cells of the spacing that is `wanted`, or the next larger ones that fit in `bytes`.
+    pub fn new(world: &World, pyramid: &Pyramid, wanted: Spacing, bytes: usize) -> Self {
+        let mut spacing = wanted;
+        let bricks = loop {
+            let is_coarsest = spacing.coarser().level == pyramid.levels();
+            let most = if is_coarsest { usize::MAX } else { bytes / BRICK_BYTES };
+            match seen_bricks(world, pyramid, spacing, most) {
+                Some(bricks) => break bricks,
+                None => spacing = spacing.coarser(),
+            }
+        };
+        let base = pyramid.level(spacing.level);
+        let tree = BrickTree::new(bricks.iter().map(|brick| (brick.index, 1.0)));
+        let local_to_world = brick_to_world(base, spacing, tree.corner);
+        let cells = bricks.len() * BRICK_VOXELS;
+        let (mut sight, mut weight) = (Vec::with_capacity(cells), Vec::with_capacity(cells));
+        for brick in bricks {
+            sight.extend(brick.sight);
+            weight.extend(brick.weight);
+        }
+        Self {
+            spacing,
+            tree,
+            local_to_world: local_to_world.as_affine3a(),
+            world_to_local: local_to_world.inverse().as_affine3a(),
+            cell: base.voxel / spacing.divisions as f32,
+            sight,
+            weight,
+        }
+    }
+
+    /// The bytes that are left for photons' sums, once nodes are made too.
+    pub fn spare_bytes(&self) -> usize {
+        let used = self.tree.bricks.len() * (BRICK_BYTES - BRICK_NODES * size_of::<Node>());
+        CACHE_BYTES.saturating_sub(used)
+    }
+
+    /// Where a node of a slot's brick is in the world.
+    #[inline]
+    pub fn node_point(&self, origin: IVec3, node: IVec3) -> Vec3A {
+        self.local_to_world.transform_point3a((origin + node).as_vec3a())
+    }
+}
+
+/// From cells, counted from a brick's corner, to the world.
+fn brick_to_world(base: &Density, spacing: Spacing, index: IVec3) -> DAffine3 {
+    let scale = DAffine3::from_scale(DVec3::splat(f64::from(spacing.divisions).recip()));
+    base.index_to_world
+        * scale
+        * DAffine3::from_translation(index.as_dvec3() * f64::from(BRICK_SIDE))
+}
+
+/// `None` if there are more than `most`.
+fn seen_bricks(
+    world: &World,
+    pyramid: &Pyramid,
+    spacing: Spacing,
+    most: usize,
+) -> Option<Vec<SeenBrick>> {
+    let gatherer = Gatherer { world, pyramid, first_step: spacing.voxels() };
+    let parents = pyramid.level(spacing.level).tree.bricks.par_iter();
+    let found = AtomicUsize::new(0);
+    let bricks: Vec<_> = parents
+        .flat_map_iter(|&parent| cube(spacing.divisions).map(move |part| (parent, part)))
+        .filter(|_| found.load(Ordering::Relaxed) <= most && !crate::stop::requested())
+        .filter_map(|(parent, part)| look_at_brick(&gatherer, spacing, parent, part))
+        .inspect(|_| _ = found.fetch_add(1, Ordering::Relaxed))
+        .collect();
+    (bricks.len() <= most).then_some(bricks)
+}
+
+/// One `part` of a `parent` brick of the smoke, if the camera sees any smoke in it.
+fn look_at_brick(
+    gatherer: &Gatherer,
+    spacing: Spacing,
+    parent: IVec3,
+    part: IVec3,
+) -> Option<SeenBrick> {
+    let (world, base) = (gatherer.world, gatherer.pyramid.level(spacing.level));
+    let (entry, index) = (base.tree.get(parent)?, parent * spacing.divisions + part);
+    let to_world = brick_to_world(base, spacing, index).as_affine3a();
+    let (scale, camera) = ((spacing.divisions as f32).recip(), &world.camera);
+    let side = base.voxel * scale;
+    if !camera.sees(to_world.transform_point3a(Vec3A::splat(4.0)), 1.5 * BRICK_SIDE as f32 * side) {
+        return None;
+    }
+    let (mut rays, mut cells) =
+        (Rays::with_capacity(BRICK_VOXELS), Vec::with_capacity(BRICK_VOXELS));
+    for cell in cube(BRICK_SIDE) {
+        let center = cell.as_vec3a() + 0.5;
+        let in_parent = ((part * BRICK_SIDE).as_vec3a() + center) * scale;
+        let voxel = in_parent.as_ivec3();
+        let extinction = base.read_linear(entry, voxel, in_parent - voxel.as_vec3a());
+        if extinction > 0.0 {
+            let point = to_world.transform_point3a(center);
+            let (direction, distance) = (camera.position - point).normalize_and_length();
+            let head_start = distance.min(HEAD_START * side);
+            rays.push(
+                &Ray { origin: point + direction * head_start, direction },
+                distance - head_start,
+            );
+            let depth = extinction * side;
+            cells.push((brick_offset(cell), depth * (-depth.min(3.0)).exp()));
+        }
+    }
+    let (mut sight, mut weight) = (vec![0.0; BRICK_VOXELS], vec![0.0; BRICK_VOXELS]);
+    let mut is_seen = false;
+    let through = gatherer.pyramid.transmittances(&rays, gatherer.pace(f32::INFINITY));
+    for ((offset, stopped), through) in cells.into_iter().zip(through) {
+        if through > HIDDEN {
+            (sight[offset], weight[offset], is_seen) =
+                (through, through * stopped.max(FAINTEST), true);
+        }
+    }
+    is_seen.then_some(SeenBrick { index, sight, weight })
+}

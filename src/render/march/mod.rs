@@ -1,0 +1,255 @@
+//! The tuned ray marcher: light is worked out once for each cell, and camera rays only read it.
+
+mod cache;
+mod emission;
+mod gather;
+mod lattice;
+mod multiple;
+mod photons;
+mod shadow;
+mod steps;
+
+use fearless_simd::dispatch;
+use glam::{DVec4, Vec3A, Vec4};
+
+use self::cache::LightCache;
+use self::gather::{Effort, Gatherer, Receiver};
+use self::lattice::{CACHE_BYTES, Lattice, Spacing};
+use self::multiple::Averaging;
+use self::shadow::Pyramid;
+use self::steps::{Marched, Scenery};
+use super::camera::Ray;
+use super::film::{Pixel, Tile};
+use super::lanes::{LANES, Rays};
+use super::path::{self, Route, Sampler};
+use super::surface::{Hit, Shows, reach};
+use super::world::World;
+use super::{Sightings, plain, tracking};
+
+/// A tile's pixels are marched with this many samples each at a time.
+const SAMPLES_AT_ONCE: u32 = 8;
+
+/// What depends on the smoke and the camera, but not on the lights.
+pub(super) struct Layout<'a> {
+    pyramid: Pyramid<'a>,
+    lattice: Lattice,
+    wanted: Spacing,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(world: &World<'a>) -> Self {
+        Self::within(world, CACHE_BYTES)
+    }
+
+    pub fn within(world: &World<'a>, bytes: usize) -> Self {
+        let pyramid = Pyramid::new(&world.medium.density);
+        let wanted = Spacing::suited_to(world, &pyramid);
+        Self { lattice: Lattice::new(world, &pyramid, wanted, bytes), pyramid, wanted }
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        (self.lattice.spacing != self.wanted).then(|| {
+            format!(
+                "the light cache would take over {} MiB, so its cells were made larger and shadows \
+                 are softer; `render.integrator = \"path\"` needs no cache",
+                CACHE_BYTES >> 20
+            )
+        })
+    }
+}
+
+/// A world with its light worked out.
+pub(super) struct Marcher<'a> {
+    gatherer: Gatherer<'a>,
+    lattice: &'a Lattice,
+    cache: LightCache,
+    /// Present where light scatters more than once.
+    averaging: Option<Averaging>,
+}
+
+/// One camera ray.
+struct Sample {
+    pixel: Pixel,
+    number: u32,
+    ray: Ray,
+    hit: Option<Hit>,
+}
+
+/// Some samples of each of a tile's pixels, with what they found in the smoke.
+#[derive(Default)]
+struct Round {
+    samples: Vec<Sample>,
+    marched: Marched,
+}
+
+impl<'a> Marcher<'a> {
+    pub fn new(world: &'a World<'a>, layout: &'a Layout<'a>) -> Self {
+        let lattice = &layout.lattice;
+        let gatherer =
+            Gatherer { world, pyramid: &layout.pyramid, first_step: lattice.spacing.voxels() };
+        let mut cache = LightCache::new(&gatherer, lattice);
+        let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();
+        let averaging = scatters_again.then(|| Averaging::new(&gatherer, lattice));
+        if let Some(averaging) = &averaging {
+            averaging.add_light(&gatherer, lattice, &mut cache.nodes);
+        }
+        Self { gatherer, lattice, cache, averaging }
+    }
+
+    pub fn shade(&self, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
+        let world = self.gatherer.world;
+        // With no smoke in view, the lattice has no nodes to read.
+        let tile = Tile { has_smoke: tile.has_smoke && !self.cache.nodes.is_empty(), ..tile };
+        for mut round in rounds(world, Some((self.lattice, &self.cache)), tile) {
+            self.fill_gaps(tile, &mut round);
+            let behind = self.light_surfaces(tile, &round);
+            let averaging = self.averaging.as_ref().filter(|averaging| self.is_near(averaging));
+            for ((sample, &marched), behind) in
+                round.samples.iter().zip(&round.marched.rays).zip(behind)
+            {
+                let mut smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
+                if let Some(averaging) = averaging {
+                    smoke += scattered_near_camera(world, averaging, tile, sample);
+                }
+                seen.note_smoke(smoke);
+                sums[sample.pixel.number as usize] +=
+                    (smoke.extend(1.0 - marched.w) + behind * marched.w).as_dvec4();
+            }
+        }
+    }
+
+    fn is_near(&self, averaging: &Averaging) -> bool {
+        let (center, radius) = self.gatherer.world.medium.density.ball();
+        center.distance(self.gatherer.world.camera.position) < radius + averaging.near_reach()
+    }
+
+    /// Gathers direct light at the steps where the cache leaves it out.
+    fn fill_gaps(&self, tile: Tile, Round { samples, marched }: &mut Round) {
+        let world = self.gatherer.world;
+        let receivers = marched.gaps.iter().map(|gap| {
+            let sample = &samples[gap.ray];
+            let (seed, member) = tile.membership(&sample.pixel, sample.number);
+            let (point, lobe) =
+                (sample.ray.at(gap.distance), world.medium.lobe(sample.ray.direction));
+            let seed = seed.with((gap.distance / self.lattice.cell) as u32);
+            Receiver { point, lobe, seed, member, share: 1.0 }
+        });
+        let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
+        let lights = self.gatherer.gather(
+            &receivers.collect::<Vec<_>>(),
+            effort,
+            world.settings.max_bounces - 1,
+        );
+        for (gap, light) in marched.gaps.iter().zip(lights) {
+            marched.rays[gap.ray] += gap.gain.extend(0.0) * light;
+        }
+    }
+
+    /// The radiance and alpha of what is behind each sample's smoke.
+    fn light_surfaces(&self, tile: Tile, round: &Round) -> Vec<Vec4> {
+        let world = self.gatherer.world;
+        let backdrop = world.backdrop().extend(0.0);
+        let mut behind: Vec<_> = round
+            .samples
+            .iter()
+            .map(|sample| if sample.hit.is_none() { backdrop } else { Vec4::ZERO })
+            .collect();
+        let (mut owners, mut receivers) = (Vec::new(), Vec::new());
+        for (owner, (sample, marched)) in round.samples.iter().zip(&round.marched.rays).enumerate()
+        {
+            if let Some(hit) =
+                sample.hit.filter(|hit| hit.shows != Shows::Nothing && marched.w > 0.0)
+            {
+                let (seed, member) = tile.membership(&sample.pixel, sample.number);
+                receivers.push(Receiver {
+                    point: hit.point,
+                    lobe: hit.vertex().lobe,
+                    seed,
+                    member,
+                    share: 1.0,
+                });
+                owners.push((owner, hit));
+            }
+        }
+        let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
+        for ((owner, hit), light) in
+            owners.into_iter().zip(self.gatherer.gather(&receivers, effort, 0))
+        {
+            let (sample, direct) = (&round.samples[owner], Vec3A::from_vec4(light));
+            behind[owner] = if hit.shows == Shows::Shadow {
+                Vec4::W * plain::shadow_share(direct, light.w)
+            } else {
+                let mut sampler = Sampler::new(tile.seed_of(&sample.pixel), sample.number);
+                let bounced =
+                    path::bounced_light(world, hit.vertex(), Route::SurfacesOnly, &mut sampler);
+                (hit.albedo * direct + bounced).extend(1.0)
+            };
+        }
+        behind
+    }
+}
+
+/// The multiple scattering that the cache leaves out next to the camera, by one traced path.
+fn scattered_near_camera(
+    world: &World,
+    averaging: &Averaging,
+    tile: Tile,
+    sample: &Sample,
+) -> Vec3A {
+    let mut sampler = Sampler::new(tile.seed_of(&sample.pixel).with(0), sample.number);
+    let (random, limit) = (&mut sampler.random, averaging.near_reach().min(reach(sample.hit)));
+    let collision =
+        tracking::collision(&world.medium.density, &sample.ray, limit, random.uniform(), random);
+    collision.map_or(Vec3A::ZERO, |distance| {
+        let vertex = path::smoke_vertex(world, &sample.ray, distance);
+        let light = path::bounced_light(world, vertex, Route::ThroughSmoke, &mut sampler);
+        light * (1.0 - averaging.cached_share(distance))
+    })
+}
+
+/// The `density` integrator: albedo × alpha, for smoke and for matte surfaces.
+pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
+    for round in rounds(world, None, tile) {
+        for (sample, &marched) in round.samples.iter().zip(&round.marched.rays) {
+            let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
+            seen.note_smoke(Vec3A::splat(1.0 - marched.w));
+            let surface = sample.hit.filter(|hit| hit.shows == Shows::Itself);
+            let behind = surface.map_or(Vec4::ZERO, |hit| hit.albedo.extend(1.0));
+            sums[sample.pixel.number as usize] +=
+                (smoke.extend(1.0 - marched.w) + behind * marched.w).as_dvec4();
+        }
+    }
+}
+
+/// Marches all of a tile's samples.
+fn rounds<'a>(
+    world: &'a World,
+    light: Option<(&'a Lattice, &'a LightCache)>,
+    tile: Tile,
+) -> impl Iterator<Item = Round> {
+    let scenery = Scenery { medium: world.medium, light, step_voxels: plain::step_voxels(world) };
+    let firsts = (0..tile.samples).step_by(SAMPLES_AT_ONCE as usize);
+    firsts.take_while(|_| !crate::stop::requested()).map(move |first| {
+        let numbers = first..tile.samples.min(first.saturating_add(SAMPLES_AT_ONCE));
+        let count = tile.pixel_count() * numbers.len();
+        let (mut rays, mut jitters) = (Rays::with_capacity(count), Vec::with_capacity(count + LANES));
+        let mut round = Round { samples: Vec::with_capacity(count), ..Round::default() };
+        for pixel in tile.pixels() {
+            for number in numbers.clone() {
+                let (ray, jitter) = pixel.sample(world, number);
+                let hit = world.surfaces.hit(&ray, f32::INFINITY);
+                rays.push(&ray, reach(hit));
+                jitters.push(jitter);
+                round.samples.push(Sample { pixel, number, ray, hit });
+            }
+        }
+        jitters.resize(count.next_multiple_of(LANES), 0.0);
+        if tile.has_smoke {
+            let marched = &mut round.marched;
+            marched.rays.reserve(jitters.len());
+            dispatch!(crate::simd::level(), simd => steps::march(simd, scenery, &rays.packets, &jitters, marched));
+        }
+        round.marched.rays.resize(count, Vec4::W);
+        round
+    })
+}

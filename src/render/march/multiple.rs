@@ -1,0 +1,208 @@
+//! Light that has already scattered in smoke, added to the light cache.
+//!
+//! It is smooth, so photons' sums are averaged over a few cells. Each cell counts by how much of
+//! the picture it makes. The average then moves light about a little, but keeps what the camera
+//! gets in all, even where light changes fast with depth.
+
+use fearless_simd::dispatch;
+use glam::{Vec3A, Vec4};
+use rayon::prelude::*;
+
+use super::emission::{Emitter, Origin};
+use super::gather::Gatherer;
+use super::lattice::Lattice;
+use super::photons::{self, Course, PHOTONS_PER_LINE};
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, brick_offset, cube};
+use crate::render::light::Source;
+use crate::render::volume::{BRICK_NODES, Node, node_offset};
+use crate::render::world::World;
+
+/// For each of the picture's samples.
+const PHOTONS: f64 = 400_000.0;
+/// A small picture cannot show what more photons than this would add, for each sample.
+const PHOTONS_PER_PIXEL: f64 = 64.0;
+/// The standard deviation of the average, over the smoke's size, for one photon. It shrinks as the
+/// sixth root of their number, which keeps blur and noise in step.
+const BLUR: f32 = 0.24;
+/// In cells.
+const LEAST_BLUR: f32 = 0.6;
+const MOST_BLUR: f32 = 6.0;
+/// The average reaches this many standard deviations.
+const REACH: f32 = 2.6;
+/// Photons are aimed at the first level with no more bricks than this.
+const TARGET_BRICKS: usize = 400;
+/// Lines that are emitted at a time, and the fewest that are summed apart.
+const LINES_AT_ONCE: u32 = 4096;
+const BATCH_LINES: u32 = 4 * LINES_AT_ONCE;
+/// Within this many standard deviations of the camera, the average would mix different directions.
+const NEAR_CAMERA: f32 = 8.0;
+
+/// Photons' sums over cubes of cells.
+pub(super) struct Averaging {
+    lines: f64,
+    /// The Gaussian's standard deviation, in cells.
+    blur: f32,
+    /// A bin is 2 to this power cells wide.
+    bin_bits: u32,
+    /// In metres.
+    near_camera: f32,
+}
+
+/// Some lines from one origin.
+struct Batch<'a> {
+    number: u32,
+    origin: Origin<'a>,
+    lines: std::ops::Range<u32>,
+    /// All that the origin has.
+    total: u32,
+}
+
+impl Averaging {
+    pub fn new(gatherer: &Gatherer, lattice: &Lattice) -> Self {
+        let (world, settings) = (gatherer.world, gatherer.world.settings);
+        let pixels = f64::from(settings.width) * f64::from(settings.height);
+        let photons = f64::from(settings.samples) * PHOTONS.min(PHOTONS_PER_PIXEL * pixels);
+        // The phase function's mean square over its squared mean: how much noise it adds.
+        let g = world.medium.phase.g;
+        let unevenness = (1.0 + g * g / 3.0) / (1.0 - g * g).powi(2);
+        let size = (world.medium.density.filled as f32).cbrt() / lattice.spacing.voxels();
+        let blur = BLUR * size * (0.5 * unevenness / photons as f32).powf(1.0 / 6.0);
+        let blur = blur.clamp(LEAST_BLUR, MOST_BLUR);
+        Self {
+            lines: photons / f64::from(PHOTONS_PER_LINE),
+            blur,
+            bin_bits: ((2.0 * blur) as u32).max(1).ilog2(),
+            near_camera: NEAR_CAMERA * blur * lattice.cell,
+        }
+    }
+
+    /// Camera rays find this light for themselves up to here, in metres.
+    pub fn near_reach(&self) -> f32 {
+        2.0 * self.near_camera
+    }
+
+    /// The share of this light that the cache holds, at a distance from the camera.
+    #[inline]
+    pub fn cached_share(&self, distance: f32) -> f32 {
+        (distance / self.near_camera - 1.0).clamp(0.0, 1.0)
+    }
+
+    pub fn add_light(&self, gatherer: &Gatherer, lattice: &Lattice, nodes: &mut [Node]) {
+        let mut bins = self.sum_photons(gatherer, lattice);
+        let side = BRICK_SIDE >> self.bin_bits;
+        let bricks =
+            bins.par_chunks_mut(side.pow(3) as usize).zip(lattice.weight.par_chunks(BRICK_VOXELS));
+        bricks.for_each(|(bins, weights)| {
+            for cell in cube(BRICK_SIDE) {
+                let bin = cell >> self.bin_bits;
+                bins[((bin.z * side + bin.y) * side + bin.x) as usize][3] +=
+                    weights[brick_offset(cell)];
+            }
+        });
+        let (margin, taps) = self.taps();
+        nodes.par_chunks_mut(BRICK_NODES).enumerate().for_each(|(slot, nodes)| {
+            let window = lattice.tree.window(slot, &bins, side, margin);
+            let sums = (0..3)
+                .fold(window, |values, _| resample(&values, (side + 2 * margin) as usize, &taps));
+            let origin = lattice.tree.local_origin(slot);
+            for node in cube(BRICK_SIDE + 1) {
+                let (offset, point) = (node_offset(node), lattice.node_point(origin, node));
+                let sum = Vec4::from(sums[offset]);
+                if sum.w > 0.0 {
+                    let share = self.cached_share(point.distance(gatherer.world.camera.position));
+                    nodes[offset] =
+                        (Vec4::from(nodes[offset]) + sum.with_w(0.0) * (share / sum.w)).into();
+                }
+            }
+        });
+    }
+
+    /// For each bin: the sum over its cells of weight × radiance toward the camera.
+    fn sum_photons(&self, gatherer: &Gatherer, lattice: &Lattice) -> Vec<Node> {
+        let (world, pyramid) = (gatherer.world, gatherer.pyramid);
+        let smoke = pyramid.level(lattice.spacing.level);
+        let is_target = |&level: &usize| pyramid.level(level).tree.bricks.len() <= TARGET_BRICKS;
+        let target = (lattice.spacing.level..pyramid.levels())
+            .find(is_target)
+            .unwrap_or(pyramid.levels() - 1);
+        let emitter = Emitter { gatherer, target: pyramid.level(target) };
+        let course = Course { world, smoke, lattice, bin_bits: self.bin_bits };
+        let count = lattice.weight.len() >> (3 * self.bin_bits);
+        let cell_volume = smoke.voxel_volume() / f64::from(lattice.spacing.divisions.pow(3));
+        let to_radiance =
+            emitter.volume() / cell_volume * f64::from(lattice.cell) / f64::from(PHOTONS_PER_LINE);
+
+        // Batches are summed apart and then added in order, so threads cannot change the rounding.
+        let batches = self.batches(world, &emitter, BATCH_LINES.max(count as u32 / 8));
+        let affordable = (lattice.spare_bytes() / (count * size_of::<Node>())).saturating_sub(1);
+        let at_once = (2 * rayon::current_num_threads()).min(affordable).min(batches.len()).max(1);
+        let (mut total, mut parts) = (vec![[0.0; 4]; count], vec![vec![[0.0; 4]; count]; at_once]);
+        for batches in batches.chunks(at_once).take_while(|_| !crate::stop::requested()) {
+            parts.par_iter_mut().zip(batches).with_max_len(1).for_each(|(bins, batch)| {
+                let scale = (to_radiance / f64::from(batch.total)) as f32;
+                for first in batch.lines.clone().step_by(LINES_AT_ONCE as usize) {
+                    let lines = first..batch.lines.end.min(first + LINES_AT_ONCE);
+                    let mut launches = emitter.emit(batch.origin, world.seed.with(!batch.number), lines);
+                    launches.iter_mut().for_each(|launch| launch.power *= scale);
+                    dispatch!(crate::simd::level(), simd => photons::walk(simd, course, &launches, bins));
+                }
+            });
+            for part in &mut parts[..batches.len()] {
+                total.par_iter_mut().zip(part).with_min_len(1 << 14).for_each(|(total, part)| {
+                    *total = (Vec4::from(*total) + Vec4::from(std::mem::take(part))).into();
+                });
+            }
+        }
+        total
+    }
+
+    /// Dim lights get more than their share of the lines, since each may be alone on one side.
+    fn batches<'a>(&self, world: &'a World, emitter: &Emitter, size: u32) -> Vec<Batch<'a>> {
+        let lights = world.lights.iter().filter(|light| !matches!(light.source, Source::Sky));
+        let origins: Vec<_> = lights.map(Origin::Light).chain([Origin::Surroundings]).collect();
+        let claims: Vec<_> =
+            origins.iter().map(|&origin| f64::from(emitter.fluence(origin)).powf(0.75)).collect();
+        let lines_per_claim = self.lines / claims.iter().sum::<f64>();
+        let mut batches = Vec::new();
+        for (number, (origin, claim)) in (0..).zip(origins.into_iter().zip(claims)) {
+            let is_on = match origin {
+                Origin::Light(light) => light.is_on(),
+                Origin::Surroundings => world.sky() != Vec3A::ZERO || !world.surfaces.is_empty(),
+            };
+            let total =
+                if is_on { ((claim * lines_per_claim).ceil() as u32).min(1 << 31) } else { 0 };
+            let lines =
+                (0..total).step_by(size as usize).map(|first| first..total.min(first + size));
+            batches.extend(lines.map(|lines| Batch { number, origin, lines, total }));
+        }
+        batches
+    }
+
+    /// The bins that are needed around a brick, and for each node along an axis its bins' weights.
+    fn taps(&self) -> (i32, Vec<Vec<(usize, f32)>>) {
+        let width = (1 << self.bin_bits) as f32;
+        let margin = (REACH * self.blur / width - 0.5).ceil() as i32;
+        // Summing into bins has already blurred by a box.
+        let variance = self.blur.powi(2) - width * width / 12.0;
+        let bell = |offset: f32| (-0.5 * offset * offset / variance).exp();
+        let taps_of = |node: i32| {
+            let bins = 0..(BRICK_SIDE >> self.bin_bits) + 2 * margin;
+            let offsets = bins.map(|bin| ((bin - margin) as f32 + 0.5) * width - node as f32);
+            let weights = offsets.map(|offset| bell(offset) - bell(REACH * self.blur));
+            weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect()
+        };
+        (margin, (0..=BRICK_SIDE).map(taps_of).collect())
+    }
+}
+
+/// Filters rows of `width` values, and makes their axis the slowest: three passes do every axis.
+fn resample(values: &[Node], width: usize, taps: &[Vec<(usize, f32)>]) -> Vec<Node> {
+    let mut filtered = Vec::with_capacity(values.len() / width * taps.len());
+    for taps in taps {
+        let sum = |row: &[Node]| {
+            taps.iter().map(|&(bin, weight)| Vec4::from(row[bin]) * weight).sum::<Vec4>()
+        };
+        filtered.extend(values.chunks_exact(width).map(|row| sum(row).to_array()));
+    }
+    filtered
+}

@@ -1,0 +1,115 @@
+//! The ground and the solids: what stops a ray.
+
+use glam::Vec3A;
+
+use super::camera::Ray;
+use super::phase::{Lobe, Vertex};
+use crate::scene::look::{Finish, Ground, Look, Solid};
+
+/// A hit is lifted off a solid by this share of the lengths that went into finding it, which is
+/// some hundred times their rounding.
+const LIFT: f32 = 1e-5;
+
+#[derive(Clone)]
+pub(super) struct Surfaces<'a> {
+    ground: Option<Ground>,
+    /// Each with the corners of its bounds.
+    solids: Vec<(&'a Solid, [Vec3A; 2])>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hit {
+    pub distance: f32,
+    /// Rays that leave from here do not meet the same spot again.
+    pub point: Vec3A,
+    /// On the side that the ray came from.
+    pub normal: Vec3A,
+    pub albedo: Vec3A,
+    pub shows: Shows,
+}
+
+impl Hit {
+    #[inline]
+    pub fn vertex(&self) -> Vertex {
+        Vertex { point: self.point, lobe: Lobe::Matte { normal: self.normal }, albedo: self.albedo }
+    }
+}
+
+/// What the camera sees of a surface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shows {
+    Itself,
+    /// Only the shadow on it, as alpha.
+    Shadow,
+    Nothing,
+}
+
+impl<'a> Surfaces<'a> {
+    pub fn new(look: &'a Look) -> Self {
+        let bounded = |solid: &'a Solid| {
+            let (min, max) = solid.shape.bounds();
+            let room = LIFT * (min.abs() + max.abs()).max_element();
+            (solid, [(min - room).into(), (max + room).into()])
+        };
+        Self { ground: look.ground, solids: look.solids.iter().map(bounded).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ground.is_none() && self.solids.is_empty()
+    }
+
+    /// The nearest surface within `limit` metres.
+    #[inline]
+    pub fn hit(&self, ray: &Ray, limit: f32) -> Option<Hit> {
+        let mut nearest = self.ground.and_then(|ground| hit_ground(&ground, ray, limit));
+        for (solid, bounds) in &self.solids {
+            let limit = nearest.map_or(limit, |hit| hit.distance);
+            nearest = hit_solid(solid, bounds, ray, limit).or(nearest);
+        }
+        nearest
+    }
+
+    /// Whether a point is within `reach` metres of a surface.
+    pub fn is_near(&self, point: Vec3A, reach: f32) -> bool {
+        self.ground.is_some_and(|ground| (point.y - ground.height).abs() < reach)
+            || self.solids.iter().any(|(solid, [min, max])| {
+                point.clamp(*min, *max).distance(point) < reach
+                    && solid.shape.signed_distance(point.into()).abs() < reach
+            })
+    }
+}
+
+/// How far a ray goes before it stops at this hit, if any.
+#[inline]
+pub(super) fn reach(hit: Option<Hit>) -> f32 {
+    hit.map_or(f32::INFINITY, |hit| hit.distance)
+}
+
+#[inline]
+fn hit_ground(ground: &Ground, ray: &Ray, limit: f32) -> Option<Hit> {
+    let distance = (ground.height - ray.origin.y) / ray.direction.y;
+    (distance > 0.0 && distance < limit).then(|| Hit {
+        distance,
+        point: ray.at(distance).with_y(ground.height),
+        normal: Vec3A::Y * -ray.direction.y.signum(),
+        albedo: ground.albedo.into(),
+        shows: if ground.shadow_catcher { Shows::Shadow } else { Shows::Itself },
+    })
+}
+
+fn hit_solid(solid: &Solid, [min, max]: &[Vec3A; 2], ray: &Ray, limit: f32) -> Option<Hit> {
+    let (low, high) = ((min - ray.origin) / ray.direction, (max - ray.origin) / ray.direction);
+    if low.min(high).max_element().max(0.0) > low.max(high).min_element().min(limit) {
+        return None;
+    }
+    let hit = solid.shape.hit(ray.origin.into(), ray.direction.into(), limit)?;
+    let normal = Vec3A::from(hit.normal);
+    let normal = normal * -normal.dot(ray.direction).signum();
+    let lift = LIFT * (hit.distance + min.abs().max(max.abs()).max_element());
+    let (albedo, shows) = match solid.finish {
+        Finish::Matte { albedo } => (albedo.into(), Shows::Itself),
+        Finish::Holdout => (Vec3A::ZERO, Shows::Nothing),
+    };
+    let point = ray.at(hit.distance) + normal * lift;
+    Some(Hit { distance: hit.distance, point, normal, albedo, shows })
+}

@@ -1,0 +1,15 @@
+//! Sparse smoke, laid out for rays.
+
+mod build;
+mod density;
+mod nodes;
+mod packet;
+mod tint;
+mod tree;
+
+pub(super) use build::Census;
+pub(super) use density::Density;
+pub(super) use nodes::{BRICK_NODES, Node, node_offset, read_lane};
+pub(super) use packet::Places;
+pub(super) use tint::Tint;
+pub(super) use tree::BrickTree;
