@@ -111,11 +111,18 @@ impl Builder {
                 (Binary::Add, Some(0.0), _) | (Binary::Multiply | Binary::Weigh, Some(1.0), _) => {
                     Some(b)
                 }
+                (Binary::Multiply, Some(0.0), _) if self.is_input(b) => Some(a),
+                (Binary::Multiply, _, Some(0.0)) if self.is_input(a) => Some(b),
                 (Binary::Power, _, Some(exponent)) => self.simple_power(a, exponent),
                 _ => None,
             },
             _ => None,
         }
+    }
+
+    /// An input is finite, so zero times it is zero.
+    fn is_input(&self, value: Value) -> bool {
+        matches!(self.instructions[value.index()].op, Op::Input(..))
     }
 
     /// Small whole and half powers are a few products and a root.

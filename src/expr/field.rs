@@ -140,8 +140,8 @@ impl Field {
                 builder.binary(Binary::Add, turned[axis], shift)
             });
             builder.import(self.program(), &|_, op| match op {
-                Op::Input(PointInput::Position, axis) => Some(position[axis]),
-                Op::Input(PointInput::Velocity, axis) => Some(velocity[axis]),
+                Op::Input(PointInput::Position, axis) => Some(position[usize::from(axis)]),
+                Op::Input(PointInput::Velocity, axis) => Some(velocity[usize::from(axis)]),
                 _ => None,
             })
         })

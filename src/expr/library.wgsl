@@ -66,28 +66,63 @@ fn expr_hash(a: f32, b: f32) -> f32 {
     return f32(expr_mix(key) >> 8u) / 16777216.0;
 }
 
-// `slope` is the axis to differentiate along, or 4 for none. Unused coordinates are 0.
-fn expr_noise(dimensions: u32, slope: u32, seed: f32, point: vec4f) -> f32 {
-    let axes = vec4u(0u, 1u, 2u, 3u);
-    let is_used = axes < vec4u(dimensions);
-    let is_slope = axes == vec4u(slope);
-    let cell = bitcast<vec4u>(vec4i(floor(point)));
+struct ExprCorner { key: u32, offset: vec4f, shares: vec4f, rates: vec4f }
+
+const EXPR_AXES = vec4u(0u, 1u, 2u, 3u);
+
+fn expr_fade(t: vec4f) -> vec4f {
+    return t * t * t * (t * (t * 6.0 - 15.0) + 10.0);
+}
+
+// Bit k of `sides` picks the side along axis k. Unused coordinates are 0.
+fn expr_corner(seed: f32, point: vec4f, sides: u32) -> ExprCorner {
+    let side = (vec4u(sides) >> EXPR_AXES) & vec4u(1u);
+    let is_far = side == vec4u(1u);
+    let keys = (bitcast<vec4u>(vec4i(floor(point))) + side) * EXPR_AXIS_STRIDES;
     let t = point - floor(point);
-    let fade = t * t * t * (t * (t * 6.0 - 15.0) + 10.0);
+    let fade = expr_fade(t);
     let fade_slope = 30.0 * t * t * (t - 1.0) * (t - 1.0);
-    let seed_key = expr_mix(expr_bits(seed));
+    return ExprCorner(
+        expr_mix(expr_bits(seed)) + keys.x + keys.y + keys.z + keys.w,
+        t - vec4f(side),
+        select(1.0 - fade, fade, is_far),
+        select(-fade_slope, fade_slope, is_far),
+    );
+}
+
+fn expr_draw(hash: u32, shifts: vec4u) -> vec4f {
+    return vec4f(bitcast<vec4i>(vec4u(hash) << shifts));
+}
+
+fn expr_noise(dimensions: u32, seed: f32, point: vec4f) -> f32 {
     var sum = 0.0;
-    for (var corner = 0u; corner < (1u << dimensions); corner++) {
-        let side = (vec4u(corner) >> axes) & vec4u(1u);
-        let is_far = side == vec4u(1u);
-        let keys = (cell + side) * EXPR_AXIS_STRIDES;
-        let hash = expr_mix(seed_key + keys.x + keys.y + keys.z + keys.w);
-        let direction = select(vec4f(), vec4f(bitcast<vec4i>(vec4u(hash) << (axes * 8u))), is_used);
+    for (var sides = 0u; sides < (1u << dimensions); sides++) {
+        let corner = expr_corner(seed, point, sides);
+        let drawn = expr_draw(expr_mix(corner.key), EXPR_AXES * 8u);
+        let direction = select(drawn, vec4f(), EXPR_AXES >= vec4u(dimensions));
         let gradient = direction * inverseSqrt(1.0 + dot(direction, direction));
-        let share = select(1.0 - fade, fade, is_far);
-        let rate = select(share, select(-fade_slope, fade_slope, is_far), is_slope);
-        sum += rate.x * rate.y * rate.z * rate.w * dot(gradient, t - vec4f(side));
-        sum += share.x * share.y * share.z * share.w * dot(gradient, vec4f(is_slope));
+        let shares = corner.shares;
+        sum += shares.x * shares.y * shares.z * shares.w * dot(gradient, corner.offset);
     }
     return sum;
+}
+
+fn expr_curl(seed: f32, point: vec3f, time: f32) -> vec3f {
+    var sum = vec3f();
+    for (var sides = 0u; sides < 8u; sides++) {
+        let corner = expr_corner(seed, vec4f(point, 0.0), sides);
+        let clock = time + f32(corner.key >> 8u) / 16777216.0;
+        let key = corner.key + bitcast<u32>(i32(floor(clock))) * EXPR_AXIS_STRIDES.w;
+        let before = expr_mix(key);
+        let after = expr_mix(key + EXPR_AXIS_STRIDES.w);
+        let share = expr_fade(vec4f(clock - floor(clock)));
+        let shifts = EXPR_AXES * 5u;
+        let v = mix(expr_draw(before, shifts), expr_draw(after, shifts), share).xyz;
+        let a = mix(expr_draw(before, shifts + 15u), expr_draw(after, shifts + 15u), share).xyz;
+        let shares = corner.shares;
+        let weight_gradient = corner.rates.xyz * shares.yxx * shares.zzy;
+        let potential = EXPR_CURL_BALANCE * a + cross(v, corner.offset.xyz);
+        sum += 2.0 * shares.x * shares.y * shares.z * v + cross(weight_gradient, potential);
+    }
+    return EXPR_CURL_SCALE * sum;
 }

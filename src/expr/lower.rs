@@ -20,7 +20,8 @@ pub(super) type Variables<'a> = BTreeMap<&'a str, Option<Typed>>;
 pub(super) fn declare(builder: &mut Builder, inputs: &[PointInput], variables: &mut Variables) {
     for &input in inputs {
         let (name, value_type) = input.declaration();
-        let value = Typed::from_fn(value_type, |axis| builder.emit(Op::Input(input, axis), &[]));
+        let value =
+            Typed::from_fn(value_type, |axis| builder.emit(Op::Input(input, axis as u8), &[]));
         variables.insert(name, Some(value));
     }
 }

@@ -1,5 +1,7 @@
-//! Gradient noise (Perlin 2002), written plainly. It hashes 32-bit integers and keeps no tables,
+//! Gradient noise and curl noise, written plainly. They hash 32-bit integers and keep no tables,
 //! so every back end finds the same lattice.
+
+use glam::{Vec3, Vec4};
 
 /// Odd numbers with unrelated bits, which spread each axis of the lattice over the hash's input.
 pub(super) const AXIS_STRIDES: [u32; 4] = [0x9e37_79b1, 0x85eb_ca77, 0xc2b2_ae3d, 0x27d4_eb2f];
@@ -7,55 +9,86 @@ pub(super) const AXIS_STRIDES: [u32; 4] = [0x9e37_79b1, 0x85eb_ca77, 0xc2b2_ae3d
 pub(super) const MIXERS: [u32; 2] = [0x7feb_352d, 0x846c_a68b];
 /// Scales the top 24 bits of a hash, which an `f32` holds exactly, into 0..1.
 pub(super) const UNIT_PER_HASH: f32 = 1.0 / (1 << 24) as f32;
+/// The size of the curl's constant potentials against its linear ones. The first stir between
+/// lattice points and the second at them; at this ratio the flow is about as strong everywhere.
+pub(super) const CURL_BALANCE: f32 = 0.8;
+/// Gives the curl an RMS length of 1, by integrating its variance over a cell, from hashes of ±2³¹.
+pub(super) const CURL_SCALE: f32 = 0.5866 / (1_u32 << 31) as f32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Noise {
-    /// From 2 to 4.
-    pub dimensions: usize,
-    /// The axis to differentiate along; `None` gives the noise itself.
-    pub slope: Option<usize>,
+/// Gradient noise (Perlin 2002) in two to four dimensions: each corner of the lattice cell holds
+/// a ramp of unit slope through zero, and the ramps are blended.
+pub(super) fn gradient(seed: f32, point: &[f32]) -> f32 {
+    let ramp = |corner: Corner| {
+        let hash = mix(corner.key);
+        let component = |axis| if axis < point.len() { draw(hash, 8 * axis) } else { 0.0 };
+        let direction = Vec4::from_array(std::array::from_fn(component));
+        // The 1 matters only to the hash 0, which has no direction.
+        let gradient = direction / (1.0 + direction.length_squared()).sqrt();
+        corner.shares.element_product() * gradient.dot(corner.offset)
+    };
+    corners(seed, point).map(ramp).sum()
 }
 
-impl Noise {
-    /// Each corner of the lattice cell holds a ramp of unit slope through zero; this blends them.
-    pub(super) fn at(self, seed: f32, point: &[f32]) -> f32 {
-        let mut sum = 0.0;
-        for corner in 0..1_u32 << self.dimensions {
-            let mut key = mix(bits(seed));
-            let mut offset = [0.0; 4];
-            let (mut weight, mut weight_slope) = (1.0, 1.0);
-            for (axis, &coordinate) in point.iter().enumerate() {
-                let side = (corner >> axis) & 1;
-                let index = (coordinate.floor() as i32 as u32).wrapping_add(side);
-                key = key.wrapping_add(index.wrapping_mul(AXIS_STRIDES[axis]));
-                let t = coordinate - coordinate.floor();
-                offset[axis] = t - side as f32;
-                let (share, share_slope) = if side == 1 {
-                    (fade(t), fade_slope(t))
-                } else {
-                    (1.0 - fade(t), -fade_slope(t))
-                };
-                weight *= share;
-                weight_slope *= if self.slope == Some(axis) { share_slope } else { share };
-            }
-            let gradient = self.gradient(mix(key));
-            let ramp = gradient.dot(offset.into());
-            sum += match self.slope {
-                None => weight * ramp,
-                Some(axis) => weight_slope * ramp + weight * gradient[axis],
+/// Curl noise (Bridson, Hourihan and Nordenstam 2007), which has no divergence. Each corner holds
+/// the potential a + v × d at the offset d. Under the weight w, its curl is 2w·v + ∇w × (a + v × d).
+pub(super) fn curl(seed: f32, point: Vec3, time: f32) -> Vec3 {
+    let flow = |corner: Corner| {
+        // Each corner draws new vectors once per unit of time, by a clock of its own, so that the
+        // whole field has no beat.
+        let clock = time + (corner.key >> 8) as f32 * UNIT_PER_HASH;
+        let key = corner.key.wrapping_add(lattice_index(clock).wrapping_mul(AXIS_STRIDES[3]));
+        let hashes = [key, key.wrapping_add(AXIS_STRIDES[3])].map(mix);
+        let [v, a] = [[0, 5, 10], [15, 20, 25]].map(|shifts| {
+            let [old, new] = hashes.map(|hash| Vec3::from(shifts.map(|shift| draw(hash, shift))));
+            old.lerp(new, fade(clock - clock.floor()))
+        });
+        let (shares, rates) = (corner.shares, corner.rates.truncate());
+        let weight_gradient =
+            rates * Vec3::new(shares.y * shares.z, shares.x * shares.z, shares.x * shares.y);
+        let potential = CURL_BALANCE * a + v.cross(corner.offset.truncate());
+        2.0 * shares.element_product() * v + weight_gradient.cross(potential)
+    };
+    CURL_SCALE * corners(seed, &point.to_array()).map(flow).sum::<Vec3>()
+}
+
+/// A corner of the lattice cell around a point.
+struct Corner {
+    /// What to hash.
+    key: u32,
+    /// From the corner to the point.
+    offset: Vec4,
+    /// Their product is the corner's weight.
+    shares: Vec4,
+    /// The derivative of each share along its own axis.
+    rates: Vec4,
+}
+
+fn corners(seed: f32, point: &[f32]) -> impl Iterator<Item = Corner> {
+    (0..1_u32 << point.len()).map(move |sides| {
+        let key = mix(bits(seed));
+        let mut corner = Corner { key, offset: Vec4::ZERO, shares: Vec4::ONE, rates: Vec4::ZERO };
+        for (axis, &coordinate) in point.iter().enumerate() {
+            let side = (sides >> axis) & 1;
+            let index = lattice_index(coordinate).wrapping_add(side);
+            corner.key = corner.key.wrapping_add(index.wrapping_mul(AXIS_STRIDES[axis]));
+            let t = coordinate - coordinate.floor();
+            corner.offset[axis] = t - side as f32;
+            (corner.shares[axis], corner.rates[axis]) = match side {
+                0 => (1.0 - fade(t), -fade_slope(t)),
+                _ => (fade(t), fade_slope(t)),
             };
         }
-        sum
-    }
+        corner
+    })
+}
 
-    /// A unit vector, each of whose components is led by one byte of the hash.
-    fn gradient(self, hash: u32) -> glam::Vec4 {
-        let component =
-            |axis| if axis < self.dimensions { (hash << (8 * axis)) as i32 as f32 } else { 0.0 };
-        let direction = glam::Vec4::from_array(std::array::from_fn(component));
-        // The 1 matters only to the hash 0, which has no direction.
-        direction / (1.0 + direction.length_squared()).sqrt()
-    }
+fn lattice_index(coordinate: f32) -> u32 {
+    (coordinate.floor() as i32).cast_unsigned()
+}
+
+/// One of several random numbers in ±2³¹ from one hash: each is led by different bits.
+fn draw(hash: u32, shift: usize) -> f32 {
+    (hash << shift).cast_signed() as f32
 }
 
 /// 6t⁵ − 15t⁴ + 10t³, whose first two derivatives vanish at 0 and 1.

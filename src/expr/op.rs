@@ -1,7 +1,7 @@
 //! The instruction set, with the plain meaning of each instruction. Every value is one `f32`.
 
 use super::input::PointInput;
-use super::noise::{self, Noise};
+use super::noise;
 
 pub(super) const MAX_OPERANDS: usize = 5;
 
@@ -14,13 +14,15 @@ pub(super) enum Op {
     /// Becomes a setting when the expression is bound to a time, as does `Frame`.
     Time,
     Frame,
-    Input(PointInput, usize),
+    Input(PointInput, u8),
     Unary(Unary),
     Binary(Binary),
     /// The second operand where the first is not zero, else the third.
     Select,
-    /// Takes a seed, then a coordinate for each dimension.
-    Noise(Noise),
+    /// Gradient noise in so many dimensions, of a seed and a coordinate for each.
+    Noise(u8),
+    /// One component of curl noise, of a seed, x, y, z and a time.
+    Curl(u8),
 }
 
 impl Op {
@@ -30,20 +32,22 @@ impl Op {
             Self::Unary(_) => 1,
             Self::Binary(_) => 2,
             Self::Select => 3,
-            Self::Noise(noise) => 1 + noise.dimensions,
+            Self::Noise(dimensions) => 1 + usize::from(dimensions),
+            Self::Curl(_) => 5,
         }
     }
 
     /// The result of an operation that needs nothing but its operands.
     pub(super) fn apply(self, operands: [f32; MAX_OPERANDS]) -> f32 {
-        let [a, b, c, ..] = operands;
+        let [a, b, c, d, e] = operands;
         match self {
             Self::Constant(bits) | Self::Setting(bits) => f32::from_bits(bits),
             Self::Unary(function) => function.apply(a),
             Self::Binary(function) => function.apply(a, b),
             Self::Select if a != 0.0 => b,
             Self::Select => c,
-            Self::Noise(noise) => noise.at(a, &operands[1..=noise.dimensions]),
+            Self::Noise(_) => noise::gradient(a, &operands[1..self.operand_count()]),
+            Self::Curl(axis) => noise::curl(a, [b, c, d].into(), e)[axis.into()],
             Self::Time | Self::Frame | Self::Input(..) => unreachable!("{self:?} is an input"),
         }
     }

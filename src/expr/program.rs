@@ -98,7 +98,7 @@ impl Program {
                 *operand = values[value.index()];
             }
             values.push(match instruction.op {
-                Op::Input(input, axis) => point.read(input, axis),
+                Op::Input(input, axis) => point.read(input, axis.into()),
                 op => op.apply(operands),
             });
         }

@@ -3,7 +3,7 @@
 
 use super::field::Field;
 use super::input::{Point, PointInput, Type};
-use super::noise::{AXIS_STRIDES, MIXERS};
+use super::noise::{AXIS_STRIDES, CURL_BALANCE, CURL_SCALE, MIXERS};
 use super::op::{Binary, Op, Unary};
 use super::program::Value;
 
@@ -25,13 +25,15 @@ pub(crate) fn wgsl_library() -> String {
         (name, Type::Vector) => format!("{name}: vec3f"),
     });
     let list = |numbers: &[u32]| numbers.iter().map(|n| format!("{n}u, ")).collect::<String>();
-    format!(
-        "struct ExprPoint {{ {} }}\nconst EXPR_AXIS_STRIDES = vec4u({});\nconst EXPR_MIXERS = vec2u({});\n{}",
-        members.join(", "),
-        list(&AXIS_STRIDES),
-        list(&MIXERS),
+    [
+        &format!("struct ExprPoint {{ {} }}", members.join(", ")),
+        &format!("const EXPR_AXIS_STRIDES = vec4u({});", list(&AXIS_STRIDES)),
+        &format!("const EXPR_MIXERS = vec2u({});", list(&MIXERS)),
+        &format!("const EXPR_CURL_BALANCE = {CURL_BALANCE:e}f;"),
+        &format!("const EXPR_CURL_SCALE = {CURL_SCALE:e}f;"),
         include_str!("library.wgsl"),
-    )
+    ]
+    .join("\n")
 }
 
 impl Field {
@@ -118,13 +120,14 @@ fn formula(op: Op, operands: &[String]) -> String {
             Binary::Hash => call("expr_hash"),
         },
         (Op::Select, [test, a, b]) => format!("select({b}, {a}, {test} != 0.0)"),
-        (Op::Noise(noise), [seed, point @ ..]) => format!(
-            "expr_noise({}u, {}u, {seed}, vec4f({}{}))",
-            noise.dimensions,
-            noise.slope.unwrap_or(4),
-            point.join(", "),
-            ", 0.0".repeat(4 - noise.dimensions),
-        ),
+        (Op::Noise(dimensions), [seed, point @ ..]) => {
+            let unused = ", 0.0".repeat(4 - point.len());
+            format!("expr_noise({dimensions}u, {seed}, vec4f({}{unused}))", point.join(", "))
+        }
+        // The driver merges the three equal calls.
+        (Op::Curl(axis), [seed, x, y, z, time]) => {
+            format!("expr_curl({seed}, vec3f({x}, {y}, {z}), {time})[{axis}]")
+        }
         _ => unreachable!("{op:?} does not depend on the point"),
     }
 }

@@ -13,7 +13,6 @@ use super::builder::Builder;
 use super::error::{Mistake, nearest_name};
 use super::input::Type;
 use super::lower::{lower, widest};
-use super::noise::Noise;
 use super::op::{Binary, Op, Unary};
 use super::parse::{Step, parse};
 use super::program::{Typed, Value};
@@ -59,8 +58,6 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
         group: 1,
         body: Body::Instruction(op),
     };
-    let noise =
-        |name, dimensions, slope| instruction(name, "", Op::Noise(Noise { dimensions, slope }));
     let open_ended = |name, parameters: &str, fewest, group, body| Function {
         name,
         parameters: parameters.to_owned(),
@@ -74,9 +71,12 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
         instruction("atan2", "y, x", Op::Binary(Binary::Atan2)),
         instruction("min", "a, b", Op::Binary(Binary::Min)),
         instruction("max", "a, b", Op::Binary(Binary::Max)),
-        noise("_noise", 2, None),
-        noise("_noise", 3, None),
-        noise("_noise", 4, None),
+        instruction("_noise", "seed, x, …", Op::Noise(2)),
+        instruction("_noise", "seed, x, …", Op::Noise(3)),
+        instruction("_noise", "seed, x, …", Op::Noise(4)),
+        instruction("_curl_x", "seed, x, y, z, t", Op::Curl(0)),
+        instruction("_curl_y", "seed, x, y, z, t", Op::Curl(1)),
+        instruction("_curl_z", "seed, x, y, z, t", Op::Curl(2)),
         open_ended("hash", "a, …", 1, 1, Body::List(lists::hash)),
         open_ended("choose", "u, c0, c1, …", 3, 1, Body::List(lists::choose)),
         open_ended("swatch", "u, c0, c1, …", 3, 1, Body::List(lists::choose)),
@@ -87,9 +87,6 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
         open_ended("ccurve", "x, pos, val, code, …", 1, 3, Body::Whole(curve::vector)),
         open_ended("_ranked_site", "v, jitter, rank", 3, 1, Body::Whole(voronoi::ranked_site)),
     ];
-    for (axis, name) in ["_noise_dx", "_noise_dy", "_noise_dz"].into_iter().enumerate() {
-        functions.extend([3, 4].map(|dimensions| noise(name, dimensions, Some(axis))));
-    }
     functions.extend(Unary::ALL.iter().map(|&op| instruction(op.name(), "x", Op::Unary(op))));
     functions.extend(include_str!("functions.se").split("\ndef ").skip(1).map(formula));
     functions

@@ -1,6 +1,7 @@
 //! Runs a program on many points at once. Each instruction sweeps a block of points in SIMD
 //! lanes, so the cost of interpreting it is shared among them all.
 
+mod lattice;
 mod math;
 mod noise;
 mod schedule;
@@ -13,8 +14,9 @@ use fearless_simd_macros::simd;
 
 use super::input::Row;
 use super::op::{Binary, MAX_OPERANDS, Op, Unary};
+use noise::{Curl, Gradient};
 pub(super) use schedule::Kernel;
-use schedule::Slot;
+use schedule::{Slot, Sweep};
 
 /// A multiple of every vector's width that holds the 257 faces of 256 cells. Not being a power of
 /// two, it also spreads the registers over the sets of the first-level cache.
@@ -35,9 +37,8 @@ impl Kernel {
     /// Fills a slice for each component, and says whether every result is finite.
     pub(super) fn run(&self, level: Level, row: &Row, results: &mut [&mut [f32]]) -> bool {
         REGISTERS.with_borrow_mut(|registers| {
-            if registers.len() < self.register_count {
-                registers.resize(self.register_count, Block([0.0; BLOCK_POINTS]));
-            }
+            let count = registers.len().max(self.register_count as usize);
+            registers.resize_with(count, || Block([0.0; BLOCK_POINTS]));
             dispatch!(level, simd => run_blocks(simd, self, row, results, registers))
         })
     }
@@ -57,27 +58,29 @@ fn run_blocks<S: Simd>(
         let count = BLOCK_POINTS.min(points - start);
         let padded = count.next_multiple_of(S::f32s::LEN);
         for step in &kernel.steps {
-            let (below, rest) = registers.split_at_mut(step.result);
-            let (result, above) = rest.split_first_mut().expect("the registers were counted");
-            let result = &mut result.0[..padded];
-            if let Op::Input(input, axis) = step.op {
-                load(simd, &row.read(input, axis)[start..start + count], result);
-                continue;
-            }
+            let width = if matches!(step.sweep, Sweep::Curl) { 3 } else { 1 };
+            let (below, rest) = registers.split_at_mut(step.result as usize);
+            let (written, above) = rest.split_at_mut(width);
             let read = |index: usize| {
                 let block = match step.operands[index] {
-                    Slot::Constant(constant) => &kernel.constants[constant],
-                    Slot::Register(register) if register < below.len() => &below[register],
-                    Slot::Register(register) => &above[register - below.len() - 1],
+                    Slot::Constant(constant) => &kernel.constants[constant as usize],
+                    Slot::Register(register) => below
+                        .get(register as usize)
+                        .unwrap_or_else(|| &above[register as usize - below.len() - width]),
                 };
                 &block.0[..padded]
             };
-            execute(simd, step.op, read, result);
+            if let Sweep::Single(Op::Input(input, axis)) = step.sweep {
+                let values = &row.read(input, axis.into())[start..start + count];
+                load(simd, values, &mut written[0].0[..padded]);
+            } else {
+                execute(simd, step.sweep, read, written, padded);
+            }
         }
         for (result, slot) in results.iter_mut().zip(kernel.results) {
             let values = match slot {
-                Slot::Constant(constant) => &kernel.constants[constant].0,
-                Slot::Register(register) => &registers[register].0,
+                Slot::Constant(constant) => &kernel.constants[constant as usize].0,
+                Slot::Register(register) => &registers[register as usize].0,
             };
             for vector in values[..padded].chunks_exact(S::f32s::LEN) {
                 finite &= S::f32s::from_slice(simd, vector).is_finite();
@@ -97,7 +100,15 @@ fn load<S: Simd>(simd: S, values: &[f32], register: &mut [f32]) {
 }
 
 #[inline(always)]
-fn execute<'a, S: Simd>(simd: S, op: Op, read: impl Fn(usize) -> &'a [f32], result: &mut [f32]) {
+fn execute<'a, S: Simd>(
+    simd: S,
+    sweep: Sweep,
+    read: impl Fn(usize) -> &'a [f32] + Copy,
+    written: &mut [Block],
+    padded: usize,
+) {
+    let (result, more) = written.split_first_mut().expect("a sweep has a result");
+    let result = &mut result.0[..padded];
     /// Applies a formula to each vector of the operands. A closure might be left out of line,
     /// where it would lose the processor's features.
     macro_rules! sweep {
@@ -111,6 +122,16 @@ fn execute<'a, S: Simd>(simd: S, op: Op, read: impl Fn(usize) -> &'a [f32], resu
             }
         }};
     }
+    let op = match sweep {
+        Sweep::Single(op) => op,
+        Sweep::MultiplyAdd => return sweep!(a = 0, b = 1, c = 2 => a * b + c),
+        Sweep::MultiplySubtract => return sweep!(a = 0, b = 1, c = 2 => a * b - c),
+        Sweep::Curl => {
+            let [y, z] = more else { unreachable!("a curl has three results") };
+            let results = [result, &mut y.0[..padded], &mut z.0[..padded]];
+            return lattice::fill::<S, Curl<S>, _, _>(simd, &operands(read), results);
+        }
+    };
     /// For the formulas of [`math`], which leave the lanes outside their domains as NaN.
     macro_rules! approximate {
         ($($name:ident = $index:literal),+ => $formula:expr) => {{
@@ -121,7 +142,7 @@ fn execute<'a, S: Simd>(simd: S, op: Op, read: impl Fn(usize) -> &'a [f32], resu
                 value
             });
             if has_gaps.any_true() {
-                fill_gaps(op, &operands(op, &read), result);
+                fill_gaps(op, &operands(read), result);
             }
         }};
     }
@@ -153,19 +174,19 @@ fn execute<'a, S: Simd>(simd: S, op: Op, read: impl Fn(usize) -> &'a [f32], resu
         Op::Unary(wave @ (Unary::Sin | Unary::Cos)) => {
             approximate!(x = 0 => math::sine(simd, x, i32::from(wave == Unary::Cos)));
         }
-        Op::Noise(kind) => noise::fill(simd, kind, &operands(op, &read), result),
+        Op::Noise(2) => lattice::fill::<S, Gradient<S, 2>, _, _>(simd, &operands(read), [result]),
+        Op::Noise(3) => lattice::fill::<S, Gradient<S, 3>, _, _>(simd, &operands(read), [result]),
+        Op::Noise(4) => lattice::fill::<S, Gradient<S, 4>, _, _>(simd, &operands(read), [result]),
         _ => {
             result.fill(f32::NAN);
-            fill_gaps(op, &operands(op, &read), result);
+            fill_gaps(op, &operands(read), result);
         }
     }
 }
 
 #[inline(always)]
-fn operands<'a>(op: Op, read: &impl Fn(usize) -> &'a [f32]) -> Operands<'a> {
-    let mut operands = [read(0); MAX_OPERANDS];
-    (1..op.operand_count()).for_each(|index| operands[index] = read(index));
-    operands
+fn operands<'a>(read: impl Fn(usize) -> &'a [f32]) -> Operands<'a> {
+    [read(0), read(1), read(2), read(3), read(4)]
 }
 
 /// Computes each result that is NaN again, by the instruction's plain meaning.

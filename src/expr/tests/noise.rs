@@ -87,7 +87,7 @@ fn identities_between_the_noises_hold() {
         ("vfbm($P, 1.9)", "vnoise($P)"),
         ("vfbm($P, -4)", "vnoise($P)"),
         ("vfbm($P, 20)", "vfbm($P, 8)"),
-        ("vfbm($P, 3 + 0 * $P[0])", "vfbm($P, 3)"),
+        ("vfbm($P, 3 + ($P[0] > 9))", "vfbm($P, 3)"),
         ("pnoise($P + [3, -8, 5], [3, 4, 5])", "pnoise($P, [3, 4, 5])"),
         ("pnoise([4 - 1e-6, $P[1], $P[2]], 4)", "pnoise([0, $P[1], $P[2]], 4)"),
         ("cellnoise($P)", "cellnoise(floor($P) + 0.5)"),
@@ -119,5 +119,16 @@ fn curl_noise_has_unit_rms_length_and_no_divergence() {
         }
         // What is left is the rounding of the differences.
         assert!(divergence < 1e-3 * terms, "{text}: {divergence} of {terms}");
+    }
+}
+
+#[test]
+fn curl_noise_does_not_show_its_lattice_in_its_strength() {
+    for place in ["0", "[0.5, 0, 0]", "[0, 0.5, 0.5]", "0.5", "[0.2, 0.3, 0.8]"] {
+        for time in [0.0, 0.5] {
+            let samples = samples(&format!("curlnoise4(floor($P) + {place}, {time})"));
+            let rms = mean(samples.iter().map(|sample| sample.length_squared())).sqrt();
+            assert!((rms - 1.0).abs() < 0.1, "at {place} and time {time}: {rms}");
+        }
     }
 }
