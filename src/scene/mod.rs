@@ -1,4 +1,163 @@
 //! Scene files, checked and turned into plain values.
+//!
+//! `tables` declares the keys and `reader` holds the text to them. The solver and the renderer then
+//! take the scene at one moment, as [`Physics`] and as a [`Look`].
 
+mod fingerprint;
+mod load;
 pub(crate) mod look;
+mod mappable;
 pub(crate) mod physics;
+mod reader;
+mod review;
+mod tables;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fingerprint::Inputs;
+use load::Loaded;
+use look::Look;
+use physics::{Domain, Initial, Physics, SolverSettings};
+use reader::{Problem, Rule, Sources, Sub};
+pub(crate) use tables::animation::Animation;
+pub(crate) use tables::output::{CacheSettings, Format, Output};
+pub(crate) use tables::volume::Volume;
+
+/// Room for some 100,000 baked keys.
+const MOST_BYTES: u64 = 4 << 20;
+
+/// A checked scene. It is cheap to clone.
+#[derive(Clone)]
+pub struct Scene {
+    path: PathBuf,
+    sources: Arc<Sources>,
+    loaded: Arc<Loaded>,
+}
+
+/// Why a scene was refused. It displays as the whole message, with the line at fault.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SceneError(String);
+
+impl Scene {
+    /// Reads a scene file. Each override is `KEY=VALUE`, as `--set` takes it.
+    pub fn load(path: impl AsRef<Path>, overrides: &[String]) -> Result<Self, SceneError> {
+        let path = path.as_ref();
+        let unreadable = |cause: &dyn fmt::Display| {
+            SceneError(format!("error: cannot read the scene {}: {cause}", path.display()))
+        };
+        let bytes = reader::read_at_most(path, MOST_BYTES).map_err(|cause| unreadable(&cause))?;
+        let text = str::from_utf8(&bytes).map_err(|fault| {
+            let line = bytes[..fault.valid_up_to()].split(|byte| *byte == b'\n').count();
+            unreadable(&format_args!("line {line} is not UTF-8 text; save the file as UTF-8"))
+        })?;
+        Self::parse_at(path, text, overrides)
+    }
+
+    /// Reads a scene's text. `name` stands for it in messages, and relative paths start beside it.
+    pub fn parse(name: &str, text: &str) -> Result<Self, SceneError> {
+        Self::parse_at(Path::new(name), text, &[])
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub(crate) fn parse_at(path: &Path, text: &str, overrides: &[String]) -> Result<Self, SceneError> {
+        let sources = Sources::new(&path.display().to_string(), text, overrides);
+        match Loaded::new(&sources, path.parent().unwrap_or(Path::new(""))) {
+            Ok(loaded) => Ok(Self { path: path.into(), sources: sources.into(), loaded: loaded.into() }),
+            Err(problem) => Err(SceneError(sources.render(&problem))),
+        }
+    }
+
+    /// What is allowed but probably not meant, such as an emitter outside the domain.
+    pub fn warnings(&self) -> &[String] {
+        &self.loaded.warnings
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn animation(&self) -> &Animation {
+        &self.loaded.animation
+    }
+
+    /// Every frame, in order. A `[volume]` that is not told how many has those on disk.
+    pub(crate) fn frames(&self) -> Vec<i32> {
+        let all = self.animation().first_frame..=self.animation().last_frame();
+        match self.volume().filter(|_| self.loaded.keys.animation.frames.is_none()) {
+            Some(volume) if !volume.is_still() && volume.frames_on_disk.last() >= Some(all.start()) => {
+                volume.frames_on_disk.iter().copied().filter(|frame| all.contains(frame)).collect()
+            }
+            _ => all.collect(),
+        }
+    }
+
+    /// A scene has either this or a [`Self::volume`].
+    pub(crate) fn domain(&self) -> Option<&Domain> {
+        self.loaded.domain.as_ref()
+    }
+
+    pub(crate) fn volume(&self) -> Option<&Volume> {
+        self.loaded.volume.as_ref()
+    }
+
+    pub(crate) fn solver(&self) -> &SolverSettings {
+        &self.loaded.solver
+    }
+
+    pub(crate) fn initial(&self) -> Initial {
+        self.loaded.initial.clone()
+    }
+
+    pub(crate) fn cache(&self) -> &CacheSettings {
+        &self.loaded.cache
+    }
+
+    pub(crate) fn output(&self) -> &Output {
+        &self.loaded.output
+    }
+
+    /// Whether any emitter gives its smoke a colour.
+    pub(crate) fn is_colored(&self) -> bool {
+        self.loaded.keys.emitter.iter().any(|(emitter, _)| emitter.is_colored())
+    }
+
+    /// What moves the air at the solver's `time`, in seconds.
+    pub(crate) fn physics_at(&self, time: f64) -> Result<Physics, SceneError> {
+        self.loaded.physics_at(time).map_err(|problem| self.explain(&problem))
+    }
+
+    pub(crate) fn look(&self, frame: i32) -> Result<Look, SceneError> {
+        self.loaded.look(frame).map_err(|problem| self.explain(&problem))
+    }
+
+    /// All that decides the simulated frames.
+    pub(crate) fn simulation_inputs(&self) -> Inputs {
+        fingerprint::of_simulation(&self.loaded.inputs)
+    }
+
+    /// All that decides a frame's picture, given its smoke.
+    pub(crate) fn look_inputs(&self) -> Inputs {
+        fingerprint::of_look(&self.loaded.inputs)
+    }
+
+    fn explain(&self, problem: &Problem) -> SceneError {
+        SceneError(self.sources.render(problem))
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Scene").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// A JSON Schema of scene files, with which editors complete and check keys.
+pub(crate) fn json_schema() -> serde_json::Value {
+    let mut schema = Sub::<tables::SceneKeys>::TABLE.schema();
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    schema["title"] = "plumetrace scene".into();
+    schema
+}

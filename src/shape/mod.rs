@@ -1,14 +1,22 @@
 //! Spheres, boxes and meshes placed in the world: signed distances and ray hits.
 
 mod cuboid;
+mod distance_grid;
 mod ellipsoid;
+mod holes;
+mod lattice;
+mod mesh;
 mod placed;
 mod placement;
+mod polygon;
+mod surface;
 
 use glam::Vec3;
 
+pub(crate) use mesh::{Interior, Mesh};
 pub(crate) use placed::PlacedShape;
 pub(crate) use placement::Placement;
+pub(crate) use polygon::triangulate;
 
 /// Where a ray first meets a surface, from either side.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,15 +1,17 @@
 //! A shape at one moment, as the solver and the renderer ask about it.
 
 use std::f32::consts::PI;
+use std::sync::Arc;
 
 use glam::{Affine3A, Mat3, Vec3};
 
-use super::{Hit, Placement, cuboid, ellipsoid};
+use super::{Hit, Mesh, Placement, cuboid, ellipsoid};
 
 #[derive(Clone, Debug, PartialEq)]
 enum Form {
     Sphere,
     Box,
+    Mesh(Arc<Mesh>),
 }
 
 /// A sphere, box or mesh, with its place in the world.
@@ -19,6 +21,8 @@ pub(crate) struct PlacedShape {
     /// The middle and half the size of its bounds, in its own space.
     own_center: Vec3,
     own_half: Vec3,
+    /// The point of its own space that it is scaled and rotated about.
+    pivot: Vec3,
     placement: Placement,
     /// The next three follow from those above. They are kept because each query needs them.
     center: Vec3,
@@ -28,32 +32,44 @@ pub(crate) struct PlacedShape {
 
 impl PlacedShape {
     pub(crate) fn sphere(center: Vec3, radius: f32) -> Self {
-        Self::new(Form::Sphere, center, Vec3::splat(radius), Placement::IDENTITY)
+        Self::new(Form::Sphere, center, Vec3::splat(radius), center, Placement::IDENTITY)
     }
 
     pub(crate) fn cuboid(center: Vec3, size: Vec3) -> Self {
-        Self::new(Form::Box, center, size / 2.0, Placement::IDENTITY)
+        Self::new(Form::Box, center, size / 2.0, center, Placement::IDENTITY)
+    }
+
+    /// Without a `pivot`, it turns about the middle of its bounds.
+    pub(crate) fn mesh(mesh: Arc<Mesh>, pivot: Option<Vec3>) -> Self {
+        let (center, half) = (mesh.center, mesh.half);
+        Self::new(Form::Mesh(mesh), center, half, pivot.unwrap_or(center), Placement::IDENTITY)
     }
 
     /// The same shape, scaled and rotated about its centre and then translated.
     pub(crate) fn placed(self, placement: Placement) -> Self {
-        Self::new(self.form, self.own_center, self.own_half, placement)
+        Self::new(self.form, self.own_center, self.own_half, self.pivot, placement)
     }
 
-    fn new(form: Form, own_center: Vec3, own_half: Vec3, placement: Placement) -> Self {
+    fn new(form: Form, own_center: Vec3, own_half: Vec3, pivot: Vec3, placement: Placement) -> Self {
+        let Placement { translation, rotation, scale } = placement;
         Self {
             form,
             own_center,
             own_half,
+            pivot,
             placement,
-            center: own_center + placement.translation,
-            half: own_half * placement.scale.abs(),
-            unrotate: Mat3::from_quat(placement.rotation).transpose(),
+            center: pivot + translation + rotation * (scale * (own_center - pivot)),
+            half: own_half * scale.abs(),
+            unrotate: Mat3::from_quat(rotation).transpose(),
         }
     }
 
     /// Readies [`Self::signed_distance`] for a grid with cells of this size, in metres.
-    pub(crate) fn prepare(&self, _cell_size: f32) {}
+    pub(crate) fn prepare(&self, cell_size: f32) {
+        if let Form::Mesh(mesh) = &self.form {
+            mesh.prepare(cell_size);
+        }
+    }
 
     /// Metres from the surface, negative inside. A sheet has no inside.
     #[inline]
@@ -62,6 +78,7 @@ impl PlacedShape {
         match &self.form {
             Form::Sphere => ellipsoid::signed_distance(self.half, point),
             Form::Box => cuboid::signed_distance(self.half, point),
+            Form::Mesh(mesh) => mesh.signed_distance(point, self.placement.scale),
         }
     }
 
@@ -71,6 +88,7 @@ impl PlacedShape {
         let Hit { distance, normal } = match &self.form {
             Form::Sphere => ellipsoid::hit(self.half, start, heading),
             Form::Box => cuboid::hit(self.half, start, heading),
+            Form::Mesh(mesh) => mesh.hit(start, heading, max_distance, self.placement.scale),
         }
         .filter(|hit| hit.distance <= max_distance && hit.distance.is_finite())?;
         let normal = (self.placement.rotation * normal).normalize_or(-direction);
@@ -88,7 +106,7 @@ impl PlacedShape {
 
     /// From its own space: the one in which its centre or its vertices were given.
     pub(crate) fn to_world(&self) -> Affine3A {
-        self.placement.about(self.own_center)
+        self.placement.about(self.pivot)
     }
 
     /// In the world.
@@ -101,6 +119,7 @@ impl PlacedShape {
         match &self.form {
             Form::Sphere => 4.0 / 3.0 * PI * self.half.element_product(),
             Form::Box => 8.0 * self.half.element_product(),
+            Form::Mesh(mesh) => 8.0 * self.half.element_product() * mesh.fullness(),
         }
     }
 
@@ -118,6 +137,7 @@ impl PlacedShape {
             self.form.clone(),
             self.own_center.lerp(other.own_center, share),
             self.own_half.lerp(other.own_half, share),
+            self.pivot.lerp(other.pivot, share),
             self.placement.between(&other.placement, share),
         )
     }

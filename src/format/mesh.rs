@@ -1,0 +1,75 @@
+//! OBJ and STL files, as bare triangles.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use glam::Vec3;
+
+use crate::shape::triangulate;
+
+pub(crate) const MOST_BYTES: u64 = 256 << 20;
+const MOST_CORNERS: usize = 10_000;
+const LARGEST_COORDINATE: f32 = 1e9;
+
+/// At least one triangle, each with some area. The extension of `path` tells the format.
+pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Vec<[Vec3; 3]>, String> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let mut triangles = match extension.to_str() {
+        _ if bytes.is_empty() => return Err("the file is empty".to_owned()),
+        Some("obj") => decode_obj(&bytes)?,
+        Some("stl") => decode_stl(bytes).map_err(|cause| format!("it is not a whole STL file: {cause}"))?,
+        _ => return Err("a mesh must be an .obj or .stl file".to_owned()),
+    };
+    let is_sound = |corner: &&Vec3| corner.abs().cmple(Vec3::splat(LARGEST_COORDINATE)).all();
+    if let Some(corner) = triangles.as_flattened().iter().find(|corner| !is_sound(corner)) {
+        return Err(format!("it has a vertex at {corner}, which is not within ±1e9"));
+    }
+    triangles.retain(|[a, b, c]| (b - a).cross(c - a) != Vec3::ZERO);
+    if triangles.is_empty() { Err("the mesh is empty: it has no faces".to_owned()) } else { Ok(triangles) }
+}
+
+fn decode_obj(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}').replace("\\\r\n", " ").replace("\\\n", " ");
+    // The library would cut faces into fans, which spill outside a concave one.
+    let options = tobj::LoadOptions { ignore_lines: true, ignore_points: true, ..Default::default() };
+    let no_materials = |_: &Path| Err(tobj::LoadError::OpenFileFailed);
+    let (objects, _) = tobj::load_obj_buf(&mut text.as_bytes(), &options, no_materials)
+        .map_err(|cause| format!("it is not a sound OBJ file: {cause}"))?;
+    let mut triangles = Vec::new();
+    for tobj::Model { mesh, .. } in objects {
+        let corner = |index: &u32| Vec3::from_slice(&mesh.positions[*index as usize * 3..]);
+        let mut corners = mesh.indices.iter().map(corner);
+        // No counts are listed for an object that is all triangles.
+        let mut counts = mesh.face_arities.iter().map(|count| *count as usize);
+        while corners.len() > 0 {
+            let face: Vec<Vec3> = corners.by_ref().take(counts.next().unwrap_or(3)).collect();
+            if face.len() > MOST_CORNERS {
+                return Err(format!("a face is over the limit of {MOST_CORNERS} corners"));
+            }
+            triangulate(face, &mut triangles);
+        }
+    }
+    Ok(triangles)
+}
+
+fn decode_stl(mut bytes: Vec<u8>) -> std::io::Result<Vec<[Vec3; 3]>> {
+    const HEADER: usize = 80;
+    const BYTES_PER_TRIANGLE: u64 = 50;
+    // Some programs begin a binary file with "solid", as a text one does, so go by the length.
+    let is_binary = bytes.get(HEADER..).and_then(<[u8]>::split_first_chunk).is_some_and(|(count, rest)| {
+        u64::from(u32::from_le_bytes(*count)) * BYTES_PER_TRIANGLE == rest.len() as u64
+    });
+    if is_binary {
+        bytes[..HEADER].fill(0);
+    } else {
+        // The library stops at the end of the first solid, and wants it named.
+        let text = String::from_utf8_lossy(&bytes);
+        let facets = text.lines().filter(|line| !line.contains("solid") && !line.trim().is_empty());
+        let lines: Vec<_> = ["solid all"].into_iter().chain(facets).chain(["endsolid all"]).collect();
+        bytes = lines.join("\n").into_bytes();
+    }
+    stl_io::create_stl_reader(&mut Cursor::new(bytes))?
+        .map(|triangle| Ok(triangle?.vertices.map(|vertex| Vec3::from(vertex.0))))
+        .collect()
+}

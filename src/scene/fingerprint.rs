@@ -1,0 +1,32 @@
+//! Which keys a simulation depends on, and which a picture does.
+
+use std::collections::BTreeMap;
+
+/// Dotted keys that are not at their defaults, each with its value in one spelling.
+/// A file stands as its hash, and a variable within each expression that reads it.
+pub(crate) type Inputs = BTreeMap<String, String>;
+
+pub(super) fn of_simulation(all: &Inputs) -> Inputs {
+    select(all, |parts| match parts {
+        ["animation", "frames"] | [.., "name"] | ["collider", _, "visible" | "albedo", ..] => false,
+        ["animation" | "domain" | "solver" | "initial" | "cache", ..] => true,
+        ["emitter" | "force" | "collider", ..] => true,
+        _ => false,
+    })
+}
+
+/// A picture also depends on the smoke that it shows.
+pub(super) fn of_look(all: &Inputs) -> Inputs {
+    select(all, |parts| match parts {
+        ["animation", "frames"] | ["output", "formats"] | ["collider", _, "name"] => false,
+        ["solver" | "initial" | "emitter" | "force" | "cache" | "variables", ..] => false,
+        _ => true,
+    })
+}
+
+fn select(all: &Inputs, counts: fn(&[&str]) -> bool) -> Inputs {
+    all.iter()
+        .filter(|(key, _)| counts(&key.split('.').collect::<Vec<_>>()))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}

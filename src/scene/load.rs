@@ -1,0 +1,104 @@
+//! From a scene's text to its checked values.
+
+use std::path::Path;
+
+use super::fingerprint::Inputs;
+use super::look::Look;
+use super::physics::{Domain, Initial, Physics, SolverSettings};
+use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
+use super::review::review;
+use super::tables::{SceneKeys, variables};
+use super::{Animation, CacheSettings, Output, Volume};
+
+/// A scene's keys, and what follows from them at all times.
+pub(super) struct Loaded {
+    pub keys: SceneKeys,
+    pub animation: Animation,
+    pub domain: Option<Domain>,
+    pub volume: Option<Volume>,
+    pub solver: SolverSettings,
+    pub initial: Initial,
+    pub cache: CacheSettings,
+    pub output: Output,
+    pub inputs: Inputs,
+    pub warnings: Vec<String>,
+}
+
+impl Loaded {
+    /// Relative paths start at `folder`.
+    pub fn new(sources: &Sources, folder: &Path) -> Result<Self, Problem> {
+        let root = sources.parse()?;
+        let mut context = Context::new(sources, folder);
+        context.variables = variables::read(&Entry::root(&root, &context))?;
+        let keys: SceneKeys = Sub::TABLE.read(&Entry::root(&root, &context))?;
+        variables::refuse_stray_overrides(&root, &context)?;
+
+        let (domain, volume) = match (&keys.domain, &keys.volume) {
+            (Some((domain, _)), None) => (Some(domain.resolve()?), None),
+            (None, Some((volume, _))) => (None, Some(volume.resolve()?)),
+            (Some(_), Some((_, origin))) => {
+                let message = "a scene has [domain] or [volume], not both";
+                return Err(Problem::new(origin.span.clone(), message));
+            }
+            (None, None) => {
+                return Err(Problem::new(0..0, "the scene needs [domain] or [volume]")
+                    .help("[domain] is a box of air to simulate, and [volume] names files to render"));
+            }
+        };
+        let on_disk = volume.as_ref().map_or(&[][..], |volume| &volume.frames_on_disk);
+        let animation = keys.animation.resolve(on_disk)?;
+        // The first frame sets every frame's time, whether it was given or found on disk.
+        let mut inputs = context.inputs.take();
+        match animation.first_frame {
+            1 => inputs.remove("animation.first_frame"),
+            first => inputs.insert("animation.first_frame".to_owned(), first.to_string()),
+        };
+        let mut loaded = Self {
+            solver: keys.solver.resolve(),
+            initial: keys.initial.at(animation.at_time(0.0))?,
+            cache: keys.cache.resolve()?,
+            output: keys.output.resolve()?,
+            keys,
+            animation,
+            domain,
+            volume,
+            inputs,
+            warnings: Vec::new(),
+        };
+        review(&loaded, &root, &context)?;
+        loaded.warnings = context.warnings.take();
+        loaded.warnings.dedup();
+        Ok(loaded)
+    }
+
+    pub fn physics_at(&self, time: f64) -> Result<Physics, Problem> {
+        let Self { keys, animation, .. } = self;
+        let moment = animation.at_time(time);
+        let emitters = keys.emitter.iter().map(|(keys, _)| keys.at(moment, animation));
+        let colliders = keys.collider.iter().map(|(keys, _)| keys.body.at(moment, animation));
+        Ok(Physics {
+            emitters: emitters.collect::<Result<_, _>>()?,
+            colliders: colliders.collect::<Result<_, _>>()?,
+            forces: keys.force.at(moment)?,
+            designed_velocity: keys.solver.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
+        })
+    }
+
+    pub fn look(&self, frame: i32) -> Result<Look, Problem> {
+        let Self { keys, animation, .. } = self;
+        let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
+        let settings = keys.render.resolve();
+        let camera = keys.camera.as_ref().map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
+        let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
+        Ok(Look {
+            camera: camera.transpose()?,
+            lights: keys.light.at(moment, domain)?,
+            ground: keys.ground.as_ref().map(|keys| keys.at(moment)).transpose()?,
+            smoke: keys.smoke.at(moment, domain)?,
+            solids: solids.filter_map(Result::transpose).collect::<Result<_, _>>()?,
+            settings,
+            layers: keys.output.layers(),
+            transparent: keys.output.transparent,
+        })
+    }
+}

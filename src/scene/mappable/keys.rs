@@ -1,0 +1,45 @@
+//! Values given at a few moments, and eased between them.
+
+use glam::DVec3;
+
+use super::Moment;
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::scene) enum Ease {
+    Linear,
+    /// Comes to rest at each key.
+    Smooth,
+    /// Holds each value until the next key.
+    Step,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Keys {
+    /// At least one, at moments that rise.
+    pub keys: Vec<(f64, DVec3)>,
+    /// The moments are frame numbers and not seconds.
+    pub in_frames: bool,
+    pub ease: Ease,
+}
+
+impl Keys {
+    /// A frame's time is a quotient, so it may fall a rounding error short of a key meant for it.
+    const ROUNDING: f64 = 1e-9;
+
+    /// The first and last values hold before and after the keys.
+    pub fn at(&self, moment: Moment) -> DVec3 {
+        let now = if self.in_frames { moment.frame } else { moment.time };
+        let passed = self.keys.partition_point(|(at, _)| *at <= now + Self::ROUNDING);
+        let (start, from) = self.keys[passed.saturating_sub(1)];
+        let Some(&(end, to)) = self.keys.get(passed).filter(|_| passed > 0) else {
+            return from;
+        };
+        let share = ((now - start) / (end - start)).clamp(0.0, 1.0);
+        let eased = match self.ease {
+            Ease::Linear => share,
+            Ease::Smooth => share * share * (3.0 - 2.0 * share),
+            Ease::Step => 0.0,
+        };
+        from + (to - from) * eased
+    }
+}

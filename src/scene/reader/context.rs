@@ -1,0 +1,144 @@
+//! What a rule has to hand while it reads one value.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use glam::Vec3;
+
+use super::message::{Origin, Problem, Span, show};
+use super::node::{Node, Value};
+use super::source::Sources;
+use crate::expr::Type;
+
+/// What is shared by all the keys of one scene.
+pub(in crate::scene) struct Context<'a> {
+    pub sources: &'a Sources,
+    /// Relative paths start here.
+    pub folder: &'a Path,
+    pub variables: BTreeMap<String, (Type, Vec3)>,
+    pub variables_used: RefCell<BTreeSet<String>>,
+    /// Each key that is not at its default, with its value in one spelling.
+    pub inputs: RefCell<BTreeMap<String, String>>,
+    pub warnings: RefCell<Vec<String>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(sources: &'a Sources, folder: &'a Path) -> Self {
+        Self {
+            sources,
+            folder,
+            variables: BTreeMap::new(),
+            variables_used: RefCell::default(),
+            inputs: RefCell::default(),
+            warnings: RefCell::default(),
+        }
+    }
+
+    pub fn warn(&self, span: &Span, message: impl Display) {
+        self.warnings.borrow_mut().push(format!("{}: {message}", self.sources.locate(span)));
+    }
+}
+
+/// A value, and the key that it was given for.
+#[derive(Clone)]
+pub(in crate::scene) struct Entry<'a> {
+    pub node: &'a Node,
+    pub key: String,
+    pub context: &'a Context<'a>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn root(node: &'a Node, context: &'a Context<'a>) -> Self {
+        Self { node, key: String::new(), context }
+    }
+
+    pub fn child<'b>(&'b self, name: impl Display, node: &'b Node) -> Entry<'b> {
+        let dot = if self.key.is_empty() { "" } else { "." };
+        Entry { node, key: format!("{}{dot}{name}", self.key), context: self.context }
+    }
+
+    /// A part of this value, which goes by the same key.
+    pub fn part<'b>(&'b self, node: &'b Node) -> Entry<'b> {
+        Entry { node, key: self.key.clone(), context: self.context }
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin { key: self.key.clone(), span: self.node.span.clone() }
+    }
+
+    /// The value as it was typed.
+    pub fn source_text(&self) -> &'a str {
+        self.context.sources.text(&self.node.span)
+    }
+
+    /// Notes the value for the scene's fingerprints.
+    pub fn record(&self, value: impl Display) {
+        self.context.inputs.borrow_mut().insert(self.key.clone(), value.to_string());
+    }
+
+    /// Takes back what was last noted.
+    pub fn unrecord(&self) -> Option<String> {
+        self.context.inputs.borrow_mut().remove(&self.key)
+    }
+
+    /// The problem of a value that is not what its key takes.
+    pub fn expected(&self, allowed: impl Display) -> Problem {
+        let found = match &self.node.value {
+            Value::Number(number) => show(*number),
+            Value::Text(text) if text.len() <= 40 => format!("{text:?}"),
+            Value::Text(_) => "a string".to_owned(),
+            Value::Flag(flag) => flag.to_string(),
+            Value::Date => "a date".to_owned(),
+            Value::List(items) => format!("a list of {}", items.len()),
+            Value::Table(_) => "a table".to_owned(),
+        };
+        let problem = self.origin().problem(format!("must be {allowed}, not {found}"));
+        match &self.node.value {
+            Value::Text(text) => problem.suspect_decimal_comma(text),
+            Value::List(items) if items.len() > 3 => {
+                problem.suspect_decimal_comma(self.source_text())
+            }
+            _ => problem,
+        }
+    }
+
+    /// The file that this value names.
+    pub fn path(&self) -> Result<PathBuf, Problem> {
+        let name = self.node.text().filter(|name| !name.is_empty());
+        Ok(self.context.folder.join(name.ok_or_else(|| self.expected("a file's name"))?))
+    }
+
+    /// Decodes the file that this value names, and records a hash of what it holds.
+    pub fn read_file<T>(
+        &self,
+        most_bytes: u64,
+        decode: impl FnOnce(&Path, Vec<u8>) -> Result<T, String>,
+    ) -> Result<T, Problem> {
+        let path = self.path()?;
+        let unreadable = |cause: String| {
+            Problem::new(self.node.span.clone(), format!("cannot read {}: {cause}", path.display()))
+        };
+        let bytes = read_at_most(&path, most_bytes).map_err(|cause| {
+            unreadable(cause.to_string()).note("paths are relative to the scene file")
+        })?;
+        self.record(format!("a file with hash {}", &blake3::hash(&bytes).to_hex()[..32]));
+        decode(&path, bytes).map_err(unreadable)
+    }
+}
+
+/// Reads a whole file, unless it is over the limit.
+pub(in crate::scene) fn read_at_most(path: &Path, most_bytes: u64) -> std::io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    let mut bytes = Vec::new();
+    // A pipe has no length to ask for, so the read is bounded as well.
+    if file.metadata()?.len() > most_bytes
+        || file.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes
+    {
+        let limit = most_bytes >> 20;
+        return Err(std::io::Error::other(format!("it is over the limit of {limit} MiB")));
+    }
+    Ok(bytes)
+}

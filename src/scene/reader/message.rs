@@ -1,0 +1,95 @@
+//! What is wrong with a scene, as data, and the words for it.
+
+use crate::expr::nearest_name;
+
+/// Bytes of the [`Sources`](super::Sources).
+pub(super) type Span = std::ops::Range<usize>;
+
+/// Which key a value was given for, and where.
+#[derive(Clone, Debug)]
+pub(in crate::scene) struct Origin {
+    /// As `--set` names it: `emitter.0.density`.
+    pub key: String,
+    pub span: Span,
+}
+
+impl Origin {
+    /// A problem whose message begins with this key.
+    pub fn problem(&self, predicate: impl std::fmt::Display) -> Problem {
+        Problem::new(self.span.clone(), format!("`{}` {predicate}", self.key))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::scene) struct Problem {
+    pub span: Span,
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// What is allowed.
+    pub note: Option<String>,
+}
+
+impl Problem {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: None, note: None }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn note(self, note: impl Into<String>) -> Self {
+        Self { note: Some(note.into()), ..self }
+    }
+
+    /// Offers the name that `given` is most likely a slip for, if one is close.
+    pub fn suggest<'a>(self, given: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let names: Vec<&str> = names.into_iter().collect();
+        if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(given)) {
+            return self.help(format!("capitals matter: did you mean `{name}`?"));
+        }
+        let shortened = |name: &&str| given.len() >= 3 && name.starts_with(given);
+        match nearest_name(given, names.clone()).or_else(|| names.into_iter().find(shortened)) {
+            Some(name) => self.help(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+
+    /// Names the cause if `text` has a comma between two digits.
+    pub fn suspect_decimal_comma(self, text: &str) -> Self {
+        if has_decimal_comma(text) {
+            self.help("if that is a decimal comma, write a point: 0.5, not 0,5")
+        } else {
+            self
+        }
+    }
+}
+
+pub(super) fn has_decimal_comma(text: &str) -> bool {
+    text.as_bytes().windows(3).any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9']))
+}
+
+/// "a, b or c", with each name between `quote`s.
+pub(in crate::scene) fn list(names: &[&str], quote: char, conjunction: &str) -> String {
+    let quoted: Vec<_> = names.iter().map(|name| format!("{quote}{name}{quote}")).collect();
+    match quoted.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, others)) => format!("{} {conjunction} {last}", others.join(", ")),
+        None => "nothing".to_owned(),
+    }
+}
+
+/// A number as a person would write it.
+pub(in crate::scene) fn show(number: f64) -> String {
+    let single = number as f32;
+    if number.fract() == 0.0 && number.abs() < 1e10 && number % 1e6 != 0.0 {
+        number.to_string()
+    } else if number == 0.0 || (1e-3..1e6).contains(&number.abs()) {
+        single.to_string()
+    } else if single.is_normal() {
+        format!("{single:e}")
+    } else {
+        format!("{number:e}").to_lowercase()
+    }
+}

@@ -1,0 +1,18 @@
+//! Reads TOML by declared rules, and points at the text that breaks one. It knows no scene key.
+
+mod context;
+mod message;
+mod node;
+mod overrides;
+mod range;
+mod rule;
+mod source;
+mod table;
+
+pub(super) use context::{Context, Entry, read_at_most};
+pub(super) use message::{Origin, Problem, list, show};
+pub(super) use node::{Node, Value};
+pub(super) use range::Range;
+pub(super) use rule::{Auto, Choice, Choices, Flag, Number, Rule, Text, Triple, Whole};
+pub(super) use source::Sources;
+pub(super) use table::{Key, List, Sub, Table, table};

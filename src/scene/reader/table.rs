@@ -1,0 +1,206 @@
+//! Tables of keys, each declared once for reading, fingerprints and the JSON Schema.
+
+use std::marker::PhantomData;
+
+use serde_json::{Map, Value as Json, json};
+
+use super::context::{Context, Entry};
+use super::message::{Origin, Problem, list};
+use super::node::{Node, Value};
+use super::rule::Rule;
+use super::source::Sources;
+
+/// Declares a struct with a field for each key of a table.
+///
+/// A key is its doc comment, which editors show, and `name: Type = rule`. A leading
+/// `..name: Type` takes in the keys of another such struct.
+macro_rules! table {
+    (
+        $(#[doc = $about:literal])*
+        struct $table:ident {
+            $(..$group:ident: $group_type:ty,)*
+            $($(#[doc = $doc:literal])+ $key:ident: $type:ty = $rule:expr,)*
+        }
+    ) => {
+        $(#[doc = $about])*
+        pub(in crate::scene) struct $table {
+            $(pub $group: $group_type,)*
+            $($(#[doc = $doc])+ pub $key: $type,)*
+        }
+
+        impl $crate::scene::reader::Table for $table {
+            fn keys() -> Vec<$crate::scene::reader::Key> {
+                use $crate::scene::reader::Key;
+                let own = vec![$(Key {
+                    name: Key::name(stringify!($key)),
+                    doc: concat!($($doc),+),
+                    describe: || Key::describe::<$type>(&$rule),
+                }),*];
+                [own, $(<$group_type>::keys()),*].concat()
+            }
+
+            fn read_keys(
+                entry: &$crate::scene::reader::Entry,
+            ) -> Result<Self, $crate::scene::reader::Problem> {
+                use $crate::scene::reader::Key;
+                Ok(Self {
+                    $($key: Key::read(entry, Key::name(stringify!($key)), &$rule)?,)*
+                    $($group: <$group_type>::read_keys(entry)?,)*
+                })
+            }
+        }
+    };
+}
+pub(in crate::scene) use table;
+
+/// Implemented by [`table!`].
+pub(in crate::scene) trait Table: Sized {
+    fn keys() -> Vec<Key>;
+
+    /// Reads its own keys, and passes over any others.
+    fn read_keys(entry: &Entry) -> Result<Self, Problem>;
+}
+
+#[derive(Clone)]
+pub(in crate::scene) struct Key {
+    pub name: &'static str,
+    pub doc: &'static str,
+    /// Its JSON Schema, and whether it must be given.
+    pub describe: fn() -> (Json, bool),
+}
+
+impl Key {
+    /// `box` is a keyword, so its field is `r#box`.
+    pub fn name(field: &'static str) -> &'static str {
+        field.trim_start_matches("r#")
+    }
+
+    pub fn describe<T>(rule: &impl Rule<Value = T>) -> (Json, bool) {
+        let (sources, nothing) = (Sources::new("", "", &[]), Node::empty_table(0..0));
+        let context = Context::new(&sources, "".as_ref());
+        let stand_in = rule.absent(&Entry::root(&nothing, &context));
+        (rule.schema(), !matches!(stand_in, Some(Ok(_))))
+    }
+
+    pub fn read<R: Rule>(table: &Entry, name: &str, rule: &R) -> Result<R::Value, Problem> {
+        if let Some(node) = table.node.get(name) {
+            return rule.read(&table.child(name, node));
+        }
+        let nothing = Node::empty_table(table.node.span.clone());
+        rule.absent(&table.child(name, &nothing)).unwrap_or_else(|| {
+            Err(Problem::new(nothing.span.clone(), format!("{} needs `{name}`", title(&table.key))))
+        })
+    }
+}
+
+/// A table's name in a message.
+fn title(key: &str) -> String {
+    if key.is_empty() { "the scene".to_owned() } else { format!("[{key}]") }
+}
+
+/// A table. One that is left out reads as empty.
+pub(in crate::scene) struct Sub<T>(PhantomData<T>);
+
+impl<T: Table> Sub<T> {
+    pub const TABLE: Self = Self(PhantomData);
+}
+
+impl<T: Table> Rule for Sub<T> {
+    type Value = T;
+
+    fn read(&self, entry: &Entry) -> Result<T, Problem> {
+        refuse_unknown_keys(entry, &T::keys())?;
+        T::read_keys(entry)
+    }
+
+    fn absent(&self, entry: &Entry) -> Option<Result<T, Problem>> {
+        Some(T::read_keys(entry))
+    }
+
+    fn schema(&self) -> Json {
+        let (mut properties, mut required) = (Map::new(), Vec::new());
+        for key in T::keys() {
+            let (mut schema, is_required) = (key.describe)();
+            schema["description"] = key.doc.trim().into();
+            properties.insert(key.name.to_owned(), schema);
+            required.extend(is_required.then_some(key.name));
+        }
+        json!({
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": false,
+        })
+    }
+}
+
+fn refuse_unknown_keys(entry: &Entry, keys: &[Key]) -> Result<(), Problem> {
+    let names: Vec<&str> = keys.iter().map(|key| key.name).collect();
+    let allowed = || format!("{} takes {}", title(&entry.key), list(&names, '`', "and"));
+    let Value::Table(members) = &entry.node.value else {
+        let problem = entry.expected("a table").note(allowed());
+        return Err(if entry.source_text().starts_with("[[") {
+            problem.help(format!("there can be only one: write [{}]", entry.key))
+        } else {
+            problem
+        });
+    };
+    match members.iter().find(|member| !names.contains(&member.name.as_str())) {
+        Some(member) => {
+            let message = format!("unknown key `{}` in {}", member.name, title(&entry.key));
+            let problem = Problem::new(member.name_span.clone(), message).note(allowed());
+            Err(problem.suggest(&member.name, names))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Tables under `[[double brackets]]`, each with where it starts.
+pub(in crate::scene) struct List<T>(PhantomData<T>);
+
+impl<T: Table> List<T> {
+    pub const TABLES: Self = Self(PhantomData);
+    const MOST_ITEMS: usize = 1000;
+}
+
+impl<T: Table> Rule for List<T> {
+    type Value = Vec<(T, Origin)>;
+
+    fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
+        let key = &entry.key;
+        let Value::List(items) = &entry.node.value else {
+            let help = format!("write [[{key}]] in a file, and {key}.0 after --set");
+            return Err(entry.expected("a list of tables").help(help));
+        };
+        if let Some(extra) = items.get(Self::MOST_ITEMS) {
+            let limit = format!("is over the limit of {} items", Self::MOST_ITEMS);
+            return Err(entry.part(extra).origin().problem(limit));
+        }
+        refuse_repeated_names(items)?;
+        let rule = Sub::TABLE.located();
+        let read = |(index, item)| {
+            let item = entry.child(index, item);
+            item.record("given");
+            rule.read(&item)
+        };
+        items.iter().enumerate().map(read).collect()
+    }
+
+    fn absent(&self, _entry: &Entry) -> Option<Result<Self::Value, Problem>> {
+        Some(Ok(Vec::new()))
+    }
+
+    fn schema(&self) -> Json {
+        json!({"type": "array", "items": Sub::<T>::TABLE.schema(), "maxItems": Self::MOST_ITEMS})
+    }
+}
+
+fn refuse_repeated_names(items: &[Node]) -> Result<(), Problem> {
+    let mut seen = std::collections::BTreeSet::new();
+    for node in items.iter().filter_map(|item| item.get("name")) {
+        if let Some(name) = node.text().filter(|name| !seen.insert(*name)) {
+            return Err(Problem::new(node.span.clone(), format!("the name `{name}` is taken")));
+        }
+    }
+    Ok(())
+}

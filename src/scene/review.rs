@@ -1,0 +1,92 @@
+//! Plays a scene through before any work, to find what would go wrong or come out empty.
+
+use super::load::Loaded;
+use super::physics::{Domain, Emitter};
+use super::reader::{Context, Node, Problem};
+
+/// Longer shots are checked at this many frames, evenly spread, and the rest as they come.
+const MOST_FRAMES_CHECKED: usize = 250;
+
+/// Tables that only the solver reads.
+const SIMULATION_TABLES: [&str; 5] = ["solver", "initial", "emitter", "force", "cache"];
+
+pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(), Problem> {
+    let (first, last) = (scene.animation.first_frame, scene.animation.last_frame());
+    let stride = (scene.animation.frames as usize).div_ceil(MOST_FRAMES_CHECKED);
+    let frames: Vec<i32> = (first..last).step_by(stride).chain([last]).collect();
+    for &frame in &frames {
+        scene.look(frame)?;
+    }
+    match &scene.domain {
+        Some(domain) => review_physics(scene, domain, &frames, root, context)?,
+        None => {
+            for table in root.members().iter().filter(|table| SIMULATION_TABLES.contains(&&*table.name)) {
+                let message = format!("`{}` does nothing, since a [volume] is not simulated", table.name);
+                context.warn(&table.name_span, message);
+            }
+        }
+    }
+    if let Some((camera, _)) = &scene.keys.camera
+        && let Some((track, origin)) = &camera.file
+        && let (start, end) = track.frames()
+        && (start > first.into() || end < last.into())
+    {
+        let message = format!(
+            "the track has frames {start} to {end} and the scene {first} to {last}; \
+             outside its frames the camera stands still"
+        );
+        context.warn(&origin.span, message);
+    }
+    Ok(())
+}
+
+fn review_physics(
+    scene: &Loaded,
+    domain: &Domain,
+    frames: &[i32],
+    root: &Node,
+    context: &Context,
+) -> Result<(), Problem> {
+    let (keys, animation) = (&scene.keys, &scene.animation);
+    let (begin, finish) = (-animation.preroll, animation.time_of(animation.last_frame()));
+    let mut is_ever_inside = vec![false; keys.emitter.len()];
+    let mut is_ever_on = is_ever_inside.clone();
+    let mut before = Vec::new();
+    let mut times: Vec<f64> = frames.iter().map(|frame| animation.time_of(*frame)).collect();
+    // An expression such as 1 / $time is sound if the solver never asks for that very instant.
+    times.splice(..0, scene.physics_at(begin).is_ok().then_some(begin));
+    for time in times {
+        let emitters = scene.physics_at(time)?.emitters;
+        for (index, emitter) in emitters.iter().enumerate() {
+            is_ever_inside[index] |= passes_through(domain, emitter, before.get(index));
+            is_ever_on[index] |= emitter.start < finish && emitter.end > begin;
+        }
+        before = emitters;
+    }
+    for (index, (emitter, origin)) in keys.emitter.iter().enumerate() {
+        let name = emitter.name.as_ref().map_or(index.to_string(), |name| format!("`{name}`"));
+        if !is_ever_inside[index] {
+            let (min, max) = (domain.min, domain.max());
+            let message = format!("emitter {name} lies outside the domain, which runs from {min} to {max}");
+            context.warn(&origin.span, message);
+        } else if !is_ever_on[index] {
+            context.warn(&origin.span, format!("emitter {name} is off in every frame"));
+        }
+    }
+    if let Some((_, origin)) = &keys.domain
+        && keys.emitter.is_empty()
+        && keys.initial.density.is_none()
+    {
+        context.warn(&origin.span, "with no emitter and no `initial.density`, there will be no smoke");
+    }
+    if let Some(force) = root.get("force").filter(|_| keys.solver.velocity.is_some()) {
+        context.warn(&force.span, "forces do nothing, since `solver.velocity` sets the flow");
+    }
+    Ok(())
+}
+
+/// Whether an emitter may touch the domain on its way from where it was `before`.
+fn passes_through(domain: &Domain, emitter: &Emitter, before: Option<&Emitter>) -> bool {
+    let (now, then) = (emitter.shape.bounds(), before.unwrap_or(emitter).shape.bounds());
+    now.0.min(then.0).cmple(domain.max()).all() && now.1.max(then.1).cmpge(domain.min).all()
+}

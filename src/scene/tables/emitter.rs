@@ -1,0 +1,67 @@
+//! `[[emitter]]`: where smoke comes from.
+
+use glam::DVec3;
+
+use super::animation::Animation;
+use super::shape::Body;
+use crate::scene::mappable::{Mappable, Mapped, Moment};
+use crate::scene::physics::Emitter;
+use crate::scene::reader::{Problem, Range, Rule, Text, show, table};
+
+table! {
+    struct EmitterKeys {
+        ..body: Body,
+        /// For `--set` and for messages.
+        name: Option<String> = Text.optional(),
+        /// Cells inside are raised to this; a partly covered cell, to its share.
+        density: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_point().or("1"),
+        /// The same for temperature, which is unitless. The air around is at 0.
+        temperature: Mappable = Mapped::number(Range::ANY).per_point().or("1"),
+        /// Density added per second, on top.
+        density_rate: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_point().or("0"),
+        /// Air inside moves at this, in m/s along the emitter's own axes. Absent, it is left alone.
+        velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
+        /// Moving variation in what it emits, which breaks symmetry.
+        noise: Mappable = Mapped::number(Range::SHARE).per_point().or("0"),
+        /// Picks the pattern of the noise.
+        seed: Mappable = Mapped::number(Range::SEED).or("0"),
+        /// The time at which it comes on, in seconds. Absent, it is on from the pre-roll.
+        start: Option<Mappable> = Mapped::number(Range::ANY).optional(),
+        /// The time at which it goes off, in seconds.
+        end: Option<Mappable> = Mapped::number(Range::ANY).optional(),
+        /// Carried with the smoke, and multiplies the albedo.
+        color: Mappable = Mapped::triple(Range::SHARE).per_point().or("[1, 1, 1]"),
+        /// Divergence inside, in 1/s: a blast, or a sink if negative.
+        expansion: Mappable = Mapped::number(Range::ANY).per_point().or("0"),
+    }
+}
+
+impl EmitterKeys {
+    pub fn at(&self, moment: Moment, animation: &Animation) -> Result<Emitter, Problem> {
+        let seconds = |key: &Option<Mappable>, absent: f64| {
+            key.as_ref().map_or(Ok(absent), |key| key.value(moment).map(|value| value.x))
+        };
+        let start = seconds(&self.start, f64::NEG_INFINITY)?;
+        let end = seconds(&self.end, f64::INFINITY)?;
+        if let Some(key) = self.end.as_ref().filter(|_| end < start) {
+            return Err(key.problem_at(moment, format!("must not be before `start`, which is {}", show(start))));
+        }
+        Ok(Emitter {
+            shape: self.body.at(moment, animation)?,
+            density: self.density.field(moment)?,
+            temperature: self.temperature.field(moment)?,
+            density_rate: self.density_rate.field(moment)?,
+            velocity: self.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
+            color: self.color.field(moment)?,
+            expansion: self.expansion.field(moment)?,
+            noise: self.noise.field(moment)?,
+            seed: self.seed.value(moment)?.x as u32,
+            start,
+            end,
+        })
+    }
+
+    pub fn is_colored(&self) -> bool {
+        self.color.constant() != Some(DVec3::ONE)
+    }
+}

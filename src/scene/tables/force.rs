@@ -1,0 +1,150 @@
+//! `[[force.*]]`: what pushes the air.
+
+use glam::Vec3;
+
+use super::shape::Transform;
+use crate::expr::Field;
+use crate::scene::mappable::{Mappable, Mapped, Moment};
+use crate::scene::physics::{Force, ForceKind, Shadow};
+use crate::scene::reader::{List, Origin, Problem, Range, Rule, Sub, Text, table};
+
+table! {
+    struct Forces {
+        /// An acceleration given by an expression.
+        field: Vec<(FieldKeys, Origin)> = List::TABLES,
+        /// Pulls air toward a velocity.
+        wind: Vec<(WindKeys, Origin)> = List::TABLES,
+        /// Swirls air about its own Y axis.
+        vortex: Vec<(VortexKeys, Origin)> = List::TABLES,
+        /// Stirs air with curl noise.
+        turbulence: Vec<(TurbulenceKeys, Origin)> = List::TABLES,
+    }
+}
+
+table! {
+    struct FieldKeys {
+        ..common: ForceKeys,
+        /// In m/s², in the force's own space.
+        expression: Mappable = Mapped::VECTOR.in_air(),
+    }
+}
+
+table! {
+    struct WindKeys {
+        ..common: ForceKeys,
+        /// In m/s, along the force's own axes.
+        velocity: Mappable = Mapped::VECTOR.in_air(),
+        /// How fast air takes on that velocity, in 1/s.
+        rate: Mappable = Mapped::number(Range::NOT_NEGATIVE).in_air().or("1"),
+    }
+}
+
+table! {
+    struct VortexKeys {
+        ..common: ForceKeys,
+        /// The peak of its pull, in m/s². The sign picks the way it turns.
+        strength: Mappable = Mapped::number(Range::ANY).in_air().or("1"),
+        /// Metres from the axis to that peak.
+        radius: Mappable = Mapped::number(Range::POSITIVE).in_air().or("0.25"),
+    }
+}
+
+table! {
+    struct TurbulenceKeys {
+        ..common: ForceKeys,
+        /// Its typical pull, in m/s².
+        strength: Mappable = Mapped::number(Range::ANY).in_air().or("1"),
+        /// Metres across an eddy.
+        size: Mappable = Mapped::number(Range::POSITIVE).in_air().or("0.25"),
+        /// How many times a second the eddies change.
+        speed: Mappable = Mapped::number(Range::ANY).in_air().or("1"),
+        /// Picks the pattern.
+        seed: Mappable = Mapped::number(Range::SEED).or("0"),
+    }
+}
+
+table! {
+    /// What every kind of force takes.
+    struct ForceKeys {
+        ..transform: Transform,
+        /// For `--set` and for messages.
+        name: Option<String> = Text.optional(),
+        /// Scales the force.
+        multiplier: Mappable = Mapped::number(Range::ANY).in_air().or("1"),
+        /// What it pushes, each with a weight. Absent, it pushes everything at weight 1.
+        applies_to: Option<Targets> = Sub::TABLE.optional(),
+        /// What shelters air from it.
+        shadow: Shadows = Sub::TABLE,
+    }
+}
+
+table! {
+    struct Targets {
+        /// Its weight on the air.
+        air: Mappable = Mapped::number(Range::ANY).in_air().or("0"),
+    }
+}
+
+table! {
+    struct Shadows {
+        /// Weakens the force behind colliders.
+        collider: Option<ShadowKeys> = Sub::TABLE.optional(),
+        /// Weakens the force behind dense smoke.
+        smoke: Option<ShadowKeys> = Sub::TABLE.optional(),
+    }
+}
+
+table! {
+    struct ShadowKeys {
+        /// How far the shadow reaches, in metres.
+        distance: Mappable = Mapped::number(Range::NOT_NEGATIVE).in_air().or("1"),
+        /// In the shadow, the force is scaled by 1 − effect.
+        effect: Mappable = Mapped::number(Range::SHARE).in_air().or("1"),
+    }
+}
+
+impl Forces {
+    pub fn at(&self, moment: Moment) -> Result<Vec<Force>, Problem> {
+        let fields = self.field.iter().map(|(keys, _)| {
+            keys.common.at(moment, ForceKind::Field { acceleration: keys.expression.field(moment)? })
+        });
+        let winds = self.wind.iter().map(|(keys, _)| {
+            let (velocity, rate) = (keys.velocity.field(moment)?, keys.rate.field(moment)?);
+            keys.common.at(moment, ForceKind::Wind { velocity, rate })
+        });
+        let vortices = self.vortex.iter().map(|(keys, _)| {
+            let (strength, radius) = (keys.strength.field(moment)?, keys.radius.field(moment)?);
+            keys.common.at(moment, ForceKind::Vortex { strength, radius })
+        });
+        let turbulences = self.turbulence.iter().map(|(keys, _)| {
+            let kind = ForceKind::Turbulence {
+                strength: keys.strength.field(moment)?,
+                size: keys.size.field(moment)?,
+                speed: keys.speed.field(moment)?,
+                seed: keys.seed.value(moment)?.x as u32,
+                time: moment.time as f32,
+            };
+            keys.common.at(moment, kind)
+        });
+        fields.chain(winds).chain(vortices).chain(turbulences).collect()
+    }
+}
+
+impl ForceKeys {
+    fn at(&self, moment: Moment, kind: ForceKind) -> Result<Force, Problem> {
+        let shadow = |keys: &ShadowKeys| {
+            Ok(Shadow { distance: keys.distance.field(moment)?, effect: keys.effect.field(moment)? })
+        };
+        Ok(Force {
+            kind,
+            to_world: self.transform.at(moment)?.about(Vec3::ZERO),
+            multiplier: self.multiplier.field(moment)?,
+            on_air: match &self.applies_to {
+                Some(targets) => targets.air.field(moment)?,
+                None => Field::scalar(1.0),
+            },
+            collider_shadow: self.shadow.collider.as_ref().map(shadow).transpose()?,
+            smoke_shadow: self.shadow.smoke.as_ref().map(shadow).transpose()?,
+        })
+    }
+}

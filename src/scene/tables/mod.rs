@@ -1,0 +1,63 @@
+//! Every key of a scene file, a module to a table.
+//!
+//! To add a key, add a line to its `table!`, use the field, and describe it in `docs/scene.md`.
+//! Its checks, `--set`, fingerprint and JSON Schema follow from the line.
+
+pub(super) mod animation;
+pub(super) mod camera;
+pub(super) mod collider;
+pub(super) mod domain;
+pub(super) mod emitter;
+pub(super) mod force;
+pub(super) mod light;
+pub(super) mod output;
+pub(super) mod render;
+pub(super) mod shape;
+pub(super) mod smoke;
+pub(super) mod solver;
+pub(super) mod variables;
+pub(super) mod volume;
+
+use super::reader::{Choice, List, Origin, Rule, Sub, table};
+use crate::grid::Interpolation;
+
+const INTERPOLATION: Choice<Interpolation> =
+    Choice(&[("linear", Interpolation::Linear), ("cubic", Interpolation::Cubic)]);
+
+table! {
+    /// The top of a scene file.
+    struct SceneKeys {
+        /// Which frames there are, and what time each shows.
+        animation: animation::AnimationKeys = Sub::TABLE,
+        /// The box of air to simulate. A scene has this or `volume`.
+        domain: Option<(domain::DomainKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// OpenVDB files to render, in place of a simulation.
+        volume: Option<(volume::VolumeKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// Numbers and vectors that any expression can read as `$name`.
+        variables: () = variables::ReadEarlier,
+        /// How the air moves.
+        solver: solver::SolverKeys = Sub::TABLE,
+        /// The air at time 0.
+        initial: solver::InitialKeys = Sub::TABLE,
+        /// Where smoke comes from.
+        emitter: Vec<(emitter::EmitterKeys, Origin)> = List::TABLES,
+        /// What pushes the air.
+        force: force::Forces = Sub::TABLE,
+        /// Solids that the air goes around.
+        collider: Vec<(collider::ColliderKeys, Origin)> = List::TABLES,
+        /// What is kept of each simulated frame.
+        cache: output::CacheKeys = Sub::TABLE,
+        /// How the smoke takes light.
+        smoke: smoke::SmokeKeys = Sub::TABLE,
+        /// Without one, the smoke is framed.
+        camera: Option<(camera::CameraKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// Without any, a key and a rim quad are placed.
+        light: light::Lights = Sub::TABLE,
+        /// An endless matte plane.
+        ground: Option<light::GroundKeys> = Sub::TABLE.optional(),
+        /// How the picture is computed.
+        render: render::RenderKeys = Sub::TABLE,
+        /// The files that are written.
+        output: output::OutputKeys = Sub::TABLE,
+    }
+}

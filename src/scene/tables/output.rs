@@ -1,0 +1,131 @@
+//! `[output]` and `[cache]`: the files that are written.
+
+use glam::DVec3;
+
+use crate::format::vdb::Precision;
+use crate::format::{View, Viewing};
+use crate::scene::look::Layers;
+use crate::scene::reader::{Choice, Choices, Flag, Number, Origin, Problem, Range, Rule, Triple, table};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Exr,
+    Png,
+    Gif,
+    Mp4,
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::scene) enum Layer {
+    Depth,
+    Lights,
+}
+
+const FORMATS: Choices<Format> = Choices(&[
+    ("exr", Format::Exr),
+    ("png", Format::Png),
+    ("gif", Format::Gif),
+    ("mp4", Format::Mp4),
+    ("html", Format::Html),
+]);
+
+table! {
+    struct OutputKeys {
+        /// The kinds of file to write. A GIF needs two frames or more.
+        formats: (Vec<Format>, Origin) = FORMATS.or(r#"["exr", "png", "gif"]"#).located(),
+        /// In stops. It leaves the EXR alone.
+        exposure: f64 = Number(Range(-40.0, 40.0)).or("0"),
+        /// The colour behind the smoke. It leaves the EXR alone.
+        background: DVec3 = Triple { range: Range::NOT_NEGATIVE, or_one: true }.or("[0, 0, 0]"),
+        /// The sky lights but is not seen, and PNG has straight alpha.
+        transparent: bool = Flag.or("false"),
+        /// "filmic" rolls highlights off. It leaves the EXR alone.
+        view: View = Choice(&[("srgb", View::Srgb), ("filmic", View::Filmic)]).or(r#""srgb""#),
+        /// What the EXR holds besides RGBA.
+        layers: Vec<Layer> = Choices(&[("depth", Layer::Depth), ("lights", Layer::Lights)]).or("[]"),
+    }
+}
+
+/// Which pictures to write, and how to show their light.
+#[derive(Clone, Debug)]
+pub(crate) struct Output {
+    /// At least one.
+    pub formats: Vec<Format>,
+    pub viewing: Viewing,
+}
+
+impl Output {
+    pub(crate) fn wants(&self, format: Format) -> bool {
+        self.formats.contains(&format)
+    }
+}
+
+impl OutputKeys {
+    pub fn resolve(&self) -> Result<Output, Problem> {
+        let (formats, origin) = &self.formats;
+        if formats.is_empty() {
+            let problem = origin.problem("is empty, so no picture would be written");
+            return Err(problem.help("`plumetrace simulate` runs without rendering"));
+        }
+        let viewing = Viewing {
+            exposure: self.exposure as f32,
+            view: self.view,
+            background: self.background.as_vec3(),
+            transparent: self.transparent,
+        };
+        Ok(Output { formats: formats.clone(), viewing })
+    }
+
+    pub fn layers(&self) -> Layers {
+        let has = |layer| self.layers.contains(&layer);
+        Layers { depth: has(Layer::Depth), lights: has(Layer::Lights) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::scene) enum Grid {
+    Density,
+    Temperature,
+    Velocity,
+    Color,
+}
+
+const GRIDS: Choices<Grid> = Choices(&[
+    ("density", Grid::Density),
+    ("temperature", Grid::Temperature),
+    ("vel", Grid::Velocity),
+    ("color", Grid::Color),
+]);
+
+table! {
+    struct CacheKeys {
+        /// The grids to keep. Coloured smoke always keeps "color".
+        grids: (Vec<Grid>, Origin) = GRIDS.or(r#"["density", "temperature", "vel"]"#).located(),
+        /// The renderer sees values rounded to this, cache or no cache.
+        precision: Precision =
+            Choice(&[("half", Precision::Half), ("float", Precision::Float)]).or(r#""half""#),
+    }
+}
+
+/// What is kept of a simulated frame besides its density and colour.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CacheSettings {
+    pub temperature: bool,
+    pub velocity: bool,
+    pub precision: Precision,
+}
+
+impl CacheKeys {
+    pub fn resolve(&self) -> Result<CacheSettings, Problem> {
+        let (grids, origin) = &self.grids;
+        if !grids.contains(&Grid::Density) {
+            return Err(origin.problem("must include \"density\", which is what the renderer reads"));
+        }
+        Ok(CacheSettings {
+            temperature: grids.contains(&Grid::Temperature),
+            velocity: grids.contains(&Grid::Velocity),
+            precision: self.precision,
+        })
+    }
+}

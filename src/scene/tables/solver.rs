@@ -1,0 +1,84 @@
+//! `[solver]` and `[initial]`: how the air moves, and how it starts.
+
+use super::INTERPOLATION;
+use crate::grid::Interpolation;
+use crate::scene::mappable::{Mappable, Mapped, Moment};
+use crate::scene::physics::{Advection, Initial, Preconditioner, SolverSettings};
+use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Whole, table};
+
+const ADVECTION: Choice<Advection> =
+    Choice(&[("semi-lagrangian", Advection::SemiLagrangian), ("maccormack", Advection::MacCormack)]);
+const PRECONDITIONER: Choice<Preconditioner> =
+    Choice(&[("multigrid", Preconditioner::Multigrid), ("none", Preconditioner::None)]);
+
+table! {
+    struct SolverKeys {
+        /// How fields are carried along by the air.
+        advection: Advection = ADVECTION.or(r#""semi-lagrangian""#),
+        /// How advected fields are resampled.
+        interpolation: Interpolation = INTERPOLATION.or(r#""cubic""#),
+        /// "auto" keeps air within a few cells a step.
+        steps_per_frame: Option<u32> = Auto(Whole(1, 10_000)).or(r#""auto""#),
+        /// m/s² upward per unit of temperature.
+        buoyancy: f64 = Number(Range::ANY).or("1.5"),
+        /// m/s² downward per unit of density.
+        weight: f64 = Number(Range::ANY).or("0"),
+        /// The strength of vorticity confinement, in 1/s.
+        vorticity: f64 = Number(Range::NOT_NEGATIVE).or("2"),
+        /// In m²/s.
+        viscosity: f64 = Number(Range::NOT_NEGATIVE).or("0"),
+        /// The rate at which density fades, in 1/s.
+        dissipation: f64 = Number(Range::NOT_NEGATIVE).or("0"),
+        /// The rate at which temperature fades, in 1/s.
+        cooling: f64 = Number(Range::NOT_NEGATIVE).or("0"),
+        /// The largest divergence, times the step, that a projection may leave.
+        pressure_tolerance: f64 = Number(Range(1e-5, 1.0)).or("1e-4"),
+        /// "none" is plain conjugate gradients.
+        preconditioner: Preconditioner = PRECONDITIONER.or(r#""multigrid""#),
+        /// false skips the projection, to show what it does.
+        incompressible: bool = Flag.or("true"),
+        /// A designed flow in m/s, in place of a solved one. `$P` is the world.
+        velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
+    }
+}
+
+impl SolverKeys {
+    pub fn resolve(&self) -> SolverSettings {
+        SolverSettings {
+            advection: self.advection,
+            interpolation: self.interpolation,
+            steps_per_frame: self.steps_per_frame,
+            buoyancy: self.buoyancy as f32,
+            weight: self.weight as f32,
+            vorticity: self.vorticity as f32,
+            viscosity: self.viscosity as f32,
+            dissipation: self.dissipation as f32,
+            cooling: self.cooling as f32,
+            pressure_tolerance: self.pressure_tolerance as f32,
+            preconditioner: self.preconditioner,
+            incompressible: self.incompressible,
+        }
+    }
+}
+
+table! {
+    struct InitialKeys {
+        /// The density at time 0. `$P` is the world.
+        density: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).per_point().optional(),
+        /// The temperature at time 0.
+        temperature: Option<Mappable> = Mapped::number(Range::ANY).per_point().optional(),
+        /// The velocity at time 0, in m/s.
+        velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
+    }
+}
+
+impl InitialKeys {
+    pub fn at(&self, moment: Moment) -> Result<Initial, Problem> {
+        let field = |key: &Option<Mappable>| key.as_ref().map(|key| key.field(moment)).transpose();
+        Ok(Initial {
+            density: field(&self.density)?,
+            temperature: field(&self.temperature)?,
+            velocity: field(&self.velocity)?,
+        })
+    }
+}

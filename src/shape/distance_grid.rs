@@ -1,0 +1,206 @@
+//! A mesh's signed distance, voxelised once.
+//!
+//! Each voxel keeps the plane that touches the surface at its nearest point, and not a distance to
+//! interpolate: a plane is exact beside a flat sheet, where interpolation would round off the
+//! crease at zero and let smoke through. The inside is what a flood from outside cannot reach, so
+//! the winding of faces plays no part.
+
+use glam::{IVec3, Vec3};
+use rayon::prelude::*;
+
+use super::lattice::Lattice;
+use super::surface::{Nearest, Surface};
+
+/// A mesh of a few cells still needs its form; one of very many must not fill the memory.
+const FEWEST_VOXELS_ACROSS: f32 = 40.0;
+const MOST_VOXELS: usize = 1 << 21;
+/// In voxels. Within this of the surface a plane is checked against the 26 voxels around it.
+const CHECKED_BAND: f32 = 1.5;
+/// In voxels: as far as those neighbours lie. Nearest points are exact within it.
+const EXACT_BAND: f32 = CHECKED_BAND + 1.75;
+/// In cells. A plane that misjudges a neighbour by more than this lies at a crease.
+const LARGEST_PLANE_ERROR: f32 = 0.25;
+/// In voxels. The voxel nearest to a point this far off a plane is over half a voxel clear of it.
+const PROBE: f32 = 1.4;
+
+const SIDES: [IVec3; 6] = [IVec3::X, IVec3::NEG_X, IVec3::Y, IVec3::NEG_Y, IVec3::Z, IVec3::NEG_Z];
+
+pub(super) struct DistanceGrid {
+    lattice: Lattice,
+    /// `None` for a voxel that the surface passes through or close by.
+    is_inside: Vec<Option<bool>>,
+    voxels: Vec<Voxel>,
+    volume: f32,
+}
+
+/// The distance is `normal · point + offset`, read as `kind` says, less `slack`.
+#[derive(Clone, Copy)]
+struct Voxel {
+    normal: Vec3,
+    offset: f32,
+    /// The most by which the plane overestimates within the voxel.
+    slack: f32,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// The normal points out of a body.
+    Boundary,
+    /// Both sides are outside.
+    Sheet,
+    /// Both sides are inside, as where two objects overlap.
+    Buried,
+    /// No plane will do, so the triangles are asked.
+    Crease,
+}
+
+impl DistanceGrid {
+    /// For a surface that reaches `half` each way, to be read on a grid with cells of size `cell`.
+    pub fn new(surface: &Surface, half: Vec3, cell: f32, is_hollow: bool) -> Self {
+        let span = 2.0 * half.max_element();
+        let mut lattice = Lattice::around(half, cell.clamp(span / 4096.0, span / FEWEST_VOXELS_ACROSS));
+        while lattice.len() > MOST_VOXELS {
+            lattice = Lattice::around(half, lattice.voxel * 1.05);
+        }
+        let nearest = nearest_points(surface, &lattice);
+        let distances: Vec<f32> = (nearest.par_iter().enumerate())
+            .map(|(index, nearest)| lattice.center(lattice.cell(index)).distance(nearest.point))
+            .collect();
+        let is_inside = if is_hollow { vec![Some(false); lattice.len()] } else { flood(&lattice, &distances) };
+        let mut grid = Self { lattice, is_inside, voxels: Vec::new(), volume: 0.0 };
+        let tolerance = LARGEST_PLANE_ERROR * cell.min(grid.lattice.voxel);
+        let fit = |(index, nearest)| grid.fit(index, nearest, &distances, tolerance);
+        let (voxels, shares): (Vec<Voxel>, Vec<f32>) = nearest.into_par_iter().enumerate().map(fit).unzip();
+        grid.volume = shares.into_iter().map(f64::from).sum::<f64>() as f32 * grid.lattice.voxel.powi(3);
+        grid.voxels = voxels;
+        grid
+    }
+
+    pub fn volume(&self) -> f32 {
+        self.volume
+    }
+
+    /// Also gives the unit direction along which the distance was measured.
+    #[inline]
+    pub fn signed_distance(&self, surface: &Surface, point: Vec3) -> (f32, Vec3) {
+        let within = point.clamp(-self.lattice.reach, self.lattice.reach);
+        let mut voxel = self.voxels[self.lattice.index_nearest(within)];
+        if voxel.kind == Kind::Crease {
+            voxel = self.ask_triangles(surface, within).unwrap_or(voxel);
+        }
+        let distance = voxel.distance(within, self.lattice.voxel);
+        if within == point {
+            return (distance, voxel.normal);
+        }
+        // The surface lies in the lattice, so the way there turns by a right angle at the most.
+        let beyond = point - within;
+        let distance = (beyond.length_squared() + distance * distance).sqrt();
+        (distance, (beyond + voxel.normal * self.lattice.voxel).normalize_or(voxel.normal))
+    }
+
+    #[cold]
+    fn ask_triangles(&self, surface: &Surface, point: Vec3) -> Option<Voxel> {
+        Some(self.plane(point, surface.nearest(point, EXACT_BAND * self.lattice.voxel)?))
+    }
+
+    /// The plane for `point`, facing out of the body if it bounds one.
+    fn plane(&self, point: Vec3, Nearest { point: foot, away }: Nearest) -> Voxel {
+        let probe = |distance: f32| self.is_inside[self.lattice.index_nearest(foot + away * distance)];
+        let step = PROBE * self.lattice.voxel;
+        let own_side = self.is_inside[self.lattice.index_nearest(point)]
+            .filter(|_| point.distance(foot) > step)
+            .or_else(|| probe(step));
+        let (kind, normal) = match (own_side, probe(-step)) {
+            (Some(true), Some(true)) => (Kind::Buried, -away),
+            (Some(true), _) => (Kind::Boundary, -away),
+            (_, Some(true)) => (Kind::Boundary, away),
+            _ => (Kind::Sheet, away),
+        };
+        Voxel { normal, offset: -normal.dot(foot), slack: 0.0, kind }
+    }
+
+    /// A voxel's plane, and the share of it that lies inside.
+    fn fit(&self, index: usize, nearest: Nearest, distances: &[f32], tolerance: f32) -> (Voxel, f32) {
+        let Self { lattice, .. } = self;
+        let cell = lattice.cell(index);
+        let mut voxel = self.plane(lattice.center(cell), nearest);
+        let depth = -voxel.distance(lattice.center(cell), lattice.voxel) / lattice.voxel;
+        let share = if voxel.kind == Kind::Sheet { 0.0 } else { (0.5 + depth).clamp(0.0, 1.0) };
+        if distances[index] > CHECKED_BAND * lattice.voxel {
+            return (voxel, share);
+        }
+        let (mut most_over, mut most_under) = (0f32, 0f32);
+        for step in 0..27 {
+            let neighbour = cell + IVec3::new(step % 3, step / 3 % 3, step / 9) - 1;
+            let Some(index) = lattice.index(neighbour) else { continue };
+            let error = (voxel.normal.dot(lattice.center(neighbour)) + voxel.offset).abs() - distances[index];
+            (most_over, most_under) = (most_over.max(error), most_under.max(-error));
+        }
+        // The voxel reaches half way to its neighbours, and the error grows at least as fast as that.
+        voxel.slack = most_over / 2.0;
+        if most_over.max(most_under) > tolerance {
+            voxel.kind = Kind::Crease;
+        }
+        (voxel, share)
+    }
+}
+
+impl Voxel {
+    #[inline]
+    fn distance(&self, point: Vec3, voxel_size: f32) -> f32 {
+        let height = self.normal.dot(point) + self.offset;
+        let distance = match self.kind {
+            Kind::Boundary => height,
+            Kind::Sheet | Kind::Crease => height.abs(),
+            Kind::Buried => -height.abs().max(PROBE * voxel_size),
+        };
+        distance - self.slack
+    }
+}
+
+/// Exact near the surface. Farther out, where the hierarchy is slow, each voxel takes the best of
+/// its neighbours' points.
+fn nearest_points(surface: &Surface, lattice: &Lattice) -> Vec<Nearest> {
+    let center = |index| lattice.center(lattice.cell(index));
+    let exact: Vec<Option<Nearest>> = (0..lattice.len())
+        .into_par_iter()
+        .map(|index| surface.nearest(center(index), EXACT_BAND * lattice.voxel))
+        .collect();
+    let unknown = Vec3::splat(1e9);
+    let mut points: Vec<Vec3> = exact.iter().map(|found| found.map_or(unknown, |found| found.point)).collect();
+    let far: Vec<usize> = (0..lattice.len()).filter(|index| exact[*index].is_none()).collect();
+    let mut borrow = |&index: &usize| {
+        let (cell, center) = (lattice.cell(index), center(index));
+        for neighbour in SIDES.into_iter().filter_map(|side| lattice.index(cell + side)) {
+            if center.distance_squared(points[neighbour]) < center.distance_squared(points[index]) {
+                points[index] = points[neighbour];
+            }
+        }
+    };
+    for _ in 0..2 {
+        far.iter().chain(far.iter().rev()).for_each(&mut borrow);
+    }
+    let settle = |(index, point): (usize, Vec3)| {
+        exact[index].unwrap_or_else(|| Nearest { point, away: (center(index) - point).normalize_or(Vec3::Y) })
+    };
+    points.into_par_iter().enumerate().map(settle).collect()
+}
+
+/// Floods from a corner. Of two neighbours with the surface between them, one is within half a
+/// voxel of it, so a flood that keeps off such voxels crosses neither the surface nor a crack in it.
+fn flood(lattice: &Lattice, distances: &[f32]) -> Vec<Option<bool>> {
+    let is_clear = |distance: &f32| *distance > 0.501 * lattice.voxel;
+    let mut is_inside: Vec<_> = distances.iter().map(|distance| is_clear(distance).then_some(true)).collect();
+    is_inside[0] = Some(false);
+    let mut front = vec![IVec3::ZERO];
+    while let Some(cell) = front.pop() {
+        for neighbour in SIDES.map(|side| cell + side) {
+            if let Some(index) = lattice.index(neighbour).filter(|index| is_inside[*index] == Some(true)) {
+                is_inside[index] = Some(false);
+                front.push(neighbour);
+            }
+        }
+    }
+    is_inside
+}

@@ -1,0 +1,146 @@
+//! A triangle mesh as a shape, however it was exported.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::OnceLock;
+
+use glam::Vec3;
+
+use super::distance_grid::DistanceGrid;
+use super::surface::Surface;
+use super::{Hit, holes};
+
+/// What counts as the inside of a mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interior {
+    /// What its faces enclose, once small holes are closed.
+    Auto,
+    /// What its faces enclose, once every hole is closed.
+    Solid,
+    /// Nothing: it is a sheet.
+    Hollow,
+}
+
+/// Holes are small if they come to this share of a piece's area. A cube that lacks half a side
+/// (1/11) is a damaged body; one that lacks a whole side (1/5) is a cup.
+const SMALL_HOLES: f32 = 0.1;
+
+/// Its triangles are kept in unit space: about the middle of their bounds, in the proportions in
+/// which they are mostly seen, and reaching 1 along the longest axis.
+pub(crate) struct Mesh {
+    /// The middle and half the size of its bounds, as the file gives them.
+    pub(super) center: Vec3,
+    pub(super) half: Vec3,
+    /// The file's lengths per length of unit space, by axis.
+    unit: Vec3,
+    /// Metres per length of unit space, at the scale that it was built for.
+    usual_size: f32,
+    is_hollow: bool,
+    surface: Surface,
+    /// The surface with its holes closed, if it has any to close.
+    closed: Option<Surface>,
+    grid: OnceLock<DistanceGrid>,
+}
+
+impl Mesh {
+    /// Distances are most accurate when it is placed at `usual_scale`, which is positive.
+    pub(crate) fn new(triangles: &[[Vec3; 3]], interior: Interior, usual_scale: Vec3) -> Self {
+        let corners = triangles.as_flattened().iter().copied();
+        let min = corners.clone().fold(Vec3::INFINITY, Vec3::min);
+        let max = corners.fold(Vec3::NEG_INFINITY, Vec3::max);
+        let (center, half) = (min.midpoint(max), (max - min) / 2.0);
+        let usual_size = (half * usual_scale).max_element();
+        let unit = usual_size / usual_scale;
+        let mut triangles: Vec<_> =
+            triangles.iter().map(|corners| corners.map(|corner| (corner - center) / unit)).collect();
+        let (vertices, faces) = weld(&triangles);
+        let lids = match interior {
+            Interior::Auto => holes::lids(&vertices, &faces, SMALL_HOLES),
+            Interior::Solid => holes::lids(&vertices, &faces, f32::INFINITY),
+            Interior::Hollow => Vec::new(),
+        };
+        let closed = (!lids.is_empty()).then(|| {
+            triangles.extend(lids);
+            let (vertices, faces) = weld(&triangles);
+            Surface::new(vertices, faces)
+        });
+        let (surface, is_hollow) = (Surface::new(vertices, faces), interior == Interior::Hollow);
+        Self { center, half, unit, usual_size, is_hollow, surface, closed, grid: OnceLock::new() }
+    }
+
+    fn skin(&self) -> &Surface {
+        self.closed.as_ref().unwrap_or(&self.surface)
+    }
+
+    /// Voxelises it, the first time.
+    pub(super) fn prepare(&self, cell_size: f32) {
+        if self.grid.get().is_none() {
+            let cell = cell_size / self.usual_size;
+            // Built outside the lock, since a thread that waits on rayon may be handed this call again.
+            let grid = DistanceGrid::new(self.skin(), self.half / self.unit, cell, self.is_hollow);
+            self.grid.get_or_init(|| grid);
+        }
+    }
+
+    /// `point` is in metres from the middle of the mesh at this `scale`, along its own axes.
+    /// Until the mesh is prepared this is slow, and knows no inside.
+    #[inline]
+    pub(super) fn signed_distance(&self, point: Vec3, scale: Vec3) -> f32 {
+        let to_unit = (self.unit * scale).recip();
+        let point = point * to_unit;
+        let (distance, direction) = match self.grid.get() {
+            Some(grid) => grid.signed_distance(self.skin(), point),
+            None => (self.skin().nearest(point, f32::MAX))
+                .map_or((f32::MAX, Vec3::Y), |nearest| (point.distance(nearest.point), nearest.away)),
+        };
+        // Stretching space stretches the distance to a plane by the inverse of its normal's stretch.
+        distance / (direction * to_unit).length()
+    }
+
+    /// In the same space as [`Self::signed_distance`]. Holes show as the file has them.
+    pub(super) fn hit(&self, origin: Vec3, direction: Vec3, max_distance: f32, scale: Vec3) -> Option<Hit> {
+        let to_unit = (self.unit * scale).recip();
+        let hit = self.surface.hit(origin * to_unit, direction * to_unit, max_distance)?;
+        Some(Hit { normal: hit.normal * to_unit, ..hit })
+    }
+
+    /// The share of its bounds that it fills, once it is prepared.
+    pub(super) fn fullness(&self) -> f32 {
+        let bounds = 8.0 * (self.half / self.unit).element_product();
+        self.grid.get().map_or(1.0, |grid| (grid.volume() / bounds).min(1.0))
+    }
+}
+
+/// Joins corners that lie at one place, since STL keeps no connections and OBJ breaks them at seams.
+/// Faces that this collapses, and copies of a face, are dropped.
+fn weld(triangles: &[[Vec3; 3]]) -> (Vec<Vec3>, Vec<[u32; 3]>) {
+    /// Far finer than any voxel, and coarser than the rounding of most exports.
+    const STEPS_PER_UNIT: f32 = 65_536.0;
+    let mut vertices = Vec::new();
+    let mut indices = HashMap::new();
+    let mut index_of = |corner: Vec3| {
+        *indices.entry((corner * STEPS_PER_UNIT).round().as_ivec3()).or_insert_with(|| {
+            vertices.push(corner);
+            vertices.len() as u32 - 1
+        })
+    };
+    let mut faces: Vec<[u32; 3]> = triangles.iter().map(|corners| corners.map(&mut index_of)).collect();
+    faces.iter_mut().for_each(|face| face.sort_unstable());
+    faces.sort_unstable();
+    faces.dedup();
+    faces.retain(|[a, b, c]| a != b && b != c);
+    (vertices, faces)
+}
+
+/// Meshes are shared and never copied, so each is equal only to itself.
+impl PartialEq for Mesh {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl fmt::Debug for Mesh {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Mesh").field("half", &self.half).finish_non_exhaustive()
+    }
+}

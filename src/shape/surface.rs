@@ -1,0 +1,46 @@
+//! Triangles in a bounding volume hierarchy: exact nearest points and ray hits.
+
+use glam::Vec3;
+use parry3d::query::{PointQueryWithLocation, Ray, RayCast};
+use parry3d::shape::TriMesh;
+
+use super::Hit;
+
+/// `None` if it has no triangle.
+pub(super) struct Surface(Option<TriMesh>);
+
+/// Where a surface comes closest to a point.
+#[derive(Clone, Copy)]
+pub(super) struct Nearest {
+    pub point: Vec3,
+    /// Of unit length, from the surface toward the point that was asked about.
+    pub away: Vec3,
+}
+
+impl Surface {
+    /// Closer than this to a surface about one unit across, the direction to it is mostly rounding.
+    const TOUCHING: f32 = 1e-5;
+
+    pub fn new(vertices: Vec<Vec3>, faces: Vec<[u32; 3]>) -> Self {
+        Self(TriMesh::new(vertices, faces).ok())
+    }
+
+    pub fn nearest(&self, point: Vec3, within: f32) -> Option<Nearest> {
+        let mesh = self.0.as_ref()?;
+        let (found, (face, _)) =
+            mesh.project_local_point_and_get_location_with_max_dist(point, true, within)?;
+        let offset = point - found.point;
+        let away = if offset.length() > Self::TOUCHING {
+            offset.normalize()
+        } else {
+            mesh.triangle(face).scaled_normal().normalize_or(Vec3::Y)
+        };
+        Some(Nearest { point: found.point, away })
+    }
+
+    pub fn hit(&self, origin: Vec3, direction: Vec3, max_distance: f32) -> Option<Hit> {
+        let ray = Ray::new(origin, direction);
+        let found = self.0.as_ref()?.cast_local_ray_and_get_normal(&ray, max_distance, false)?;
+        Some(Hit { distance: found.time_of_impact, normal: found.normal })
+    }
+}
