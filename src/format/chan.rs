@@ -41,7 +41,10 @@ impl Track {
             }
             let line = Line::decode(text).map_err(|cause| format!("line {number} {cause}"))?;
             if let Some(before) = lines.last().filter(|before| before.frame >= line.frame) {
-                return Err(format!("line {number} has frame {} after {}", line.frame, before.frame));
+                return Err(format!(
+                    "line {number} has frame {} after {}",
+                    line.frame, before.frame
+                ));
             }
             lines.push(line);
         }
@@ -56,13 +59,16 @@ impl Track {
     /// Blends across frames that the file skips, and holds still beyond its ends.
     pub(crate) fn at(&self, frame: f64, order: RotationOrder) -> Pose {
         let passed = self.0.partition_point(|line| line.frame <= frame);
-        let [from, to] = [passed.saturating_sub(1), passed.min(self.0.len() - 1)].map(|i| self.0[i]);
+        let [from, to] =
+            [passed.saturating_sub(1), passed.min(self.0.len() - 1)].map(|i| self.0[i]);
         let span = to.frame - from.frame;
         let share = if span > 0.0 { ((frame - from.frame) / span) as f32 } else { 0.0 };
         Pose {
             position: from.position.lerp(to.position, share),
             rotation: from.rotation(order).slerp(to.rotation(order), share),
-            fov_degrees: from.fov_degrees.map(|fov| fov + (to.fov_degrees.unwrap_or(fov) - fov) * share),
+            fov_degrees: from
+                .fov_degrees
+                .map(|fov| fov + (to.fov_degrees.unwrap_or(fov) - fov) * share),
         }
     }
 }
@@ -71,12 +77,17 @@ impl Line {
     fn decode(text: &str) -> Result<Self, String> {
         let number = |word: &str| match word.parse::<f64>() {
             Ok(number) if number.abs() <= LARGEST_NUMBER => Ok(number),
-            _ if word.contains(',') => Err(format!("has `{word:.40}`; numbers take a decimal point, with spaces between")),
+            _ if word.contains(',') => {
+                Err(format!("has `{word:.40}`; numbers take a decimal point, with spaces between"))
+            }
             _ => Err(format!("has `{word:.40}` where a number within ±1e9 belongs")),
         };
         let numbers = text.split_whitespace().map(number).collect::<Result<Vec<_>, _>>()?;
         if !(7..=8).contains(&numbers.len()) {
-            return Err(format!("has {} numbers, not frame tx ty tz rx ry rz [fov]", numbers.len()));
+            return Err(format!(
+                "has {} numbers, not frame tx ty tz rx ry rz [fov]",
+                numbers.len()
+            ));
         }
         let fov_degrees = numbers.get(7).map(|fov| *fov as f32);
         if let Some(fov) = fov_degrees.filter(|fov| !(0.001..=179.0).contains(fov)) {
@@ -87,7 +98,8 @@ impl Line {
     }
 
     fn rotation(&self, order: RotationOrder) -> Quat {
-        let turn = |axis: usize| Quat::from_axis_angle(Vec3::AXES[axis], self.degrees[axis].to_radians());
+        let turn =
+            |axis: usize| Quat::from_axis_angle(Vec3::AXES[axis], self.degrees[axis].to_radians());
         turn(order[2]) * turn(order[1]) * turn(order[0])
     }
 }

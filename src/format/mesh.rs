@@ -17,7 +17,9 @@ pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Vec<[Vec3; 3]>, Stri
     let mut triangles = match extension.to_str() {
         _ if bytes.is_empty() => return Err("the file is empty".to_owned()),
         Some("obj") => decode_obj(&bytes)?,
-        Some("stl") => decode_stl(bytes).map_err(|cause| format!("it is not a whole STL file: {cause}"))?,
+        Some("stl") => {
+            decode_stl(bytes).map_err(|cause| format!("it is not a whole STL file: {cause}"))?
+        }
         _ => return Err("a mesh must be an .obj or .stl file".to_owned()),
     };
     let is_sound = |corner: &&Vec3| corner.abs().cmple(Vec3::splat(LARGEST_COORDINATE)).all();
@@ -25,14 +27,19 @@ pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Vec<[Vec3; 3]>, Stri
         return Err(format!("it has a vertex at {corner}, which is not within ±1e9"));
     }
     triangles.retain(|[a, b, c]| (b - a).cross(c - a) != Vec3::ZERO);
-    if triangles.is_empty() { Err("the mesh is empty: it has no faces".to_owned()) } else { Ok(triangles) }
+    if triangles.is_empty() {
+        Err("the mesh is empty: it has no faces".to_owned())
+    } else {
+        Ok(triangles)
+    }
 }
 
 fn decode_obj(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim_start_matches('\u{feff}').replace("\\\r\n", " ").replace("\\\n", " ");
     // The library would cut faces into fans, which spill outside a concave one.
-    let options = tobj::LoadOptions { ignore_lines: true, ignore_points: true, ..Default::default() };
+    let options =
+        tobj::LoadOptions { ignore_lines: true, ignore_points: true, ..Default::default() };
     let no_materials = |_: &Path| Err(tobj::LoadError::OpenFileFailed);
     let (objects, _) = tobj::load_obj_buf(&mut text.as_bytes(), &options, no_materials)
         .map_err(|cause| format!("it is not a sound OBJ file: {cause}"))?;
@@ -57,16 +64,18 @@ fn decode_stl(mut bytes: Vec<u8>) -> std::io::Result<Vec<[Vec3; 3]>> {
     const HEADER: usize = 80;
     const BYTES_PER_TRIANGLE: u64 = 50;
     // Some programs begin a binary file with "solid", as a text one does, so go by the length.
-    let is_binary = bytes.get(HEADER..).and_then(<[u8]>::split_first_chunk).is_some_and(|(count, rest)| {
-        u64::from(u32::from_le_bytes(*count)) * BYTES_PER_TRIANGLE == rest.len() as u64
-    });
+    let is_binary =
+        bytes.get(HEADER..).and_then(<[u8]>::split_first_chunk).is_some_and(|(count, rest)| {
+            u64::from(u32::from_le_bytes(*count)) * BYTES_PER_TRIANGLE == rest.len() as u64
+        });
     if is_binary {
         bytes[..HEADER].fill(0);
     } else {
         // The library stops at the end of the first solid, and wants it named.
         let text = String::from_utf8_lossy(&bytes);
         let facets = text.lines().filter(|line| !line.contains("solid") && !line.trim().is_empty());
-        let lines: Vec<_> = ["solid all"].into_iter().chain(facets).chain(["endsolid all"]).collect();
+        let lines: Vec<_> =
+            ["solid all"].into_iter().chain(facets).chain(["endsolid all"]).collect();
         bytes = lines.join("\n").into_bytes();
     }
     stl_io::create_stl_reader(&mut Cursor::new(bytes))?

@@ -1,10 +1,12 @@
 //! File formats, as bytes only.
 
+pub(crate) mod chan;
 mod error;
 pub(crate) mod exr;
 pub(crate) mod gif;
 mod halves;
 mod image;
+pub(crate) mod mesh;
 mod pattern;
 pub(crate) mod png;
 mod ranges;

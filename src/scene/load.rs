@@ -41,8 +41,9 @@ impl Loaded {
                 return Err(Problem::new(origin.span.clone(), message));
             }
             (None, None) => {
-                return Err(Problem::new(0..0, "the scene needs [domain] or [volume]")
-                    .help("[domain] is a box of air to simulate, and [volume] names files to render"));
+                return Err(Problem::new(0..0, "the scene needs [domain] or [volume]").help(
+                    "[domain] is a box of air to simulate, and [volume] names files to render",
+                ));
             }
         };
         let on_disk = volume.as_ref().map_or(&[][..], |volume| &volume.frames_on_disk);
@@ -80,7 +81,12 @@ impl Loaded {
             emitters: emitters.collect::<Result<_, _>>()?,
             colliders: colliders.collect::<Result<_, _>>()?,
             forces: keys.force.at(moment)?,
-            designed_velocity: keys.solver.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
+            designed_velocity: keys
+                .solver
+                .velocity
+                .as_ref()
+                .map(|key| key.field(moment))
+                .transpose()?,
         })
     }
 
@@ -88,7 +94,8 @@ impl Loaded {
         let Self { keys, animation, .. } = self;
         let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
         let settings = keys.render.resolve();
-        let camera = keys.camera.as_ref().map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
+        let camera =
+            keys.camera.as_ref().map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
         let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
         Ok(Look {
             camera: camera.transpose()?,

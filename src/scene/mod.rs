@@ -62,10 +62,16 @@ impl Scene {
     }
 
     /// Reads `text` as if it were the file at `path`.
-    pub(crate) fn parse_at(path: &Path, text: &str, overrides: &[String]) -> Result<Self, SceneError> {
+    pub(crate) fn parse_at(
+        path: &Path,
+        text: &str,
+        overrides: &[String],
+    ) -> Result<Self, SceneError> {
         let sources = Sources::new(&path.display().to_string(), text, overrides);
         match Loaded::new(&sources, path.parent().unwrap_or(Path::new(""))) {
-            Ok(loaded) => Ok(Self { path: path.into(), sources: sources.into(), loaded: loaded.into() }),
+            Ok(loaded) => {
+                Ok(Self { path: path.into(), sources: sources.into(), loaded: loaded.into() })
+            }
             Err(problem) => Err(SceneError(sources.render(&problem))),
         }
     }
@@ -79,6 +85,11 @@ impl Scene {
         &self.path
     }
 
+    /// The file's keys, with the overrides in their places.
+    pub(crate) fn document(&self) -> toml::Table {
+        self.sources.parse().expect("these texts were parsed on loading").to_toml_table()
+    }
+
     pub(crate) fn animation(&self) -> &Animation {
         &self.loaded.animation
     }
@@ -87,7 +98,9 @@ impl Scene {
     pub(crate) fn frames(&self) -> Vec<i32> {
         let all = self.animation().first_frame..=self.animation().last_frame();
         match self.volume().filter(|_| self.loaded.keys.animation.frames.is_none()) {
-            Some(volume) if !volume.is_still() && volume.frames_on_disk.last() >= Some(all.start()) => {
+            Some(volume)
+                if !volume.is_still() && volume.frames_on_disk.last() >= Some(all.start()) =>
+            {
                 volume.frames_on_disk.iter().copied().filter(|frame| all.contains(frame)).collect()
             }
             _ => all.collect(),

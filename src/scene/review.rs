@@ -20,8 +20,11 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
     match &scene.domain {
         Some(domain) => review_physics(scene, domain, &frames, root, context)?,
         None => {
-            for table in root.members().iter().filter(|table| SIMULATION_TABLES.contains(&&*table.name)) {
-                let message = format!("`{}` does nothing, since a [volume] is not simulated", table.name);
+            for table in
+                root.members().iter().filter(|table| SIMULATION_TABLES.contains(&&*table.name))
+            {
+                let message =
+                    format!("`{}` does nothing, since a [volume] is not simulated", table.name);
                 context.warn(&table.name_span, message);
             }
         }
@@ -67,7 +70,8 @@ fn review_physics(
         let name = emitter.name.as_ref().map_or(index.to_string(), |name| format!("`{name}`"));
         if !is_ever_inside[index] {
             let (min, max) = (domain.min, domain.max());
-            let message = format!("emitter {name} lies outside the domain, which runs from {min} to {max}");
+            let message =
+                format!("emitter {name} lies outside the domain, which runs from {min} to {max}");
             context.warn(&origin.span, message);
         } else if !is_ever_on[index] {
             context.warn(&origin.span, format!("emitter {name} is off in every frame"));
@@ -77,7 +81,8 @@ fn review_physics(
         && keys.emitter.is_empty()
         && keys.initial.density.is_none()
     {
-        context.warn(&origin.span, "with no emitter and no `initial.density`, there will be no smoke");
+        context
+            .warn(&origin.span, "with no emitter and no `initial.density`, there will be no smoke");
     }
     if let Some(force) = root.get("force").filter(|_| keys.solver.velocity.is_some()) {
         context.warn(&force.span, "forces do nothing, since `solver.velocity` sets the flow");

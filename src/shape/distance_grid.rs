@@ -59,7 +59,8 @@ impl DistanceGrid {
     /// For a surface that reaches `half` each way, to be read on a grid with cells of size `cell`.
     pub fn new(surface: &Surface, half: Vec3, cell: f32, is_hollow: bool) -> Self {
         let span = 2.0 * half.max_element();
-        let mut lattice = Lattice::around(half, cell.clamp(span / 4096.0, span / FEWEST_VOXELS_ACROSS));
+        let mut lattice =
+            Lattice::around(half, cell.clamp(span / 4096.0, span / FEWEST_VOXELS_ACROSS));
         while lattice.len() > MOST_VOXELS {
             lattice = Lattice::around(half, lattice.voxel * 1.05);
         }
@@ -67,12 +68,15 @@ impl DistanceGrid {
         let distances: Vec<f32> = (nearest.par_iter().enumerate())
             .map(|(index, nearest)| lattice.center(lattice.cell(index)).distance(nearest.point))
             .collect();
-        let is_inside = if is_hollow { vec![Some(false); lattice.len()] } else { flood(&lattice, &distances) };
+        let is_inside =
+            if is_hollow { vec![Some(false); lattice.len()] } else { flood(&lattice, &distances) };
         let mut grid = Self { lattice, is_inside, voxels: Vec::new(), volume: 0.0 };
         let tolerance = LARGEST_PLANE_ERROR * cell.min(grid.lattice.voxel);
         let fit = |(index, nearest)| grid.fit(index, nearest, &distances, tolerance);
-        let (voxels, shares): (Vec<Voxel>, Vec<f32>) = nearest.into_par_iter().enumerate().map(fit).unzip();
-        grid.volume = shares.into_iter().map(f64::from).sum::<f64>() as f32 * grid.lattice.voxel.powi(3);
+        let (voxels, shares): (Vec<Voxel>, Vec<f32>) =
+            nearest.into_par_iter().enumerate().map(fit).unzip();
+        grid.volume =
+            shares.into_iter().map(f64::from).sum::<f64>() as f32 * grid.lattice.voxel.powi(3);
         grid.voxels = voxels;
         grid
     }
@@ -106,7 +110,8 @@ impl DistanceGrid {
 
     /// The plane for `point`, facing out of the body if it bounds one.
     fn plane(&self, point: Vec3, Nearest { point: foot, away }: Nearest) -> Voxel {
-        let probe = |distance: f32| self.is_inside[self.lattice.index_nearest(foot + away * distance)];
+        let probe =
+            |distance: f32| self.is_inside[self.lattice.index_nearest(foot + away * distance)];
         let step = PROBE * self.lattice.voxel;
         let own_side = self.is_inside[self.lattice.index_nearest(point)]
             .filter(|_| point.distance(foot) > step)
@@ -121,7 +126,13 @@ impl DistanceGrid {
     }
 
     /// A voxel's plane, and the share of it that lies inside.
-    fn fit(&self, index: usize, nearest: Nearest, distances: &[f32], tolerance: f32) -> (Voxel, f32) {
+    fn fit(
+        &self,
+        index: usize,
+        nearest: Nearest,
+        distances: &[f32],
+        tolerance: f32,
+    ) -> (Voxel, f32) {
         let Self { lattice, .. } = self;
         let cell = lattice.cell(index);
         let mut voxel = self.plane(lattice.center(cell), nearest);
@@ -134,7 +145,8 @@ impl DistanceGrid {
         for step in 0..27 {
             let neighbour = cell + IVec3::new(step % 3, step / 3 % 3, step / 9) - 1;
             let Some(index) = lattice.index(neighbour) else { continue };
-            let error = (voxel.normal.dot(lattice.center(neighbour)) + voxel.offset).abs() - distances[index];
+            let error = (voxel.normal.dot(lattice.center(neighbour)) + voxel.offset).abs()
+                - distances[index];
             (most_over, most_under) = (most_over.max(error), most_under.max(-error));
         }
         // The voxel reaches half way to its neighbours, and the error grows at least as fast as that.
@@ -168,7 +180,8 @@ fn nearest_points(surface: &Surface, lattice: &Lattice) -> Vec<Nearest> {
         .map(|index| surface.nearest(center(index), EXACT_BAND * lattice.voxel))
         .collect();
     let unknown = Vec3::splat(1e9);
-    let mut points: Vec<Vec3> = exact.iter().map(|found| found.map_or(unknown, |found| found.point)).collect();
+    let mut points: Vec<Vec3> =
+        exact.iter().map(|found| found.map_or(unknown, |found| found.point)).collect();
     let far: Vec<usize> = (0..lattice.len()).filter(|index| exact[*index].is_none()).collect();
     let mut borrow = |&index: &usize| {
         let (cell, center) = (lattice.cell(index), center(index));
@@ -182,7 +195,10 @@ fn nearest_points(surface: &Surface, lattice: &Lattice) -> Vec<Nearest> {
         far.iter().chain(far.iter().rev()).for_each(&mut borrow);
     }
     let settle = |(index, point): (usize, Vec3)| {
-        exact[index].unwrap_or_else(|| Nearest { point, away: (center(index) - point).normalize_or(Vec3::Y) })
+        exact[index].unwrap_or_else(|| Nearest {
+            point,
+            away: (center(index) - point).normalize_or(Vec3::Y),
+        })
     };
     points.into_par_iter().enumerate().map(settle).collect()
 }
@@ -191,12 +207,15 @@ fn nearest_points(surface: &Surface, lattice: &Lattice) -> Vec<Nearest> {
 /// voxel of it, so a flood that keeps off such voxels crosses neither the surface nor a crack in it.
 fn flood(lattice: &Lattice, distances: &[f32]) -> Vec<Option<bool>> {
     let is_clear = |distance: &f32| *distance > 0.501 * lattice.voxel;
-    let mut is_inside: Vec<_> = distances.iter().map(|distance| is_clear(distance).then_some(true)).collect();
+    let mut is_inside: Vec<_> =
+        distances.iter().map(|distance| is_clear(distance).then_some(true)).collect();
     is_inside[0] = Some(false);
     let mut front = vec![IVec3::ZERO];
     while let Some(cell) = front.pop() {
         for neighbour in SIDES.map(|side| cell + side) {
-            if let Some(index) = lattice.index(neighbour).filter(|index| is_inside[*index] == Some(true)) {
+            if let Some(index) =
+                lattice.index(neighbour).filter(|index| is_inside[*index] == Some(true))
+            {
                 is_inside[index] = Some(false);
                 front.push(neighbour);
             }

@@ -23,19 +23,25 @@ pub(super) fn lids(vertices: &[Vec3], faces: &[[u32; 3]], largest_share: f32) ->
 
     let mut rims: BTreeMap<u32, Vec<[Vec3; 2]>> = BTreeMap::new();
     for edge in &rim_edges {
-        rims.entry(rim_of[edge[0] as usize]).or_default().push(edge.map(|end| vertices[end as usize]));
+        rims.entry(rim_of[edge[0] as usize])
+            .or_default()
+            .push(edge.map(|end| vertices[end as usize]));
     }
     let mut lids: BTreeMap<u32, Vec<[Vec3; 3]>> = BTreeMap::new();
     for (vertex, rim) in rims {
         let middle = rim.as_flattened().iter().sum::<Vec3>() / (2 * rim.len()) as f32;
         let fan = rim.into_iter().map(|[from, to]| [from, to, middle]);
-        lids.entry(piece_of[vertex as usize]).or_default().extend(fan.filter(|lid| area(lid) > 0.0));
+        lids.entry(piece_of[vertex as usize])
+            .or_default()
+            .extend(fan.filter(|lid| area(lid) > 0.0));
     }
     let mut piece_areas = vec![0.0; vertices.len()];
     for face in faces {
         piece_areas[piece_of[face[0] as usize] as usize] += area(&corners(face));
     }
-    lids.retain(|piece, lids| lids.iter().map(area).sum::<f32>() <= largest_share * piece_areas[*piece as usize]);
+    lids.retain(|piece, lids| {
+        lids.iter().map(area).sum::<f32>() <= largest_share * piece_areas[*piece as usize]
+    });
     lids.into_values().flatten().collect()
 }
 

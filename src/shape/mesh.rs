@@ -51,8 +51,10 @@ impl Mesh {
         let (center, half) = (min.midpoint(max), (max - min) / 2.0);
         let usual_size = (half * usual_scale).max_element();
         let unit = usual_size / usual_scale;
-        let mut triangles: Vec<_> =
-            triangles.iter().map(|corners| corners.map(|corner| (corner - center) / unit)).collect();
+        let mut triangles: Vec<_> = triangles
+            .iter()
+            .map(|corners| corners.map(|corner| (corner - center) / unit))
+            .collect();
         let (vertices, faces) = weld(&triangles);
         let lids = match interior {
             Interior::Auto => holes::lids(&vertices, &faces, SMALL_HOLES),
@@ -90,15 +92,22 @@ impl Mesh {
         let point = point * to_unit;
         let (distance, direction) = match self.grid.get() {
             Some(grid) => grid.signed_distance(self.skin(), point),
-            None => (self.skin().nearest(point, f32::MAX))
-                .map_or((f32::MAX, Vec3::Y), |nearest| (point.distance(nearest.point), nearest.away)),
+            None => (self.skin().nearest(point, f32::MAX)).map_or((f32::MAX, Vec3::Y), |nearest| {
+                (point.distance(nearest.point), nearest.away)
+            }),
         };
         // Stretching space stretches the distance to a plane by the inverse of its normal's stretch.
         distance / (direction * to_unit).length()
     }
 
     /// In the same space as [`Self::signed_distance`]. Holes show as the file has them.
-    pub(super) fn hit(&self, origin: Vec3, direction: Vec3, max_distance: f32, scale: Vec3) -> Option<Hit> {
+    pub(super) fn hit(
+        &self,
+        origin: Vec3,
+        direction: Vec3,
+        max_distance: f32,
+        scale: Vec3,
+    ) -> Option<Hit> {
         let to_unit = (self.unit * scale).recip();
         let hit = self.surface.hit(origin * to_unit, direction * to_unit, max_distance)?;
         Some(Hit { normal: hit.normal * to_unit, ..hit })
@@ -124,7 +133,8 @@ fn weld(triangles: &[[Vec3; 3]]) -> (Vec<Vec3>, Vec<[u32; 3]>) {
             vertices.len() as u32 - 1
         })
     };
-    let mut faces: Vec<[u32; 3]> = triangles.iter().map(|corners| corners.map(&mut index_of)).collect();
+    let mut faces: Vec<[u32; 3]> =
+        triangles.iter().map(|corners| corners.map(&mut index_of)).collect();
     faces.iter_mut().for_each(|face| face.sort_unstable());
     faces.sort_unstable();
     faces.dedup();

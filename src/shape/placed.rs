@@ -50,7 +50,13 @@ impl PlacedShape {
         Self::new(self.form, self.own_center, self.own_half, self.pivot, placement)
     }
 
-    fn new(form: Form, own_center: Vec3, own_half: Vec3, pivot: Vec3, placement: Placement) -> Self {
+    fn new(
+        form: Form,
+        own_center: Vec3,
+        own_half: Vec3,
+        pivot: Vec3,
+        placement: Placement,
+    ) -> Self {
         let Placement { translation, rotation, scale } = placement;
         Self {
             form,

@@ -7,7 +7,8 @@ pub(crate) fn triangulate(mut corners: Vec<Vec3>, triangles: &mut Vec<[Vec3; 3]>
     let Some(&first) = corners.first() else { return };
     let areas = corners.windows(2).map(|pair| (pair[0] - first).cross(pair[1] - first));
     let (across, along) = areas.sum::<Vec3>().normalize_or(Vec3::Z).any_orthonormal_pair();
-    let flatten = |corner: &Vec3| Vec2::new((corner - first).dot(across), (corner - first).dot(along));
+    let flatten =
+        |corner: &Vec3| Vec2::new((corner - first).dot(across), (corner - first).dot(along));
     let mut flat: Vec<Vec2> = corners.iter().map(flatten).collect();
     let (mut tip, mut misses) = (0, 0);
     // A face that crosses itself runs out of ears, and what is left of it becomes a fan.
@@ -30,7 +31,9 @@ pub(crate) fn triangulate(mut corners: Vec<Vec3>, triangles: &mut Vec<[Vec3; 3]>
 fn is_ear([a, b, c]: [Vec2; 3], face: &[Vec2]) -> bool {
     let holds = |point: &Vec2| {
         ![a, b, c].contains(point)
-            && [(a, b), (b, c), (c, a)].iter().all(|(from, to)| (to - from).perp_dot(point - from) >= 0.0)
+            && [(a, b), (b, c), (c, a)]
+                .iter()
+                .all(|(from, to)| (to - from).perp_dot(point - from) >= 0.0)
     };
     (b - a).perp_dot(c - b) >= 0.0 && !face.iter().any(holds)
 }

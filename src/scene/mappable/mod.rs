@@ -80,17 +80,27 @@ impl Mappable {
     pub fn field(&self, moment: Moment) -> Result<Field, Problem> {
         let label = format!("`{}`", self.origin.key);
         let field = match &self.source {
-            Source::Constant(_) | Source::Keys(_) => return Ok(Field::uniform(self.vector(moment)?)),
+            Source::Constant(_) | Source::Keys(_) => {
+                return Ok(Field::uniform(self.vector(moment)?));
+            }
             Source::Components(parts) => {
                 let [x, y, z] = [0, 1, 2].map(|axis| parts[axis].field(moment));
-                return Ok(Field::compose(&label, "[x, y, z]", &[("x", &x?), ("y", &y?), ("z", &z?)]));
+                return Ok(Field::compose(
+                    &label,
+                    "[x, y, z]",
+                    &[("x", &x?), ("y", &y?), ("z", &z?)],
+                ));
             }
-            Source::Expression(expression) => expression.bind(moment.time as f32, moment.frame as f32),
+            Source::Expression(expression) => {
+                expression.bind(moment.time as f32, moment.frame as f32)
+            }
         };
         let Range(lowest, highest) = self.range;
         if !PointInput::ALL.into_iter().any(|input| field.reads(input)) {
             let value = field.at(&Point::default()).map_err(|fault| self.not_finite(&fault))?;
-            return Ok(Field::uniform(value.clamp(Vec3::splat(lowest as f32), Vec3::splat(highest as f32))));
+            return Ok(Field::uniform(
+                value.clamp(Vec3::splat(lowest as f32), Vec3::splat(highest as f32)),
+            ));
         }
         if self.range == Range::ANY {
             return Ok(field);

@@ -182,7 +182,9 @@ impl Rule for Mapped {
         let source = match (&entry.node.value, self.split(entry.node)) {
             (Value::Text(text), _) => self.read_expression(entry, text)?,
             (Value::Table(_), _) => self.read_keys(entry)?,
-            (_, Some(nodes)) if nodes.iter().any(is_mapped) => self.read_components(entry, nodes)?,
+            (_, Some(nodes)) if nodes.iter().any(is_mapped) => {
+                self.read_components(entry, nodes)?
+            }
             _ => {
                 let value = self.read_constant(entry, self.range).map_err(|problem| {
                     problem.note("it may also be an expression in quotes, or { keys = … }")
@@ -207,7 +209,9 @@ impl Rule for Mapped {
         forms.push(if self.or_one { self.range.schema("number") } else { json!({"const": 0}) });
         if self.components > 1 {
             let (items, count) = (self.component().schema(), self.components);
-            forms.push(json!({"type": "array", "items": items, "minItems": count, "maxItems": count}));
+            forms.push(
+                json!({"type": "array", "items": items, "minItems": count, "maxItems": count}),
+            );
         }
         json!({"anyOf": forms})
     }

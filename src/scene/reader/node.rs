@@ -74,6 +74,22 @@ impl Node {
         Self { value, span }
     }
 
+    /// The same tree without its spans. No key takes a date.
+    fn to_toml(&self) -> toml::Value {
+        match &self.value {
+            Value::Number(number) if *number == *number as i64 as f64 => (*number as i64).into(),
+            Value::Number(number) => (*number).into(),
+            Value::Text(text) => text.as_str().into(),
+            Value::Flag(flag) => (*flag).into(),
+            Value::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
+            Value::Table(_) | Value::Date => self.to_toml_table().into(),
+        }
+    }
+
+    pub fn to_toml_table(&self) -> toml::Table {
+        self.members().iter().map(|member| (member.name.clone(), member.node.to_toml())).collect()
+    }
+
     /// Empty unless this is a table.
     pub fn members(&self) -> &[Member] {
         if let Value::Table(members) = &self.value { members } else { &[] }

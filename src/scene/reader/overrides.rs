@@ -44,8 +44,10 @@ fn descend<'a>(node: &'a mut Node, path: &str, start: usize) -> Result<&'a mut N
         node.value = if is_index { Value::List(Vec::new()) } else { Value::Table(Vec::new()) };
     }
     let (child, length) = match &mut node.value {
-        Value::List(items) if is_index => (item_at(items, part, span)?, part.len()),
-        Value::List(items) => item_named(items, path, span)?,
+        Value::List(items) => match is_index {
+            true => (item_at(items, part, span)?, part.len()),
+            false => item_named(items, path, span)?,
+        },
         Value::Table(members) => (member(members, part, span), part.len()),
         _ => unreachable!("anything else was just replaced"),
     };
@@ -65,7 +67,11 @@ fn member<'a>(members: &'a mut Vec<Member>, name: &str, span: Span) -> &'a mut N
 }
 
 /// The index just past the end adds an item.
-fn item_at<'a>(items: &'a mut Vec<Node>, digits: &str, span: Span) -> Result<&'a mut Node, Problem> {
+fn item_at<'a>(
+    items: &'a mut Vec<Node>,
+    digits: &str,
+    span: Span,
+) -> Result<&'a mut Node, Problem> {
     let (index, count) = (digits.parse().unwrap_or(usize::MAX), items.len());
     if index == count {
         items.push(Node::empty_table(span.clone()));
@@ -86,7 +92,8 @@ fn item_named<'a>(
     let leads = |name: &&str| {
         path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     };
-    let found = names().zip(0..).filter_map(|(name, index)| Some((name.filter(leads)?.len(), index)));
+    let found =
+        names().zip(0..).filter_map(|(name, index)| Some((name.filter(leads)?.len(), index)));
     if let Some((length, index)) = found.max() {
         return Ok((&mut items[index], length));
     }

@@ -69,7 +69,8 @@ impl<R: Rule> Rule for WithDefault<R> {
 
     fn schema(&self) -> Json {
         let mut schema = self.0.schema();
-        schema["default"] = serde_json::from_str(self.1).expect("defaults are JSON as well as TOML");
+        schema["default"] =
+            serde_json::from_str(self.1).expect("defaults are JSON as well as TOML");
         schema
     }
 }
@@ -302,7 +303,11 @@ impl<T: Copy> Rule for Choices<T> {
             Value::Text(text) => (text.trim_matches(['[', ']']).split(','))
                 .map(|word| Node { value: Value::Text(word.trim().into()), ..entry.node.clone() })
                 .collect(),
-            _ => return Err(entry.expected(format!("a list of {}", list(&choice.words(), '"', "or")))),
+            _ => {
+                return Err(
+                    entry.expected(format!("a list of {}", list(&choice.words(), '"', "or")))
+                );
+            }
         };
         let chosen = items.iter().map(|item| choice.position(&entry.part(item)));
         let chosen: std::collections::BTreeSet<usize> = chosen.collect::<Result<_, _>>()?;

@@ -71,7 +71,10 @@ impl AnimationKeys {
             preroll: self.preroll.0,
         };
         if animation.preroll / animation.frame_seconds() > f64::from(MOST_FRAMES) {
-            return Err(self.preroll.1.problem(format!("is over the limit of {MOST_FRAMES} frames")));
+            return Err(self
+                .preroll
+                .1
+                .problem(format!("is over the limit of {MOST_FRAMES} frames")));
         }
         Ok(animation)
     }

@@ -129,13 +129,16 @@ impl CameraKeys {
         match (&self.fov, &self.focal_length) {
             (None, None) => Ok(None),
             (Some(fov), None) => fov.number(moment).map(Some),
-            (Some(_), Some(length)) => Err(length.origin.problem("and `fov` both set the lens").help("keep one")),
+            (Some(_), Some(length)) => {
+                Err(length.origin.problem("and `fov` both set the lens").help("keep one"))
+            }
             (None, Some(length)) => {
                 let aspect = f64::from(picture.height) / f64::from(picture.width);
                 let sensor_height = self.sensor_width.value(moment)?.x * aspect;
                 let fov = 2.0 * (sensor_height / 2.0 / length.value(moment)?.x).atan().to_degrees();
                 if !FOV_DEGREES.contains(fov) {
-                    let fault = format!("must give a view {FOV_DEGREES} degrees, not {}", show(fov));
+                    let fault =
+                        format!("must give a view {FOV_DEGREES} degrees, not {}", show(fov));
                     return Err(length.problem_at(moment, fault));
                 }
                 Ok(Some(fov as f32))

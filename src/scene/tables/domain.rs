@@ -48,10 +48,12 @@ impl DomainKeys {
         let cell_size = size.max_element() / f64::from(self.resolution);
         if cell_size < Range::POSITIVE.0 {
             let (given, least) = (show(cell_size), show(Range::POSITIVE.0));
-            return Err(max_origin.problem(format!("gives cells of {given} m, under the limit of {least} m")));
+            return Err(max_origin
+                .problem(format!("gives cells of {given} m, under the limit of {least} m")));
         }
         if min.abs().max(max.abs()).max_element() > cell_size * MOST_CELLS_FROM_ORIGIN {
-            let too_far = format!("puts the domain over {MOST_CELLS_FROM_ORIGIN} cells from the origin");
+            let too_far =
+                format!("puts the domain over {MOST_CELLS_FROM_ORIGIN} cells from the origin");
             return Err(min_origin.problem(too_far).help("move the scene nearer to the origin"));
         }
         let mut open = [[false; 2]; 3];

@@ -44,7 +44,10 @@ impl EmitterKeys {
         let start = seconds(&self.start, f64::NEG_INFINITY)?;
         let end = seconds(&self.end, f64::INFINITY)?;
         if let Some(key) = self.end.as_ref().filter(|_| end < start) {
-            return Err(key.problem_at(moment, format!("must not be before `start`, which is {}", show(start))));
+            return Err(key.problem_at(
+                moment,
+                format!("must not be before `start`, which is {}", show(start)),
+            ));
         }
         Ok(Emitter {
             shape: self.body.at(moment, animation)?,

@@ -106,7 +106,8 @@ table! {
 impl Forces {
     pub fn at(&self, moment: Moment) -> Result<Vec<Force>, Problem> {
         let fields = self.field.iter().map(|(keys, _)| {
-            keys.common.at(moment, ForceKind::Field { acceleration: keys.expression.field(moment)? })
+            keys.common
+                .at(moment, ForceKind::Field { acceleration: keys.expression.field(moment)? })
         });
         let winds = self.wind.iter().map(|(keys, _)| {
             let (velocity, rate) = (keys.velocity.field(moment)?, keys.rate.field(moment)?);
@@ -133,7 +134,10 @@ impl Forces {
 impl ForceKeys {
     fn at(&self, moment: Moment, kind: ForceKind) -> Result<Force, Problem> {
         let shadow = |keys: &ShadowKeys| {
-            Ok(Shadow { distance: keys.distance.field(moment)?, effect: keys.effect.field(moment)? })
+            Ok(Shadow {
+                distance: keys.distance.field(moment)?,
+                effect: keys.effect.field(moment)?,
+            })
         };
         Ok(Force {
             kind,

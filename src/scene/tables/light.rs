@@ -66,19 +66,30 @@ impl Lights {
         for (index, (keys, origin)) in self.quad.iter().enumerate() {
             let [position, look_at, up] = keys.aim.at(&keys.position, moment, domain)?;
             let size = keys.size.vector(moment)?.truncate().to_array();
-            let quad = Quad { position, look_at, up, size, radiance: keys.radiance.vector(moment)? };
-            add(keys.name.clone().unwrap_or(format!("quad{index}")), LightKind::Quad(quad), origin)?;
+            let quad =
+                Quad { position, look_at, up, size, radiance: keys.radiance.vector(moment)? };
+            add(
+                keys.name.clone().unwrap_or(format!("quad{index}")),
+                LightKind::Quad(quad),
+                origin,
+            )?;
         }
         for (index, (keys, origin)) in self.sun.iter().enumerate() {
             let direction = keys.direction.vector(moment)?;
             if direction.try_normalize().is_none() {
-                return Err(keys.direction.problem_at(moment, "must have a direction, but is zero"));
+                return Err(keys
+                    .direction
+                    .problem_at(moment, "must have a direction, but is zero"));
             }
             let sun = LightKind::Sun { direction, irradiance: keys.irradiance.vector(moment)? };
             add(keys.name.clone().unwrap_or(format!("sun{index}")), sun, origin)?;
         }
         if let Some((keys, origin)) = &self.sky {
-            add(keys.name.clone(), LightKind::Sky { radiance: keys.radiance.vector(moment)? }, origin)?;
+            add(
+                keys.name.clone(),
+                LightKind::Sky { radiance: keys.radiance.vector(moment)? },
+                origin,
+            )?;
         }
         Ok(lights)
     }

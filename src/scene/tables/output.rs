@@ -5,7 +5,9 @@ use glam::DVec3;
 use crate::format::vdb::Precision;
 use crate::format::{View, Viewing};
 use crate::scene::look::Layers;
-use crate::scene::reader::{Choice, Choices, Flag, Number, Origin, Problem, Range, Rule, Triple, table};
+use crate::scene::reader::{
+    Choice, Choices, Flag, Number, Origin, Problem, Range, Rule, Triple, table,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -120,7 +122,9 @@ impl CacheKeys {
     pub fn resolve(&self) -> Result<CacheSettings, Problem> {
         let (grids, origin) = &self.grids;
         if !grids.contains(&Grid::Density) {
-            return Err(origin.problem("must include \"density\", which is what the renderer reads"));
+            return Err(
+                origin.problem("must include \"density\", which is what the renderer reads")
+            );
         }
         Ok(CacheSettings {
             temperature: grids.contains(&Grid::Temperature),

@@ -166,7 +166,9 @@ impl Body {
     /// Over the first ten seconds, however long the shot: more frames must not change the earlier.
     fn largest_scale(&self, animation: &Animation) -> Vec3 {
         (0..=100)
-            .filter_map(|tenths| self.transform.at(animation.at_time(f64::from(tenths) / 10.0)).ok())
+            .filter_map(|tenths| {
+                self.transform.at(animation.at_time(f64::from(tenths) / 10.0)).ok()
+            })
             .map(|placement| placement.scale.abs())
             .reduce(Vec3::max)
             .unwrap_or(Vec3::ONE)

@@ -25,8 +25,12 @@ table! {
 impl SmokeKeys {
     pub fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<Smoke, Problem> {
         let share = self.edge_fade.number(moment)?;
-        let fade =
-            |domain: &Domain| EdgeFade { min: domain.min, max: domain.max(), open: domain.open, share };
+        let fade = |domain: &Domain| EdgeFade {
+            min: domain.min,
+            max: domain.max(),
+            open: domain.open,
+            share,
+        };
         Ok(Smoke {
             extinction: self.extinction.as_ref().map(|key| key.number(moment)).transpose()?,
             albedo: self.albedo.vector(moment)?,

@@ -6,8 +6,10 @@ use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::{Advection, Initial, Preconditioner, SolverSettings};
 use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Whole, table};
 
-const ADVECTION: Choice<Advection> =
-    Choice(&[("semi-lagrangian", Advection::SemiLagrangian), ("maccormack", Advection::MacCormack)]);
+const ADVECTION: Choice<Advection> = Choice(&[
+    ("semi-lagrangian", Advection::SemiLagrangian),
+    ("maccormack", Advection::MacCormack),
+]);
 const PRECONDITIONER: Choice<Preconditioner> =
     Choice(&[("multigrid", Preconditioner::Multigrid), ("none", Preconditioner::None)]);
 

@@ -42,12 +42,15 @@ pub(in crate::scene) fn read(root: &Entry) -> Result<BTreeMap<String, (Type, Vec
 }
 
 /// A `--set` that adds a variable which nothing reads is a slip, and would change nothing.
-pub(in crate::scene) fn refuse_stray_overrides(root: &Node, context: &Context) -> Result<(), Problem> {
+pub(in crate::scene) fn refuse_stray_overrides(
+    root: &Node,
+    context: &Context,
+) -> Result<(), Problem> {
     let used = context.variables_used.borrow();
     let members = root.get("variables").map(Node::members).unwrap_or_default();
-    let stray = members
-        .iter()
-        .find(|member| context.sources.is_override(&member.name_span) && !used.contains(&member.name));
+    let stray = members.iter().find(|member| {
+        context.sources.is_override(&member.name_span) && !used.contains(&member.name)
+    });
     stray.map_or(Ok(()), |member| {
         let message = format!("the scene has no variable `{}`", member.name);
         Err(Problem::new(member.name_span.clone(), message)

@@ -8,7 +8,9 @@ use serde_json::{Value as Json, json};
 use super::animation::LARGEST_FRAME_NUMBER;
 use super::shape::SMALLEST_SCALE;
 use crate::format::FramePattern;
-use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, Text, Triple, Whole, table};
+use crate::scene::reader::{
+    Choice, Entry, Origin, Problem, Range, Rule, Text, Triple, Whole, table,
+};
 
 const VECTOR: Triple = Triple { range: Range::ANY, or_one: false };
 /// A quarter turn about X, written exactly so that voxels stay along the axes.
@@ -82,8 +84,11 @@ impl VolumeKeys {
             return Err(scale_origin.problem("must not be zero on any axis"));
         }
         let unreadable = |cause: String| {
-            Problem::new(file_origin.span.clone(), format!("cannot read {}: {cause}", file.display()))
-                .note("paths are relative to the scene file")
+            Problem::new(
+                file_origin.span.clone(),
+                format!("cannot read {}: {cause}", file.display()),
+            )
+            .note("paths are relative to the scene file")
         };
         let pattern = FramePattern::parse(file);
         let numbers = match &pattern {
@@ -94,8 +99,12 @@ impl VolumeKeys {
         if numbers.is_empty() {
             return Err(unreadable("no file fits the pattern".to_owned()));
         }
-        if let Some(number) = numbers.iter().find(|n| n.unsigned_abs() > LARGEST_FRAME_NUMBER as u32) {
-            return Err(unreadable(format!("frame {number} is past the limit of {LARGEST_FRAME_NUMBER}")));
+        if let Some(number) =
+            numbers.iter().find(|n| n.unsigned_abs() > LARGEST_FRAME_NUMBER as u32)
+        {
+            return Err(unreadable(format!(
+                "frame {number} is past the limit of {LARGEST_FRAME_NUMBER}"
+            )));
         }
         let [x, y, z] = self.rotate.to_array().map(f64::to_radians);
         let rotation = DQuat::from_euler(EulerRot::XYZEx, x, y, z);
