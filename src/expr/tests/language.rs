@@ -2,19 +2,15 @@
 
 use glam::{Vec3, vec3};
 
-use super::{agrees, compile, field, in_lanes, scattered, value};
+use super::{Reference, agrees, compile, field, in_lanes, reference_rows, scattered, value};
 use crate::expr::{Expression, Point, PointInput, Scope, Type, library};
 use crate::simd;
 
 #[test]
 fn every_reference_value_from_seexpr_is_reproduced_by_both_evaluators() {
-    let rows: Vec<_> = include_str!("../../../tests/expressions.tsv").lines().skip(1).collect();
-    assert_eq!(rows.len(), 160);
-    for row in rows {
-        let (text, numbers) = row.split_once('\t').unwrap();
-        let numbers: Vec<f32> = numbers.split([',', '\t']).map(|n| n.parse().unwrap()).collect();
-        let (position, expected) = (Vec3::from_slice(&numbers), Vec3::from_slice(&numbers[4..]));
-        let field = field(text, numbers[3]);
+    assert_eq!(reference_rows().count(), 160);
+    for Reference { text, position, time, expected } in reference_rows() {
+        let field = field(text, time);
         let mut found = vec![field.at(&Point::at(position)).unwrap()];
         found.push(field.program().evaluate(&Point::at(position)));
         found.extend(

@@ -6,12 +6,31 @@ mod mistakes;
 mod noise;
 mod properties;
 mod rows;
+#[cfg(feature = "gpu")]
+mod shaders;
 
 use glam::Vec3;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::{Expression, Field, Mistake, Point, PointInput, Row, Scope};
+
+/// A value that SeExpr computed.
+struct Reference {
+    text: &'static str,
+    position: Vec3,
+    time: f32,
+    expected: Vec3,
+}
+
+fn reference_rows() -> impl Iterator<Item = Reference> {
+    include_str!("../../../tests/expressions.tsv").lines().skip(1).map(|row| {
+        let (text, numbers) = row.split_once('\t').unwrap();
+        let numbers: Vec<f32> = numbers.split([',', '\t']).map(|n| n.parse().unwrap()).collect();
+        let (position, expected) = (Vec3::from_slice(&numbers), Vec3::from_slice(&numbers[4..]));
+        Reference { text, position, time: numbers[3], expected }
+    })
+}
 
 fn compile(text: &str) -> Result<Expression, Mistake> {
     Expression::compile(text, &Scope::new(&PointInput::ALL), "`test`")
