@@ -2,6 +2,8 @@
 
 mod console;
 mod eval;
+mod info;
+mod table;
 
 use std::process::ExitCode;
 
@@ -45,6 +47,8 @@ struct Arguments {
 enum Command {
     /// Print the value of an expression
     Eval(eval::Arguments),
+    /// List the grids of an OpenVDB file
+    Info(info::Arguments),
 }
 
 /// Runs the command that the process was started with.
@@ -70,6 +74,7 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     stop_on_signals(*console)?;
     match arguments.command {
         Command::Eval(arguments) => eval::run(arguments, console),
+        Command::Info(arguments) => info::run(arguments, console),
     }
 }
 

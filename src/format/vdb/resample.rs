@@ -9,7 +9,7 @@ use super::summary::transform_box;
 use super::tree::{FARTHEST_INDEX, LOWER, UPPER};
 use super::voxel::{Voxel, empty_brick, is_empty};
 use crate::format::FormatError;
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset};
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cuboid};
 
 /// Bricks that a sum may make out of tiles and coarser voxels: a quarter of a GiB of floats.
 const MOST_NEW_BRICKS: f64 = (1 << 17) as f64;
@@ -78,11 +78,7 @@ fn reach<T: Voxel>(
                 "their tiles or coarse voxels would fill too much memory",
             ));
         }
-        for z in low.z..=high.z {
-            for y in low.y..=high.y {
-                origins.extend((low.x..=high.x).map(|x| IVec3::new(x, y, z) * BRICK_SIDE));
-            }
-        }
+        origins.extend(cuboid(high - low + 1).map(|step| (low + step) * BRICK_SIDE));
     }
     Ok(origins)
 }

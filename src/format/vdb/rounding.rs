@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::voxel::Voxel;
 use crate::format::halves;
 use crate::frame::Frame;
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid};
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,9 +51,7 @@ impl<'a, T: Voxel> Kept<'a, T> {
         /// Half of the smallest half, which ties to zero.
         const ROUNDS_TO_ZERO: f32 = 1.0 / (1 << 25) as f32;
         let from_tiles = grid.tiles().iter().flat_map(|tile| {
-            let count = tile.side / BRICK_SIDE;
-            (0..count.pow(3)).map(move |nth| {
-                let place = IVec3::new(nth % count, nth / count % count, nth / (count * count));
+            cube(tile.side / BRICK_SIDE).map(|place| {
                 let values = Box::new([tile.value; BRICK_VOXELS]);
                 Cow::Owned(Brick { origin: tile.origin + place * BRICK_SIDE, values })
             })

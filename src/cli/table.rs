@@ -1,0 +1,28 @@
+//! Text in columns.
+
+/// Pads each column to its widest cell. The first `labels` columns are text and lie to the left;
+/// the others are figures and lie to the right.
+pub(super) fn table(rows: &[Vec<String>], labels: usize) -> String {
+    let width = |column: usize| {
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell| cell.chars().count()).max().unwrap_or_default()
+    };
+    let lines = rows.iter().map(|row| {
+        let cells = row.iter().enumerate().map(|(column, cell)| match width(column) {
+            width if column < labels => format!("{cell:<width$}"),
+            width => format!("{cell:>width$}"),
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// A number to so many significant digits, with no zeros to spare.
+pub(super) fn figure(number: f64, digits: usize) -> String {
+    let rounded: f64 = format!("{number:.*e}", digits - 1).parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) {
+        (rounded + 0.0).to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
