@@ -34,7 +34,7 @@ pub(super) struct Step {
 
 /// A program, ready to run on rows.
 #[derive(Debug)]
-pub(in crate::expr) struct Kernel {
+pub(in super::super) struct Kernel {
     pub(super) steps: Vec<Step>,
     /// Filled once, so that a sweep reads a constant as it does any other operand.
     pub(super) constants: Vec<Block>,
@@ -43,7 +43,7 @@ pub(in crate::expr) struct Kernel {
 }
 
 impl Kernel {
-    pub(in crate::expr) fn new(program: &Program) -> Self {
+    pub(in super::super) fn new(program: &Program) -> Self {
         let sweeps = sweeps(program);
         let mut reads_left = count_reads(program, &sweeps);
         let (mut steps, mut constants) = (Vec::new(), Vec::new());
