@@ -11,6 +11,7 @@ mod render;
 mod scene;
 mod shape;
 mod simd;
+mod solver;
 mod stop;
 
 #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! Voxel storage and sampling.
 
 pub(crate) mod cubic;
+pub(crate) mod dense;
 pub(crate) mod sparse;
 
 /// How a grid is read between its samples.

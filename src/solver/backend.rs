@@ -1,0 +1,135 @@
+//! What a back end must do: each method is one whole stage of the step.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use super::SolverError;
+use super::fields::{Fields, Wanted};
+use super::sources::{Forces, Obstacles, Span, Stamp};
+use crate::expr::Field;
+use crate::grid::Interpolation;
+use crate::scene::physics::{Advection, Preconditioner};
+
+/// Density, temperature and colour below this become zero. That keeps denormal numbers out of
+/// fading smoke, and lets empty space stay empty.
+pub(super) const FAINTEST: f32 = 1e-6;
+
+/// Confinement fades out where |ω| changes by less than this share of itself from cell to cell,
+/// since there the direction of its gradient is only rounding.
+pub(super) const FLAT_VORTICITY: f32 = 0.01;
+
+/// Where the step runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum BackendKind {
+    #[default]
+    Cpu,
+    Gpu,
+}
+
+/// Seconds spent in each part of the step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub(crate) struct Stages {
+    pub advect: f64,
+    /// Emitters, colliders and viscosity too.
+    pub forces: f64,
+    pub project: f64,
+}
+
+/// One step's advection.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transport {
+    pub scheme: Advection,
+    pub interpolation: Interpolation,
+    pub dt: f32,
+    /// The share of the density, and of its colour, that outlasts the step.
+    pub density_kept: f32,
+    pub temperature_kept: f32,
+    /// False for a designed flow, which does not carry itself along.
+    pub carries_velocity: bool,
+}
+
+/// One step's pressure solve.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Projection<'a> {
+    pub dt: f32,
+    /// The largest |∇·u − target|·dt allowed in an air cell.
+    pub tolerance: f32,
+    pub preconditioner: Preconditioner,
+    /// The divergence wanted, in 1/s: the sum of these layers, and zero elsewhere. The spans of
+    /// one layer are sorted by z and do not overlap.
+    pub target: &'a [Vec<Span>],
+    pub iteration_limit: u32,
+}
+
+impl Projection<'_> {
+    /// Conjugate gradients stops at this share of the tolerance, which leaves room for the
+    /// rounding of the velocities.
+    pub(super) const AIM: f32 = 0.9;
+    /// If the velocities miss the tolerance all the same, what is left is solved for again.
+    pub(super) const ROUNDS: u32 = 4;
+}
+
+/// How a pressure solve ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Solve {
+    pub iterations: u32,
+    /// The largest |∇·u − target|·dt in an air cell, recomputed from the velocities.
+    pub divergence: f32,
+}
+
+/// Owns the fields, and runs the stages on them.
+pub(super) trait Backend: Send {
+    /// Replaces the velocity with a field over world space.
+    fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError>;
+
+    /// Carries everything along the flow. No smoke crosses the obstacles placed last.
+    fn advect(&mut self, transport: &Transport) -> Result<(), SolverError>;
+
+    /// The same `Arc` comes again for as long as nothing moves.
+    fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError>;
+
+    /// Applies the stamps in order, each for its seconds. The same `Arc` comes again while an
+    /// emitter does not change.
+    fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError>;
+
+    fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError>;
+
+    /// Empties the solid cells of smoke and heat.
+    fn clear_solids(&mut self) -> Result<(), SolverError>;
+
+    /// Gives each face of a solid cell its collider's velocity, and then each wall zero.
+    fn hold_boundaries(&mut self) -> Result<(), SolverError>;
+
+    /// `spread` is viscosity × dt, in square cells. The faces that are held do not change.
+    fn diffuse(&mut self, spread: f32) -> Result<(), SolverError>;
+
+    /// Subtracts a pressure gradient, starting from the last one. It stops at the iteration limit
+    /// or at a NaN, and leaves the verdict to the caller.
+    fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError>;
+
+    /// The largest |∇·u| in an air cell, in 1/s.
+    fn largest_divergence(&mut self) -> Result<f32, SolverError>;
+
+    /// The largest |velocity| on any face, by axis; not finite if any is not.
+    fn top_speeds(&mut self) -> Result<Vec3, SolverError>;
+
+    /// The fields on the host. Density and colour are current, and of the others at least those
+    /// wanted. The velocity's ghosts hold its nearest samples; other ghosts hold anything.
+    fn fields(&mut self, wanted: Wanted) -> Result<&Fields, SolverError>;
+
+    /// Sets the pressure that the next solve starts from to zero.
+    fn forget_pressure(&mut self) -> Result<(), SolverError>;
+
+    fn stages(&self) -> Stages;
+
+    /// The device's name, if it is not the CPU.
+    fn adapter(&self) -> Option<&str> {
+        None
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+}

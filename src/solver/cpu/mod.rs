@@ -1,0 +1,228 @@
+//! The stages of the step on the CPU's cores, eight cells at a time.
+
+mod advect;
+mod advect_rows;
+mod conjugate;
+mod force_fields;
+mod forces;
+mod guard;
+mod lanes;
+mod laplacian;
+mod multigrid;
+mod project;
+mod sample;
+mod slabs;
+mod speeds;
+mod stamps;
+mod sums;
+mod viscosity;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use fearless_simd::Level;
+use glam::Vec3;
+
+use advect::{Cargo, Flow, Reach};
+use force_fields::FieldForces;
+pub(super) use force_fields::accelerations;
+use forces::Push;
+use multigrid::Multigrid;
+use project::Target;
+use slabs::Workspace;
+pub(super) use sums::plane_sums;
+
+use super::SolverError;
+use super::backend::{Backend, Projection, Solve, Stages, Transport};
+use super::fields::{Fields, Wanted};
+use super::sources::{Forces, Obstacles, Stamp};
+use crate::expr::Field;
+use crate::grid::dense::{Beyond, DenseGrid, Layout, Site};
+use crate::scene::physics::Domain;
+
+pub(super) struct Cpu {
+    level: Level,
+    domain: Domain,
+    fields: Fields,
+    /// Every stage may leave anything finite in these.
+    scratch: [DenseGrid; 6],
+    obstacles: Arc<Obstacles>,
+    multigrid: Multigrid,
+    force_workspace: Workspace,
+    /// Known while the velocity is unchanged, and then its ghosts are filled too.
+    top_speeds: Option<Vec3>,
+    stages: Stages,
+}
+
+/// Six fields and six scratch grids, and about two more for multigrid and the slabs' work space.
+pub(super) fn bytes_needed(layout: Layout, is_colored: bool) -> u64 {
+    let grids = if is_colored { 17 } else { 14 };
+    (layout.len() as u64).saturating_mul(grids * size_of::<f32>() as u64)
+}
+
+impl Cpu {
+    pub(super) fn new(domain: Domain, fields: Fields, level: Level) -> Result<Self, SolverError> {
+        let layout = fields.layout;
+        let grid = || DenseGrid::new(layout);
+        let obstacles = Arc::new(Obstacles::new(&domain, &[], &[], 1.0));
+        Ok(Self {
+            level,
+            domain,
+            fields,
+            scratch: [grid()?, grid()?, grid()?, grid()?, grid()?, grid()?],
+            multigrid: Multigrid::new(level, &obstacles.solid, domain.open)?,
+            obstacles,
+            force_workspace: forces::workspace(layout)?,
+            top_speeds: None,
+            stages: Stages::default(),
+        })
+    }
+
+    /// Runs a stage that changes the velocity, and adds its time to one of the totals.
+    fn stage<T>(&mut self, total: fn(&mut Stages) -> &mut f64, run: impl FnOnce(&mut Self) -> T) -> T {
+        let start = Instant::now();
+        let outcome = run(self);
+        self.top_speeds = None;
+        *total(&mut self.stages) += start.elapsed().as_secs_f64();
+        outcome
+    }
+
+    fn speeds(&mut self) -> Vec3 {
+        *(self.top_speeds).get_or_insert_with(|| speeds::top_speeds(self.level, &mut self.fields.velocity))
+    }
+
+    fn carry_everything(&mut self, transport: &Transport) {
+        let cells_per_speed = transport.dt / self.domain.cell_size;
+        let farthest = self.speeds() * cells_per_speed;
+        let Fields { velocity, density, temperature, pigment, .. } = &mut self.fields;
+        let (results, spares) = self.scratch.split_at_mut(3);
+        let flow = Flow { level: self.level, velocity, cells_per_speed, transport, solid: &self.obstacles.solid };
+
+        // Clean air comes in at the open sides.
+        let beyond = Beyond { zero: self.domain.open };
+        let reach = Reach::around(&[density, temperature], farthest);
+        let smoke = vec![(density, transport.density_kept), (temperature, transport.temperature_kept)];
+        let color = pigment.iter_mut().map(|grids| grids.iter_mut().map(|grid| (grid, transport.density_kept)).collect());
+        for mut group in [smoke].into_iter().chain(color) {
+            group.iter_mut().for_each(|(grid, _)| grid.fill_ghosts(Site::Center, beyond));
+            let cargoes: Vec<_> =
+                group.iter().map(|(grid, kept)| Cargo { grid, site: Site::Center, kept: Some(*kept) }).collect();
+            flow.carry(&cargoes, beyond, &reach, results, spares);
+            group.into_iter().zip(&mut *results).for_each(|((grid, _), result)| std::mem::swap(grid, result));
+        }
+
+        if transport.carries_velocity {
+            let cargoes = [0, 1, 2].map(|axis| Cargo { grid: &velocity[axis], site: Site::Face(axis), kept: None });
+            flow.carry(&cargoes, Beyond::NEAREST, &Reach::Everywhere, results, spares);
+            velocity.swap_with_slice(results);
+        }
+    }
+
+    fn push(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
+        for (axis, velocity) in self.fields.velocity.iter_mut().enumerate() {
+            velocity.fill_ghosts(Site::Face(axis), Beyond::NEAREST);
+        }
+        let Self { level, domain, fields, obstacles, force_workspace, scratch, .. } = self;
+        let field_forces = FieldForces::new(domain, fields, &obstacles.solid, &forces.fields);
+        let push = Push { level: *level, fields, forces, field_forces, dt };
+        push.apply(force_workspace, &mut scratch[..3])?;
+        fields.velocity.swap_with_slice(&mut scratch[..3]);
+        Ok(())
+    }
+}
+
+impl Backend for Cpu {
+    fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError> {
+        Ok(self.stage(|total| &mut total.forces, |cpu| cpu.fields.set_velocity(&cpu.domain, velocity))?)
+    }
+
+    fn advect(&mut self, transport: &Transport) -> Result<(), SolverError> {
+        self.stage(|total| &mut total.advect, |cpu| cpu.carry_everything(transport));
+        Ok(())
+    }
+
+    fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
+        if !Arc::ptr_eq(obstacles, &self.obstacles) && obstacles.solid != self.obstacles.solid {
+            self.stage(|total| &mut total.project, |cpu| cpu.multigrid.set_solids(&obstacles.solid, cpu.domain.open));
+        }
+        self.obstacles = Arc::clone(obstacles);
+        Ok(())
+    }
+
+    fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
+        for (stamp, seconds) in stamps {
+            self.stage(|total| &mut total.forces, |cpu| stamps::emit(&mut cpu.fields, stamp, *seconds));
+        }
+        Ok(())
+    }
+
+    fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
+        self.stage(|total| &mut total.forces, |cpu| cpu.push(forces, dt))
+    }
+
+    fn clear_solids(&mut self) -> Result<(), SolverError> {
+        self.stage(|total| &mut total.forces, |cpu| stamps::clear_solids(&mut cpu.fields, &cpu.obstacles));
+        Ok(())
+    }
+
+    fn hold_boundaries(&mut self) -> Result<(), SolverError> {
+        let hold = |cpu: &mut Self| {
+            for (axis, velocity) in cpu.fields.velocity.iter_mut().enumerate() {
+                stamps::hold_faces(velocity, axis, &cpu.domain, &cpu.obstacles, |body, face| {
+                    body.motion.transform_point3(face)[axis]
+                });
+            }
+        };
+        self.stage(|total| &mut total.forces, hold);
+        Ok(())
+    }
+
+    fn diffuse(&mut self, spread: f32) -> Result<(), SolverError> {
+        let diffuse = |cpu: &mut Self| {
+            let is_free = &mut cpu.scratch[0];
+            for (axis, velocity) in cpu.fields.velocity.iter_mut().enumerate() {
+                is_free.fill(1.0);
+                stamps::hold_faces(is_free, axis, &cpu.domain, &cpu.obstacles, |_, _| 0.0);
+                viscosity::diffuse(velocity, Site::Face(axis), is_free, spread);
+            }
+        };
+        self.stage(|total| &mut total.forces, diffuse);
+        Ok(())
+    }
+
+    fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError> {
+        let project = |cpu: &mut Self| {
+            let Self { level, multigrid, fields, scratch, domain, .. } = cpu;
+            project::project(*level, multigrid, fields, scratch, domain.cell_size, projection)
+        };
+        Ok(self.stage(|total| &mut total.project, project))
+    }
+
+    fn largest_divergence(&mut self) -> Result<f32, SolverError> {
+        let cell_size = self.domain.cell_size;
+        let none = Target { layers: &[], cell_size };
+        Ok(project::largest_excess(self.level, self.multigrid.laplacian(), &self.fields, none) / cell_size)
+    }
+
+    fn top_speeds(&mut self) -> Result<Vec3, SolverError> {
+        let speeds = self.stage(|total| &mut total.advect, Self::speeds);
+        Ok(*self.top_speeds.insert(speeds))
+    }
+
+    fn fields(&mut self, _: Wanted) -> Result<&Fields, SolverError> {
+        self.speeds();
+        Ok(&self.fields)
+    }
+
+    fn forget_pressure(&mut self) -> Result<(), SolverError> {
+        self.fields.pressure.fill(0.0);
+        Ok(())
+    }
+
+    fn stages(&self) -> Stages {
+        self.stages
+    }
+}

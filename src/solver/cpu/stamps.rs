@@ -1,0 +1,72 @@
+//! Writing emitters and colliders into the fields.
+
+use glam::{IVec3, Vec3};
+
+use crate::grid::dense::{DenseGrid, Site, indices};
+use crate::scene::physics::Domain;
+use crate::solver::fields::Fields;
+use crate::solver::mask::Run;
+use crate::solver::sources::{Body, Obstacles, Stamp};
+
+pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
+    for emitted in &stamp.cells {
+        let index = fields.layout.index(emitted.cell);
+        let before = fields.density[index];
+        let after = (before.max(emitted.density) + emitted.density_rate * seconds).max(0.0);
+        fields.density[index] = after;
+        for (pigment, color) in fields.pigment.iter_mut().flatten().zip(emitted.color.to_array()) {
+            if after >= before {
+                pigment[index] += (after - before) * color;
+            } else {
+                pigment[index] *= after / before;
+            }
+        }
+        let temperature = &mut fields.temperature[index];
+        if emitted.temperature > 0.0 {
+            *temperature = temperature.max(emitted.temperature);
+        } else if emitted.temperature < 0.0 {
+            *temperature = temperature.min(emitted.temperature);
+        }
+    }
+    for (velocity, faces) in fields.velocity.iter_mut().zip(&stamp.faces) {
+        for emitted in faces {
+            let velocity = velocity.at_mut(emitted.face);
+            *velocity += emitted.grip * (emitted.velocity - *velocity);
+        }
+    }
+}
+
+pub(super) fn clear_solids(fields: &mut Fields, obstacles: &Obstacles) {
+    let Fields { layout, density, temperature, pigment, .. } = fields;
+    for grid in pigment.iter_mut().flatten().chain([density, temperature]) {
+        for run in obstacles.bodies.iter().flat_map(|body| &body.runs) {
+            grid[layout.index(run.first)..][..run.length as usize].fill(0.0);
+        }
+    }
+}
+
+/// Sets the faces across `axis` that touch a solid to `value` there, and then the walls to zero.
+pub(super) fn hold_faces(
+    grid: &mut DenseGrid,
+    axis: usize,
+    domain: &Domain,
+    obstacles: &Obstacles,
+    value: impl Fn(&Body, Vec3) -> f32,
+) {
+    let (layout, site) = (grid.layout(), Site::Face(axis));
+    for body in &obstacles.bodies {
+        for run in &body.runs {
+            for first in [run.first, run.first + site.step()] {
+                let faces = Run { first, ..*run }.cells();
+                for (held, face) in grid[layout.index(first)..].iter_mut().zip(faces) {
+                    *held = value(body, face.as_vec3() + site.offset());
+                }
+            }
+        }
+    }
+    for side in (0..2).filter(|&side| !domain.open[axis][side]) {
+        let low = site.step() * layout.cells * side as i32;
+        let high = low + layout.cells * (IVec3::ONE - site.step()) + site.step();
+        indices(low, high).for_each(|face| *grid.at_mut(face) = 0.0);
+    }
+}

@@ -1,0 +1,275 @@
+//! The tuned kernels against their plain twins, at every SIMD level, and facts about the projection.
+
+use glam::IVec3;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::grid::dense::indices;
+use crate::scene::physics::{Advection, Preconditioner};
+use crate::shape::PlacedShape;
+use crate::simd::{level, levels};
+use crate::solver::fixtures::*;
+use crate::solver::plain::{self, Equation, Grid};
+use crate::solver::sources::Span;
+
+/// A few roundings of values near 1, and of positions some cells away.
+const ROUNDING: f32 = 2e-5;
+
+fn random_cpu(cells: [usize; 3], open: [[bool; 2]; 3], level: Level) -> Cpu {
+    let mut cpu = Cpu::new(domain(cells, open), random_fields(cells, 7), level).unwrap();
+    cpu.scratch.iter_mut().for_each(|grid| grid.fill(1e9));
+    cpu
+}
+
+fn place(cpu: &mut Cpu, shapes: &[PlacedShape]) {
+    cpu.place_colliders(&Arc::new(Obstacles::new(&cpu.domain, shapes, shapes, 1.0))).unwrap();
+}
+
+fn ball(cpu: &Cpu, share: f32) -> PlacedShape {
+    PlacedShape::sphere(cpu.domain.max() * 0.45, cpu.domain.max().max_element() * share)
+}
+
+fn project(cpu: &mut Cpu, projection: &Projection) -> Solve {
+    cpu.hold_boundaries().unwrap();
+    cpu.project(projection).unwrap()
+}
+
+/// |∇·u|·dt, by a plain loop.
+fn divergence(cpu: &Cpu, cells: impl Iterator<Item = IVec3>) -> f32 {
+    let air = cells.filter(|&cell| !cpu.obstacles.solid.contains(cell));
+    air.map(|cell| cpu.fields.outflow(cell).abs()).fold(0.0, f32::max) * PROJECTION.dt / cpu.domain.cell_size
+}
+
+fn all_cells(cpu: &Cpu) -> impl Iterator<Item = IVec3> + use<> {
+    indices(IVec3::ZERO, cpu.fields.layout.cells)
+}
+
+#[test]
+fn advection_matches_its_plain_twin() {
+    for cells in AWKWARD_SIZES {
+        for transport in transports(0.03).chain(transports(0.35)) {
+            let before = random_fields(cells, 7);
+            let velocity = plain::velocity(&before);
+            let scalar = |grid: &DenseGrid, kept: f32| {
+                let grid = Grid::of(grid, Site::Center, Beyond { zero: HALF_OPEN });
+                plain::fade(&plain::advect(&grid, Site::Center, &velocity, &transport, 0.1), kept)
+            };
+            let expected = [0, 1, 2].map(|axis| plain::advect(&velocity[axis], Site::Face(axis), &velocity, &transport, 0.1));
+            let blue = scalar(&before.pigment.as_ref().unwrap()[2], 0.9);
+            let expected = expected.into_iter().chain([scalar(&before.density, 0.9), scalar(&before.temperature, 0.8), blue]);
+            let expected: Vec<_> = expected.collect();
+            for level in levels() {
+                let mut cpu = random_cpu(cells, HALF_OPEN, level);
+                cpu.advect(&transport).unwrap();
+                let named = cpu.fields.to_named();
+                for (index, expected) in [0, 1, 2, 3, 4, 8].into_iter().zip(&expected) {
+                    let (name, found) = &named[index];
+                    // MacCormack's limiter is a switch, which rounding may throw at its threshold.
+                    let outliers = if transport.scheme == Advection::MacCormack { found.len() / 500 } else { 0 };
+                    let what = format!("{name} at {cells:?}, {level:?}, {transport:?}");
+                    assert_close(found, &expected.values, ROUNDING, outliers, &what);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn forces_match_their_plain_twin() {
+    let forces = Forces { buoyancy: 1.5, weight: 0.7, vorticity: 3.0, fields: Vec::new() };
+    for cells in AWKWARD_SIZES.into_iter().chain([[70, 60, 19]]) {
+        let expected = plain::add_forces(&random_fields(cells, 7), &forces, 0.1);
+        for level in levels() {
+            let mut cpu = random_cpu(cells, HALF_OPEN, level);
+            cpu.add_forces(&forces, 0.1).unwrap();
+            for (found, expected) in plain::velocity(&cpu.fields).iter().zip(&expected) {
+                assert_close(&found.values, &expected.values, ROUNDING, 0, &format!("{cells:?}, {level:?}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_v_cycle_matches_its_plain_twin() {
+    for cells in AWKWARD_SIZES.into_iter().chain([[70, 60, 19]]) {
+        for level in levels() {
+            let mut cpu = random_cpu(cells, HALF_OPEN, level);
+            let solids = [ball(&cpu, 0.15)];
+            place(&mut cpu, &solids[..usize::from(cells[0] > 8)]);
+            let (solid, counts) = (&cpu.obstacles.solid, cpu.fields.layout.cells);
+            let outflow = |cell| if solid.contains(cell) { 0.0 } else { cpu.fields.outflow(cell) };
+            let right_side = Grid::from_fn(counts, Beyond::ZERO, outflow);
+            let expected = Equation::new(counts, HALF_OPEN, |cell| solid.contains(cell)).v_cycle(&right_side, 0);
+
+            let [given, spare, found, ..] = &mut cpu.scratch;
+            given.fill(0.0);
+            given.set_packed(Site::Center, &right_side.values);
+            let product = cpu.multigrid.cycle(given, spare, found);
+            let largest = expected.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+            let what = format!("{cells:?}, {level:?}");
+            assert_close(&found.to_packed(Site::Center), &expected.values, ROUNDING * largest, 0, &what);
+            let products = right_side.values.iter().zip(&expected.values).map(|(b, x)| f64::from(b * x));
+            assert!((product / products.sum::<f64>() - 1.0).abs() < 1e-4, "{what}");
+        }
+    }
+}
+
+#[test]
+fn sums_and_top_speeds_match_their_plain_twins() {
+    for cells in AWKWARD_SIZES {
+        for level in levels() {
+            let mut cpu = random_cpu(cells, CLOSED, level);
+            let top = plain::velocity(&cpu.fields).map(|grid| grid.values.iter().fold(0.0, |top, value| value.abs().max(top)));
+            assert_eq!(cpu.top_speeds().unwrap().to_array(), top);
+
+            let mut spare = vec![0.0; 4 * cpu.fields.layout.plane];
+            let found = fearless_simd::dispatch!(level, simd => plane_sums(simd, &cpu.fields, 0, &mut spare));
+            let expected = plain::sums(&cpu.fields, all_cells(&cpu).filter(|cell| cell.z == 0));
+            assert_eq!(found.range, expected.range);
+            let [found, expected] = [found, expected].map(|sums| {
+                let squares = [sums.speed_squared, sums.curl_squared, sums.density_squared, sums.slope_squared];
+                [[sums.density, sums.moment.x, sums.moment.y, sums.moment.z], squares].concat()
+            });
+            for (found, expected) in found.into_iter().zip(expected) {
+                assert!((found - expected).abs() <= 1e-5 * expected, "{found} is not {expected} at {cells:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn viscosity_solves_the_implicit_equation_along_each_axis() {
+    // With one cell across, a line along `axis` is the only way for momentum to go.
+    for (axis, spread) in [(0, 0.7), (1, 30.0), (2, 2.0)] {
+        let mut cells = [1; 3];
+        cells[axis] = 9;
+        let mut cpu = random_cpu(cells, [[true; 2]; 3], level());
+        let component = (axis + 1) % 3;
+        let step = IVec3::AXES[axis];
+        for cell in all_cells(&cpu) {
+            *cpu.fields.velocity[component].at_mut(cell + IVec3::AXES[component]) = cpu.fields.velocity[component].at(cell);
+        }
+        let before = &plain::velocity(&cpu.fields)[component];
+        cpu.diffuse(spread).unwrap();
+        let after = &plain::velocity(&cpu.fields)[component];
+        for cell in all_cells(&cpu) {
+            let curvature = after.at(cell - step) - 2.0 * after.at(cell) + after.at(cell + step);
+            assert!((after.at(cell) - spread * curvature - before.at(cell)).abs() < ROUNDING);
+        }
+    }
+}
+
+#[test]
+fn any_viscosity_only_evens_the_flow_out() {
+    let mut cpu = random_cpu([19, 10, 7], CLOSED, level());
+    cpu.hold_boundaries().unwrap();
+    cpu.diffuse(1e15).unwrap();
+    assert!(cpu.top_speeds().unwrap().max_element() < 1e-6);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn projection_removes_divergence(
+        cells in [1..24usize, 1..24, 1..24],
+        open: [[bool; 2]; 3],
+        radius in 0.0..0.4f32,
+        is_preconditioned: bool,
+        level in proptest::sample::select(levels()),
+    ) {
+        let mut cpu = random_cpu(cells, open, level);
+        let solids = [ball(&cpu, radius)];
+        place(&mut cpu, &solids);
+        let preconditioner = if is_preconditioned { Preconditioner::Multigrid } else { Preconditioner::None };
+        let solve = project(&mut cpu, &Projection { preconditioner, ..PROJECTION });
+        let left = divergence(&cpu, all_cells(&cpu));
+        prop_assert!(left <= PROJECTION.tolerance, "{left} is left after {solve:?}");
+        prop_assert!((left - solve.divergence).abs() < 1e-6);
+    }
+
+    #[test]
+    fn the_cubic_passes_through_its_samples_and_stays_between_them(
+        samples in [-1e3..1e3f32, -1.0..1.0, -1.0..1.0, -1e3..1e3],
+        t in 0.0..1.0f32,
+    ) {
+        use crate::grid::cubic::monotone_cubic;
+        let [_, from, to, _] = samples;
+        prop_assert_eq!(monotone_cubic(samples, 0.0), from);
+        prop_assert!((monotone_cubic(samples, 1.0) - to).abs() < 1e-5);
+        let (early, late) = (monotone_cubic(samples, 0.5 * t), monotone_cubic(samples, t));
+        prop_assert!((from.min(to)..=from.max(to)).contains(&late));
+        prop_assert!((late - early) * (to - from).signum() >= -1e-5, "it turns back");
+    }
+}
+
+#[test]
+fn projection_keeps_a_divergence_free_field_and_removes_a_gradient() {
+    let cells = [19, 14, 9];
+    let mut cpu = random_cpu(cells, CLOSED, level());
+    project(&mut cpu, &PROJECTION);
+    let solenoidal = plain::velocity(&cpu.fields);
+    let potential = Grid::of(&cpu.fields.density, Site::Center, Beyond::NEAREST);
+    for (axis, step) in IVec3::AXES.into_iter().enumerate() {
+        for face in indices(IVec3::ZERO, solenoidal[axis].extent) {
+            *cpu.fields.velocity[axis].at_mut(face) += potential.at(face) - potential.at(face - step);
+        }
+    }
+    project(&mut cpu, &PROJECTION);
+    for (found, expected) in plain::velocity(&cpu.fields).iter().zip(&solenoidal) {
+        assert!(expected.values.iter().any(|value| value.abs() > 0.1));
+        // A divergence at the tolerance in every cell of a row would add up to this.
+        assert_close(&found.values, &expected.values, 19.0 * PROJECTION.tolerance, 0, "velocity");
+    }
+}
+
+fn iterations(cells: [usize; 3], open: [[bool; 2]; 3], solids: impl Fn(&Cpu) -> Vec<PlacedShape>) -> u32 {
+    let mut cpu = random_cpu(cells, open, level());
+    let solids = solids(&cpu);
+    place(&mut cpu, &solids);
+    let solve = project(&mut cpu, &Projection { tolerance: 1e-4, ..PROJECTION });
+    assert!(solve.divergence <= 1e-4);
+    solve.iterations
+}
+
+#[test]
+fn multigrid_takes_about_as_many_iterations_at_any_size() {
+    for open in [CLOSED, HALF_OPEN] {
+        let small = iterations([32; 3], open, |_| Vec::new());
+        assert!(small <= 6, "{small} iterations for four digits");
+        for cells in [[256; 3], [37, 101, 53], [129, 65, 33], [200, 1, 150], [1, 90, 70], [300, 2, 3]] {
+            let count = iterations(cells, open, |_| Vec::new());
+            assert!(count <= small + 2, "{count} iterations at {cells:?}, and {small} at 32³");
+        }
+    }
+}
+
+#[test]
+fn multigrid_keeps_its_iteration_count_around_solids() {
+    let cells = [64, 96, 64];
+    let clear = iterations(cells, HALF_OPEN, |_| Vec::new());
+    let around_ball = iterations(cells, HALF_OPEN, |cpu| vec![ball(cpu, 0.17)]);
+    let around_plate = iterations(cells, HALF_OPEN, |_| vec![PlacedShape::cuboid(Vec3::new(3.2, 4.55, 3.2), Vec3::new(4.0, 0.025, 4.0))]);
+    println!("{clear} iterations in clear air, {around_ball} around a ball, {around_plate} around a thin plate");
+    assert!(around_ball <= clear + 2);
+    assert!(around_plate <= clear + 2);
+}
+
+#[test]
+fn a_pocket_behind_a_thin_wall_shares_out_its_expansion() {
+    // The wall seals off the cells with x > 10, and the rest is open at -x.
+    let mut cpu = random_cpu([21, 9, 7], [[true, false], [false; 2], [false; 2]], level());
+    place(&mut cpu, &[PlacedShape::cuboid(Vec3::new(1.03, 0.5, 0.5), Vec3::new(0.025, 5.0, 5.0))]);
+    let sources = [IVec3::new(4, 4, 3), IVec3::new(15, 4, 3)];
+    let spans = sources.map(|first| Span { run: crate::solver::mask::Run { first, length: 1 }, value: 6.3 });
+    let target = cpu.obstacles.reachable_target([spans.to_vec()].into_iter(), 0.1);
+    let solve = project(&mut cpu, &Projection { target: &target, ..PROJECTION });
+    assert!(solve.divergence <= PROJECTION.tolerance, "{solve:?}");
+    for cell in all_cells(&cpu) {
+        let shift = if cell.x > 10 { 6.3 / (10 * 9 * 7) as f32 } else { 0.0 };
+        let wanted = if sources.contains(&cell) { 6.3 } else { 0.0 } - shift;
+        assert!((cpu.fields.outflow(cell) / 0.1 - wanted).abs() < 2e-4, "at {cell}");
+        assert!(cell.x != 10 || cpu.fields.centered_velocity(cell) == Vec3::ZERO);
+    }
+}

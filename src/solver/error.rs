@@ -1,0 +1,42 @@
+//! Why a simulation stops.
+
+use crate::expr::NonFinite;
+use crate::scene::SceneError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SolverError {
+    #[error("the scene has no [domain], so there is nothing to simulate")]
+    NoDomain,
+    #[error(
+        "the domain has {0} cells, too many for the solver's 31-bit indices; lower \
+         `domain.resolution`"
+    )]
+    TooManyCells(u64),
+    #[error("there is not enough memory for the domain ({0}); lower `domain.resolution`")]
+    OutOfMemory(#[from] std::io::Error),
+    #[error(transparent)]
+    Scene(#[from] SceneError),
+    #[error(transparent)]
+    Expression(#[from] NonFinite),
+    #[error(
+        "the pressure solve did not converge: a divergence of {divergence:.2e} is left after \
+         {iterations} iterations, and {tolerance:.0e} is allowed. The air probably crosses too many \
+         cells in a step: raise `solver.steps_per_frame`, weaken the forces, or raise \
+         `solver.pressure_tolerance`"
+    )]
+    NotConverged { divergence: f32, tolerance: f32, iterations: u32 },
+    #[error(
+        "the velocity became NaN or infinite. A force, `solver.buoyancy`, `solver.vorticity` or an \
+         emitter's value is probably far too large for the step"
+    )]
+    BlewUp,
+    #[error("the checkpoint does not fit this scene: its field `{0}` is missing or of another size")]
+    WrongState(&'static str),
+    #[error("stopped during the pre-roll")]
+    Stopped,
+    /// Says what to do.
+    #[error("{0}")]
+    Gpu(String),
+    #[error("frame {frame}: {cause}")]
+    InFrame { frame: i32, cause: Box<SolverError> },
+}

@@ -1,0 +1,76 @@
+//! Small domains and random fields for the tests of every back end.
+
+use glam::{IVec3, Vec3};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
+
+use super::backend::{Projection, Transport};
+use super::fields::Fields;
+use crate::grid::Interpolation;
+use crate::grid::dense::{Site, indices};
+use crate::scene::physics::{Advection, Domain, Preconditioner};
+
+/// One cell, one cell thick along each axis, and rows that do and do not fill their last vector.
+pub(super) const AWKWARD_SIZES: [[usize; 3]; 7] =
+    [[1, 1, 1], [1, 9, 6], [13, 1, 5], [11, 7, 1], [8, 8, 8], [19, 10, 7], [35, 12, 21]];
+
+pub(super) const CLOSED: [[bool; 2]; 3] = [[false; 2]; 3];
+pub(super) const HALF_OPEN: [[bool; 2]; 3] = [[true, false], [false, true], [true, true]];
+
+/// Its cells are a tenth of a metre.
+pub(super) fn domain(cells: [usize; 3], open: [[bool; 2]; 3]) -> Domain {
+    Domain { min: Vec3::ZERO, cell_size: 0.1, cells, open }
+}
+
+/// Coloured smoke in the low half along x, in a swirl of about 1 m/s with some noise on it.
+pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
+    let mut random = Pcg32::seed_from_u64(seed);
+    let mut fields = Fields::new(cells, true).unwrap();
+    let layout = fields.layout;
+    for (axis, grid) in fields.velocity.iter_mut().enumerate() {
+        let wave = Vec3::from(std::array::from_fn(|_| random.random_range(-0.3..0.3)));
+        for face in indices(IVec3::ZERO, layout.extent(Site::Face(axis))) {
+            *grid.at_mut(face) = (wave.dot(face.as_vec3()) + axis as f32).sin() + random.random_range(-0.1..0.1);
+        }
+    }
+    for grid in fields.pigment.iter_mut().flatten().chain([&mut fields.density, &mut fields.temperature]) {
+        for cell in indices(IVec3::ZERO, layout.cells.with_x((layout.cells.x + 1) / 2)) {
+            *grid.at_mut(cell) = random.random();
+        }
+    }
+    fields
+}
+
+/// Each scheme with each interpolation, moving the air about `dt` × 10 cells.
+pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
+    [Advection::SemiLagrangian, Advection::MacCormack].into_iter().flat_map(move |scheme| {
+        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport {
+            scheme,
+            interpolation,
+            dt,
+            density_kept: 0.9,
+            temperature_kept: 0.8,
+            carries_velocity: true,
+        })
+    })
+}
+
+pub(super) const PROJECTION: Projection = Projection {
+    dt: 0.1,
+    tolerance: 1e-5,
+    preconditioner: Preconditioner::Multigrid,
+    target: &[],
+    iteration_limit: 1000,
+};
+
+/// Fails unless all but `outliers` of the values agree to `tolerance`.
+#[track_caller]
+pub(super) fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, outliers: usize, what: &str) {
+    assert_eq!(found.len(), expected.len(), "{what}");
+    let is_close = |index: &usize| (found[*index] - expected[*index]).abs() <= tolerance;
+    let apart: Vec<_> = (0..found.len()).filter(|index| !is_close(index)).collect();
+    if let Some(&index) = apart.get(outliers) {
+        let (count, found, expected) = (apart.len(), found[index], expected[index]);
+        panic!("{what}: {count} values differ; number {index} is {found}, not {expected}");
+    }
+}

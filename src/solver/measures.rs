@@ -1,0 +1,89 @@
+//! Integrals of the smoke and the flow over the domain.
+
+use fearless_simd::dispatch;
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::fields::Fields;
+use super::cpu::plane_sums;
+use crate::simd;
+use crate::scene::physics::Domain;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Measures {
+    /// ∫density dV.
+    pub smoke_m3: f64,
+    /// The domain's centre if there is no smoke.
+    pub centroid_m: [f64; 3],
+    pub density_range: [f32; 2],
+    /// ½∫|u|² dV.
+    pub kinetic_energy: f64,
+    /// ½∫|∇×u|² dV.
+    pub enstrophy: f64,
+    /// ∫|∇density|² over ∫density², in 1/m².
+    pub sharpness: f64,
+}
+
+/// Sums over cells, with lengths in cells.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sums {
+    pub density: f64,
+    pub moment: DVec3,
+    pub range: [f32; 2],
+    pub speed_squared: f64,
+    pub curl_squared: f64,
+    pub density_squared: f64,
+    pub slope_squared: f64,
+}
+
+impl Sums {
+    pub(super) const NOTHING: Self = Self {
+        density: 0.0,
+        moment: DVec3::ZERO,
+        range: [f32::INFINITY, f32::NEG_INFINITY],
+        speed_squared: 0.0,
+        curl_squared: 0.0,
+        density_squared: 0.0,
+        slope_squared: 0.0,
+    };
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            density: self.density + other.density,
+            moment: self.moment + other.moment,
+            range: [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])],
+            speed_squared: self.speed_squared + other.speed_squared,
+            curl_squared: self.curl_squared + other.curl_squared,
+            density_squared: self.density_squared + other.density_squared,
+            slope_squared: self.slope_squared + other.slope_squared,
+        }
+    }
+}
+
+impl Measures {
+    /// The velocity's ghosts are filled.
+    pub(super) fn of(fields: &Fields, domain: &Domain) -> Self {
+        let cells = fields.layout.cells;
+        // Summing plane by plane gives the same bits on any number of threads.
+        let spare = || vec![0.0; 4 * fields.layout.plane];
+        let plane = |spare: &mut Vec<f32>, z| dispatch!(simd::level(), simd => plane_sums(simd, fields, z, spare));
+        let planes: Vec<_> = (0..cells.z).into_par_iter().with_min_len(16).map_init(spare, plane).collect();
+        let sums = planes.into_iter().fold(Sums::NOTHING, Sums::plus);
+
+        let size = f64::from(domain.cell_size);
+        let has_smoke = sums.density > 0.0;
+        let middle = if has_smoke { sums.moment / sums.density } else { (cells - 1).as_dvec3() / 2.0 };
+        Self {
+            smoke_m3: sums.density * size.powi(3),
+            centroid_m: (domain.min.as_dvec3() + (middle + 0.5) * size).into(),
+            density_range: sums.range,
+            kinetic_energy: 0.5 * sums.speed_squared * size.powi(3),
+            enstrophy: 0.5 * sums.curl_squared * size,
+            sharpness: if has_smoke {
+                sums.slope_squared / (sums.density_squared * size * size)
+            } else {
+                0.0
+            },
+        }
+    }
+}

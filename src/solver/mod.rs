@@ -1,0 +1,30 @@
+//! The smoke solver, after Fedkiw, Stam and Jensen (2001). Start reading at `step.rs`.
+
+mod backend;
+mod cpu;
+mod error;
+mod export;
+mod fields;
+mod inspect;
+mod mask;
+mod measures;
+mod simulation;
+mod smoother;
+mod sources;
+mod state;
+mod step;
+
+#[cfg(test)]
+mod fixtures;
+#[cfg(test)]
+mod plain;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use backend::{BackendKind, Stages};
+pub(crate) use error::SolverError;
+pub(crate) use export::FrameGrids;
+pub(crate) use inspect::{Inspection, Quantity};
+pub(crate) use measures::Measures;
+pub(crate) use simulation::{Simulation, Statistics};
+pub(crate) use state::State;

@@ -1,0 +1,276 @@
+//! An emitter as the cells and faces that it changes.
+
+use glam::{Affine3A, IVec3, Vec3};
+use rayon::prelude::*;
+
+use super::{Span, cells_near, travel, world};
+use crate::expr::{Field, NonFinite, Row};
+use crate::force;
+use crate::grid::dense::{Site, indices};
+use crate::scene::physics::{Domain, Emitter};
+use crate::shape::PlacedShape;
+use crate::solver::mask::Run;
+
+/// Patches of noise across the emitter's narrowest part.
+const NOISE_PATCHES: f32 = 2.5;
+/// How many times a second the noise changes.
+const NOISE_RATE: f32 = 3.0;
+/// The noise's value at which its whole effect is reached: about twice its RMS.
+const NOISE_PEAK: f32 = 0.3;
+/// A fast emitter is placed at most this many times along its path in one step.
+const MOST_PLACEMENTS: f32 = 1024.0;
+
+/// Each cell and each face appears once, in memory order.
+#[derive(Debug, Default)]
+pub(in crate::solver) struct Stamp {
+    pub cells: Vec<EmittedCell>,
+    /// By axis.
+    pub faces: [Vec<EmittedFace>; 3],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::solver) struct EmittedCell {
+    pub cell: IVec3,
+    /// The density is raised to this.
+    pub density: f32,
+    /// The temperature is raised to this, or lowered to it if it is below zero.
+    pub temperature: f32,
+    /// Density added per second, after that.
+    pub density_rate: f32,
+    /// Of the density that is gained.
+    pub color: Vec3,
+    /// In 1/s.
+    pub expansion: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::solver) struct EmittedFace {
+    pub face: IVec3,
+    /// The share of the way to `velocity` that the face's velocity goes.
+    pub grip: f32,
+    pub velocity: f32,
+}
+
+pub(super) fn is_noisy(emitter: &Emitter) -> bool {
+    emitter.noise.constant() != Some(Vec3::ZERO)
+}
+
+impl Stamp {
+    /// The emitter as it moves along `path`. Only its noise reads `time`.
+    pub(super) fn new(
+        domain: &Domain,
+        emitter: &Emitter,
+        path: &[PlacedShape; 2],
+        time: f32,
+    ) -> Result<Self, NonFinite> {
+        let cover = Cover::new(domain, path);
+        let values = Values::new(emitter, time);
+        let plane = |z: i32| {
+            let plane = || indices(cover.low.with_z(z), (cover.high + 1).with_z(z + 1));
+            let cells = plane().filter(|&cell| cover.at(cell).most > 0.0).collect();
+            let mut stamp = Self { cells: values.cells(domain, &cover, cells)?, ..Self::default() };
+            if let Some(velocity) = &values.velocity {
+                for (axis, faces) in stamp.faces.iter_mut().enumerate() {
+                    *faces = gripped_faces(domain, &cover, &velocity[axis], axis, plane())?;
+                }
+            }
+            Ok(stamp)
+        };
+        let planes: Vec<_> = (cover.low.z..cover.high.z + 1).into_par_iter().map(plane).collect();
+        planes.into_iter().try_fold(Self::default(), |mut whole, plane: Result<Self, _>| {
+            let plane = plane?;
+            whole.cells.extend(plane.cells);
+            whole.faces.iter_mut().zip(plane.faces).for_each(|(whole, part)| whole.extend(part));
+            Ok(whole)
+        })
+    }
+
+    /// Its expansion, averaged over a step for a `share` of which it is on.
+    pub(super) fn expansion_spans(&self, share: f32) -> Vec<Span> {
+        let expanding = self.cells.iter().filter(|cell| cell.expansion != 0.0);
+        let span = |cell: &EmittedCell| Span {
+            run: Run { first: cell.cell, length: 1 },
+            value: cell.expansion * share,
+        };
+        expanding.map(span).collect()
+    }
+}
+
+/// What an emitter gives to a cell that it wholly covers, over world space and with its noise.
+struct Values {
+    /// Density, temperature and density per second.
+    amounts: Field,
+    color: Field,
+    expansion: Field,
+    velocity: Option<[Field; 3]>,
+}
+
+impl Values {
+    fn new(emitter: &Emitter, time: f32) -> Self {
+        let to_world = emitter.shape.to_world();
+        let in_world = |field: &Field| force::in_world(field, to_world);
+        // From -`noise` to `noise`. It travels with the emitter and scales with it.
+        let variation = if is_noisy(emitter) {
+            let (min, max) = emitter.shape.bounds();
+            let width = emitter.shape.thickness().max(0.5 * (max - min).max_element());
+            let space = Affine3A::from_translation(emitter.shape.center())
+                * Affine3A::from_scale(Vec3::splat(width.max(f32::MIN_POSITIVE.sqrt())));
+            let noise = Field::noise(NOISE_PATCHES, time * NOISE_RATE, emitter.seed);
+            let parts = [
+                ("amount", &in_world(&emitter.noise)),
+                ("signal", &force::in_world(&noise, space)),
+                ("peak", &Field::scalar(NOISE_PEAK)),
+            ];
+            Field::compose("an emitter's noise", "$amount * clamp($signal / $peak, -1, 1)", &parts)
+        } else {
+            Field::scalar(0.0)
+        };
+        let amounts = Field::compose(
+            "an emitter's density",
+            "[max($smoke, 0), $heat, $rate] * (1 - max($variation, 0))",
+            &[
+                ("smoke", &in_world(&emitter.density).component(0)),
+                ("heat", &in_world(&emitter.temperature).component(0)),
+                ("rate", &in_world(&emitter.density_rate).component(0)),
+                ("variation", &variation.component(0)),
+            ],
+        );
+        let velocity = emitter.velocity.as_ref().map(|own| {
+            let parts = [("flow", &force::vector_in_world(own, to_world)), ("variation", &variation)];
+            let velocity = Field::compose("an emitter's velocity", "$flow * (1 - 0.5 * $variation)", &parts);
+            [0, 1, 2].map(|axis| velocity.component(axis))
+        });
+        let [color, expansion] = [&emitter.color, &emitter.expansion].map(in_world);
+        Self { amounts, color, expansion, velocity }
+    }
+
+    fn cells(
+        &self,
+        domain: &Domain,
+        cover: &Cover,
+        cells: Vec<IVec3>,
+    ) -> Result<Vec<EmittedCell>, NonFinite> {
+        let points = Points::new(domain, &cells, Site::Center);
+        let [density, temperature, density_rate] = points.evaluate(&self.amounts)?;
+        let color: [_; 3] = points.evaluate(&self.color)?;
+        let [expansion] = points.evaluate(&self.expansion)?;
+        let emitted = |(index, cell): (usize, IVec3)| {
+            let Share { most, mean } = cover.at(cell);
+            EmittedCell {
+                cell,
+                density: density[index] * most,
+                temperature: temperature[index] * most,
+                density_rate: density_rate[index] * mean,
+                color: color.each_ref().map(|channel| channel[index].clamp(0.0, 1.0)).into(),
+                expansion: expansion[index] * mean,
+            }
+        };
+        Ok(cells.into_iter().enumerate().map(emitted).collect())
+    }
+}
+
+fn gripped_faces(
+    domain: &Domain,
+    cover: &Cover,
+    velocity: &Field,
+    axis: usize,
+    candidates: impl Iterator<Item = IVec3>,
+) -> Result<Vec<EmittedFace>, NonFinite> {
+    let cells = IVec3::from(domain.cells.map(|count| count as i32));
+    let share = |cell: IVec3| cover.at(cell.clamp(IVec3::ZERO, cells - 1)).most;
+    let grip = |face: IVec3| 0.5 * (share(face) + share(face - IVec3::AXES[axis]));
+    let exists = |face: IVec3| face.cmplt(cells + IVec3::AXES[axis]).all();
+    let faces: Vec<_> = candidates.filter(|&face| exists(face) && grip(face) > 0.0).collect();
+    let [velocities] = Points::new(domain, &faces, Site::Face(axis)).evaluate(velocity)?;
+    let emitted = |(face, velocity)| EmittedFace { face, grip: grip(face), velocity };
+    Ok(faces.into_iter().zip(velocities).map(emitted).collect())
+}
+
+/// World positions, one list per axis.
+struct Points([Vec<f32>; 3]);
+
+impl Points {
+    fn new(domain: &Domain, cells: &[IVec3], site: Site) -> Self {
+        let position = |cell: &IVec3| world(domain, cell.as_vec3() + site.offset());
+        Self([0, 1, 2].map(|axis| cells.iter().map(|cell| position(cell)[axis]).collect()))
+    }
+
+    fn evaluate<const N: usize>(&self, field: &Field) -> Result<[Vec<f32>; N], NonFinite> {
+        let mut results = [(); N].map(|()| vec![0.0; self.0[0].len()]);
+        let row = Row { position: self.0.each_ref().map(Vec::as_slice), ..Row::default() };
+        field.evaluate_row(&row, results.each_mut().map(Vec::as_mut_slice))?;
+        Ok(results)
+    }
+}
+
+/// How much of a cell a moving shape covers during a step.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    most: f32,
+    mean: f32,
+}
+
+/// The share of each cell in a box.
+struct Cover {
+    low: IVec3,
+    high: IVec3,
+    shares: Vec<Share>,
+}
+
+impl Cover {
+    fn new(domain: &Domain, [from, to]: &[PlacedShape; 2]) -> Self {
+        // Placements a cell apart overlap, so a trail has no gaps.
+        let count = (travel(from, to) / domain.cell_size).ceil().max(1.0).min(MOST_PLACEMENTS);
+        let placements: Vec<_> =
+            (1..=count as u32).map(|index| from.between(to, index as f32 / count)).collect();
+        let boxes: Vec<_> =
+            placements.iter().map(|shape| cells_near(domain, shape.bounds(), 1.0)).collect();
+        let (low, high) = (boxes.iter().copied())
+            .reduce(|(low, high), next| (low.min(next.0), high.max(next.1)))
+            .expect("there is a placement");
+        let shares = vec![Share::default(); (high - low).element_product() as usize];
+        let mut cover = Self { low, high, shares };
+        for (shape, (low, high)) in placements.iter().zip(boxes) {
+            for (cell, share) in indices(low, high).zip(covered_shares(domain, shape, low, high)) {
+                let index = cover.index(cell);
+                let Share { most, mean } = cover.shares[index];
+                cover.shares[index] = Share { most: most.max(share), mean: mean + share / count };
+            }
+        }
+        cover
+    }
+
+    fn index(&self, cell: IVec3) -> usize {
+        let (offset, size) = (cell - self.low, self.high - self.low);
+        ((offset.z * size.y + offset.y) * size.x + offset.x) as usize
+    }
+
+    fn at(&self, cell: IVec3) -> Share {
+        let is_inside = cell.cmpge(self.low).all() && cell.cmplt(self.high).all();
+        if is_inside { self.shares[self.index(cell)] } else { Share::default() }
+    }
+}
+
+/// The share of each cell from `low` to `high` that lies inside a shape.
+fn covered_shares(domain: &Domain, shape: &PlacedShape, low: IVec3, high: IVec3) -> Vec<f32> {
+    shape.prepare(domain.cell_size);
+    let plane = |z: i32| {
+        indices(low.with_z(z), high.with_z(z + 1))
+            .map(|cell| shape.signed_distance(world(domain, cell.as_vec3())) / domain.cell_size)
+    };
+    let distances: Vec<_> = (low.z..high.z).into_par_iter().flat_map_iter(plane).collect();
+    let volume = shape.volume() / domain.cell_size.powi(3);
+    if volume > 0.0 && shape.thickness() >= 1.5 * domain.cell_size {
+        return distances.into_iter().map(|distance| (0.5 - distance).clamp(0.0, 1.0)).collect();
+    }
+
+    // A thinner shape can slip between the centres. Every point is within a cell of some centre,
+    // so its volume is shared among those. A sheet, which has none, counts as one cell thick.
+    let nearness: Vec<_> =
+        distances.into_iter().map(|distance| (1.0 - distance).clamp(0.0, 1.0)).collect();
+    let (min, max) = shape.bounds();
+    let inside = (max.min(domain.max()) - min.max(domain.min)) / (max - min);
+    let inside: f32 = inside.to_array().map(|share| share.min(1.0).max(0.0)).iter().product();
+    let scale = if volume > 0.0 { volume * inside / nearness.iter().sum::<f32>() } else { 1.0 };
+    nearness.into_iter().map(|nearness| nearness * scale.min(1.0)).collect()
+}

@@ -1,0 +1,119 @@
+//! Colliders as solid cells.
+
+use glam::{Affine3A, IVec3, Mat3A, Vec3};
+use rayon::prelude::*;
+
+use super::regions::Regions;
+use super::{Span, cells_near, world};
+use crate::scene::physics::Domain;
+use crate::shape::PlacedShape;
+use crate::solver::mask::{CellMask, Run, runs_where};
+
+/// A cell is solid if its centre is inside a collider or within this many cells of it. A surface
+/// that passes between two neighbouring centres is within half a cell of one of them, so even a
+/// sheet makes a wall without holes. The rest is for rounding.
+const SOLID_WITHIN: f32 = 0.505;
+
+pub(in crate::solver) struct Obstacles {
+    pub solid: CellMask,
+    /// No two share a cell.
+    pub bodies: Vec<Body>,
+    regions: Regions,
+}
+
+/// The solid cells of one collider.
+pub(in crate::solver) struct Body {
+    pub runs: Vec<Run>,
+    /// From a point, in cells with centres at whole numbers, to the velocity there in m/s.
+    pub motion: Affine3A,
+}
+
+impl Obstacles {
+    /// The colliders at `after`, moving as they did in the `dt` seconds since `before`.
+    pub(in crate::solver) fn new(
+        domain: &Domain,
+        before: &[PlacedShape],
+        after: &[PlacedShape],
+        dt: f32,
+    ) -> Self {
+        let mut solid = CellMask::empty(IVec3::from(domain.cells.map(|count| count as i32)));
+        let mut bodies = Vec::new();
+        for (before, after) in before.iter().zip(after) {
+            let runs = solid_runs(domain, after, &solid);
+            runs.iter().flat_map(|run| run.cells()).for_each(|cell| solid.insert(cell));
+            bodies.push(Body { runs, motion: motion(domain, before, after, dt) });
+        }
+        Self { regions: Regions::new(&solid, domain.open), solid, bodies }
+    }
+
+    /// The divergence to aim for, given layers of expansion.
+    ///
+    /// Air that is sealed in can only gain the volume that its walls give way by. So the target
+    /// in each sealed region is shifted until its sum is that volume; otherwise no pressure
+    /// could meet it.
+    pub(in crate::solver) fn reachable_target(
+        &self,
+        expansions: impl Iterator<Item = Vec<Span>>,
+        cell_size: f32,
+    ) -> Vec<Vec<Span>> {
+        let mut layers: Vec<_> = expansions.collect();
+        let mut shortfalls = vec![0.0; self.regions.sealed_count()];
+        if !shortfalls.is_empty() {
+            let mut add = |cell: IVec3, rate: f32| {
+                if let Some(region) = self.regions.sealed_region_at(cell) {
+                    shortfalls[region] += f64::from(rate);
+                }
+            };
+            for span in layers.iter().flatten() {
+                span.run.cells().for_each(|cell| add(cell, -span.value));
+            }
+            for body in self.bodies.iter().filter(|body| body.motion != Affine3A::ZERO) {
+                for cell in body.runs.iter().flat_map(|run| run.cells()) {
+                    for outward in IVec3::AXES.into_iter().flat_map(|step| [step, -step]) {
+                        let face = cell.as_vec3() + 0.5 * outward.as_vec3();
+                        let push = body.motion.transform_point3(face).dot(outward.as_vec3());
+                        add(cell + outward, -push / cell_size);
+                    }
+                }
+            }
+            layers.push(self.regions.spread(&shortfalls));
+        }
+        layers.retain(|layer| !layer.is_empty());
+        layers
+    }
+}
+
+fn solid_runs(domain: &Domain, shape: &PlacedShape, taken: &CellMask) -> Vec<Run> {
+    shape.prepare(domain.cell_size);
+    let (low, high) = cells_near(domain, shape.bounds(), SOLID_WITHIN);
+    let is_solid = |cell: IVec3| {
+        shape.signed_distance(world(domain, cell.as_vec3())) <= SOLID_WITHIN * domain.cell_size
+            && !taken.contains(cell)
+    };
+    let plane = |z: i32| {
+        let mut runs = Vec::new();
+        for y in low.y..high.y {
+            runs_where(IVec3::new(0, y, z), low.x..high.x, is_solid, &mut runs);
+        }
+        runs
+    };
+    (low.z..high.z).into_par_iter().flat_map_iter(plane).collect()
+}
+
+fn motion(domain: &Domain, before: &PlacedShape, after: &PlacedShape, dt: f32) -> Affine3A {
+    if before == after {
+        return Affine3A::ZERO;
+    }
+    // The map from where a point is now to where it was; a shape's own centre may move too.
+    let [from_before, from_after] = [before, after].map(|shape| shape.to_world().matrix3);
+    let back = from_before * from_after.inverse();
+    let per_metre = (Mat3A::IDENTITY - back) / dt;
+    let center_velocity = (after.center() - before.center()) / dt;
+    let first_cell = world(domain, Vec3::ZERO) - after.center();
+    let motion = Affine3A {
+        matrix3: per_metre * domain.cell_size,
+        translation: (center_velocity + per_metre * first_cell).into(),
+    };
+    // A shape scaled to nothing has no map back.
+    if motion.is_finite() { motion } else { Affine3A::ZERO }
+}
