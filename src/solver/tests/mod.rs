@@ -1,0 +1,73 @@
+//! Whole simulations against answers that are known.
+
+mod directing;
+mod flow;
+mod transport;
+
+use glam::{IVec3, Vec3};
+
+use super::*;
+use crate::grid::dense::indices;
+use crate::scene::Scene;
+
+const UNIT_BOX: &str = "domain.min = [0, 0, 0]\ndomain.max = [1, 1, 1]\n";
+
+struct Trial {
+    scene: Scene,
+    simulation: Simulation,
+}
+
+impl Trial {
+    fn new(text: &str) -> Self {
+        let scene = Scene::parse("test.toml", text).unwrap_or_else(|error| panic!("{error}"));
+        Self { simulation: Simulation::new(&scene, BackendKind::Cpu).unwrap(), scene }
+    }
+
+    fn in_unit_box(text: &str) -> Self {
+        Self::new(&format!("{UNIT_BOX}{text}"))
+    }
+
+    fn after(mut self, frames: u32) -> Self {
+        (0..frames).for_each(|_| self.simulation.advance().unwrap());
+        self
+    }
+
+    fn measures(&mut self) -> Measures {
+        self.simulation.measures().unwrap()
+    }
+
+    /// Each cell's centre, in memory order.
+    fn centers(&self) -> Vec<Vec3> {
+        let domain = self.scene.domain().unwrap();
+        let cells = indices(IVec3::ZERO, IVec3::from(domain.cells.map(|count| count as i32)));
+        cells.map(|cell| sources::world(domain, cell.as_vec3())).collect()
+    }
+
+    fn density(&mut self) -> Vec<(Vec3, f32)> {
+        let density = self.simulation.inspect(Quantity::Density).unwrap().components.remove(0);
+        self.centers().into_iter().zip(density).collect()
+    }
+
+    fn smoke_where(&mut self, test: impl Fn(Vec3) -> bool) -> f32 {
+        self.density().into_iter().filter(|cell| test(cell.0)).map(|cell| cell.1).sum()
+    }
+
+    fn velocity(&mut self) -> Vec<(Vec3, Vec3)> {
+        let inspection = self.simulation.inspect(Quantity::Velocity).unwrap();
+        self.vectors(inspection)
+    }
+
+    fn top_speed(&mut self) -> f32 {
+        self.velocity().into_iter().map(|cell| cell.1.length()).fold(0.0, f32::max)
+    }
+
+    fn vectors(&self, inspection: Inspection) -> Vec<(Vec3, Vec3)> {
+        let vector = |index: usize| Vec3::from([0, 1, 2].map(|axis| inspection.components[axis][index]));
+        self.centers().into_iter().enumerate().map(|(index, center)| (center, vector(index))).collect()
+    }
+}
+
+#[track_caller]
+fn assert_within(share: f64, found: f64, expected: f64) {
+    assert!((found / expected - 1.0).abs() <= share, "{found} is not within {share} of {expected}");
+}
