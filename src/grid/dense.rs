@@ -72,7 +72,8 @@ impl Layout {
         for y in 0..extent.y {
             let row = &mut plane[self.row_start(y) - GHOSTS_BELOW..][..self.row];
             let ends = [row[GHOSTS_BELOW], row[GHOSTS_BELOW + width - 1]];
-            let [low, high] = [0, 1].map(|side| if beyond.zero[0][side] { 0.0 } else { ends[side] });
+            let [low, high] =
+                [0, 1].map(|side| if beyond.zero[0][side] { 0.0 } else { ends[side] });
             row[..GHOSTS_BELOW].fill(low);
             row[GHOSTS_BELOW + width..].fill(high);
         }

@@ -30,7 +30,9 @@ pub(crate) enum SolverError {
          emitter's value is probably far too large for the step"
     )]
     BlewUp,
-    #[error("the checkpoint does not fit this scene: its field `{0}` is missing or of another size")]
+    #[error(
+        "the checkpoint does not fit this scene: its field `{0}` is missing or of another size"
+    )]
     WrongState(&'static str),
     #[error("stopped during the pre-roll")]
     Stopped,

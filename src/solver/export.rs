@@ -46,7 +46,8 @@ pub(super) fn frame(fields: &Fields, domain: &Domain, time: f64, wanted: FrameGr
             for (value, x) in row.iter_mut().zip(first.x..) {
                 let density = fields.density.at(first.with_x(x));
                 if density > 0.0 {
-                    let amount = Vec3::from(pigment.each_ref().map(|grid| grid.at(first.with_x(x))));
+                    let amount =
+                        Vec3::from(pigment.each_ref().map(|grid| grid.at(first.with_x(x))));
                     // The four grids are limited separately, so the ratio can stray.
                     *value = (amount / density).clamp(Vec3::ZERO, Vec3::ONE);
                 }

@@ -77,8 +77,9 @@ impl Fields {
     }
 
     pub(super) fn set_velocity(&mut self, domain: &Domain, field: &Field) -> Result<(), NonFinite> {
-        (self.velocity.iter_mut().enumerate())
-            .try_for_each(|(axis, grid)| fill(grid, Site::Face(axis), domain, &field.component(axis)))
+        (self.velocity.iter_mut().enumerate()).try_for_each(|(axis, grid)| {
+            fill(grid, Site::Face(axis), domain, &field.component(axis))
+        })
     }
 }
 

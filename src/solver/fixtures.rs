@@ -30,10 +30,13 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
     for (axis, grid) in fields.velocity.iter_mut().enumerate() {
         let wave = Vec3::from(std::array::from_fn(|_| random.random_range(-0.3..0.3)));
         for face in indices(IVec3::ZERO, layout.extent(Site::Face(axis))) {
-            *grid.at_mut(face) = (wave.dot(face.as_vec3()) + axis as f32).sin() + random.random_range(-0.1..0.1);
+            *grid.at_mut(face) =
+                (wave.dot(face.as_vec3()) + axis as f32).sin() + random.random_range(-0.1..0.1);
         }
     }
-    for grid in fields.pigment.iter_mut().flatten().chain([&mut fields.density, &mut fields.temperature]) {
+    for grid in
+        fields.pigment.iter_mut().flatten().chain([&mut fields.density, &mut fields.temperature])
+    {
         for cell in indices(IVec3::ZERO, layout.cells.with_x((layout.cells.x + 1) / 2)) {
             *grid.at_mut(cell) = random.random();
         }
@@ -65,7 +68,13 @@ pub(super) const PROJECTION: Projection = Projection {
 
 /// Fails unless all but `outliers` of the values agree to `tolerance`.
 #[track_caller]
-pub(super) fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, outliers: usize, what: &str) {
+pub(super) fn assert_close(
+    found: &[f32],
+    expected: &[f32],
+    tolerance: f32,
+    outliers: usize,
+    what: &str,
+) {
     assert_eq!(found.len(), expected.len(), "{what}");
     let is_close = |index: &usize| (found[*index] - expected[*index]).abs() <= tolerance;
     let apart: Vec<_> = (0..found.len()).filter(|index| !is_close(index)).collect();

@@ -35,7 +35,12 @@ impl Inspection {
         Self { components, solid: cells.map(|cell| solid.contains(cell)).collect() }
     }
 
-    pub(super) fn of(quantity: Quantity, fields: &Fields, domain: &Domain, solid: &CellMask) -> Self {
+    pub(super) fn of(
+        quantity: Quantity,
+        fields: &Fields,
+        domain: &Domain,
+        solid: &CellMask,
+    ) -> Self {
         let cells = || indices(IVec3::ZERO, fields.layout.cells);
         let vectors = |at: &dyn Fn(IVec3) -> Vec3| {
             let vectors: Vec<_> = cells().map(at).collect();

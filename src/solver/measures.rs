@@ -4,10 +4,10 @@ use fearless_simd::dispatch;
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::fields::Fields;
 use super::cpu::plane_sums;
-use crate::simd;
+use super::fields::Fields;
 use crate::scene::physics::Domain;
+use crate::simd;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Measures {
@@ -67,12 +67,14 @@ impl Measures {
         // Summing plane by plane gives the same bits on any number of threads.
         let spare = || vec![0.0; 4 * fields.layout.plane];
         let plane = |spare: &mut Vec<f32>, z| dispatch!(simd::level(), simd => plane_sums(simd, fields, z, spare));
-        let planes: Vec<_> = (0..cells.z).into_par_iter().with_min_len(16).map_init(spare, plane).collect();
+        let planes: Vec<_> =
+            (0..cells.z).into_par_iter().with_min_len(16).map_init(spare, plane).collect();
         let sums = planes.into_iter().fold(Sums::NOTHING, Sums::plus);
 
         let size = f64::from(domain.cell_size);
         let has_smoke = sums.density > 0.0;
-        let middle = if has_smoke { sums.moment / sums.density } else { (cells - 1).as_dvec3() / 2.0 };
+        let middle =
+            if has_smoke { sums.moment / sums.density } else { (cells - 1).as_dvec3() / 2.0 };
         Self {
             smoke_m3: sums.density * size.powi(3),
             centroid_m: (domain.min.as_dvec3() + (middle + 0.5) * size).into(),

@@ -35,21 +35,31 @@ impl Grid {
 
     pub(super) fn at(&self, at: IVec3) -> f32 {
         let nearest = at.clamp(IVec3::ZERO, self.extent - 1);
-        if (0..3).any(|axis| at[axis] != nearest[axis] && self.beyond.zero[axis][usize::from(at[axis] > 0)]) {
+        if (0..3).any(|axis| {
+            at[axis] != nearest[axis] && self.beyond.zero[axis][usize::from(at[axis] > 0)]
+        }) {
             return 0.0;
         }
         self.values[((nearest.z * self.extent.y + nearest.y) * self.extent.x + nearest.x) as usize]
     }
 
     /// The value `by` cells from a sample, and the range of the eight samples around that point.
-    fn sample(&self, cells: IVec3, from: IVec3, by: Vec3, interpolation: Interpolation) -> (f32, [f32; 2]) {
+    fn sample(
+        &self,
+        cells: IVec3,
+        from: IVec3,
+        by: Vec3,
+        interpolation: Interpolation,
+    ) -> (f32, [f32; 2]) {
         let by = by.clamp((-1 - from).as_vec3(), (cells - from).as_vec3());
         let (lowest, t) = (from + by.floor().as_ivec3(), by - by.floor());
         let along = |t: f32, sample: &dyn Fn(i32) -> f32| match interpolation {
             Interpolation::Linear => sample(0) + t * (sample(1) - sample(0)),
             Interpolation::Cubic => monotone_cubic([-1, 0, 1, 2].map(sample), t),
         };
-        let value = along(t.z, &|z| along(t.y, &|y| along(t.x, &|x| self.at(lowest + IVec3::new(x, y, z)))));
+        let value = along(t.z, &|z| {
+            along(t.y, &|y| along(t.x, &|x| self.at(lowest + IVec3::new(x, y, z))))
+        });
         let corners = || indices(lowest, lowest + 2).map(|corner| self.at(corner));
         (value, [corners().fold(f32::MAX, f32::min), corners().fold(f32::MIN, f32::max)])
     }
@@ -60,7 +70,13 @@ pub(super) fn velocity(fields: &Fields) -> [Grid; 3] {
 }
 
 /// Carries a grid at `site` along the flow, in a domain without solids.
-pub(super) fn advect(grid: &Grid, site: Site, velocity: &[Grid; 3], transport: &Transport, cell_size: f32) -> Grid {
+pub(super) fn advect(
+    grid: &Grid,
+    site: Site,
+    velocity: &[Grid; 3],
+    transport: &Transport,
+    cell_size: f32,
+) -> Grid {
     let cells = grid.extent - site.step();
     let velocity_at = |from: IVec3, by: Vec3| {
         Vec3::from([0, 1, 2].map(|axis| {
@@ -71,7 +87,12 @@ pub(super) fn advect(grid: &Grid, site: Site, velocity: &[Grid; 3], transport: &
     // The midpoint rule: go half the way, and take the whole way at the speed found there.
     let follow = |grid: &Grid, from: IVec3, dt: f32| {
         let halfway = 0.5 * dt / cell_size * velocity_at(from, Vec3::ZERO);
-        grid.sample(cells, from, dt / cell_size * velocity_at(from, halfway), transport.interpolation)
+        grid.sample(
+            cells,
+            from,
+            dt / cell_size * velocity_at(from, halfway),
+            transport.interpolation,
+        )
     };
     let carried = grid.map(|at| follow(grid, at, -transport.dt).0);
     if transport.scheme == Advection::SemiLagrangian {
@@ -93,14 +114,17 @@ pub(super) fn add_forces(fields: &Fields, forces: &Forces, dt: f32) -> [Grid; 3]
     let acceleration = |cell: IVec3| {
         let cell = fields.nearest_cell(cell);
         let spin = |cell: IVec3| fields.curl(fields.nearest_cell(cell)).length();
-        let slope = Vec3::from(IVec3::AXES.map(|step| 0.5 * (spin(cell + step) - spin(cell - step))));
+        let slope =
+            Vec3::from(IVec3::AXES.map(|step| 0.5 * (spin(cell + step) - spin(cell - step))));
         let toward_core = slope.extend(FLAT_VORTICITY * spin(cell)).normalize_or_zero().truncate();
-        let lift = forces.buoyancy * fields.temperature.at(cell) - forces.weight * fields.density.at(cell);
+        let lift =
+            forces.buoyancy * fields.temperature.at(cell) - forces.weight * fields.density.at(cell);
         forces.vorticity * toward_core.cross(fields.curl(cell)) + lift * Vec3::Y
     };
     let before = velocity(fields);
     [0, 1, 2].map(|axis| {
-        let on_face = |face: IVec3| 0.5 * (acceleration(face) + acceleration(face - IVec3::AXES[axis]))[axis];
+        let on_face =
+            |face: IVec3| 0.5 * (acceleration(face) + acceleration(face - IVec3::AXES[axis]))[axis];
         before[axis].map(|face| before[axis].at(face) + dt * on_face(face))
     })
 }
@@ -113,7 +137,11 @@ pub(super) struct Equation {
 }
 
 impl Equation {
-    pub(super) fn new(cells: IVec3, open: [[bool; 2]; 3], is_solid: impl Fn(IVec3) -> bool) -> Self {
+    pub(super) fn new(
+        cells: IVec3,
+        open: [[bool; 2]; 3],
+        is_solid: impl Fn(IVec3) -> bool,
+    ) -> Self {
         let weight = |axis: usize, face: IVec3| match face[axis] {
             _ if is_solid(face) || is_solid(face - IVec3::AXES[axis]) => 0.0,
             0 => 2.0 * f32::from(open[axis][0]),
@@ -121,25 +149,35 @@ impl Equation {
             _ => 1.0,
         };
         Self {
-            weights: [0, 1, 2].map(|axis| Grid::from_fn(cells + IVec3::AXES[axis], Beyond::ZERO, |face| weight(axis, face))),
+            weights: [0, 1, 2].map(|axis| {
+                Grid::from_fn(cells + IVec3::AXES[axis], Beyond::ZERO, |face| weight(axis, face))
+            }),
             widths: cells.to_array().map(|count| vec![1.0; count as usize]),
         }
     }
 
     /// From one cell's centre to the next, or to the domain's side.
     fn gap(&self, axis: usize, face: i32) -> f32 {
-        [face - 1, face].iter().filter_map(|&cell| self.widths[axis].get(cell as usize)).sum::<f32>() / 2.0
+        [face - 1, face]
+            .iter()
+            .filter_map(|&cell| self.widths[axis].get(cell as usize))
+            .sum::<f32>()
+            / 2.0
     }
 
     /// A coarse face's open area is the sum of its fine faces'.
     fn coarser(&self) -> Self {
-        let widths = self.widths.each_ref().map(|fine| fine.chunks(2).map(|pair| pair.iter().sum()).collect());
+        let widths = self
+            .widths
+            .each_ref()
+            .map(|fine| fine.chunks(2).map(|pair| pair.iter().sum()).collect());
         let mut coarse = Self { weights: self.weights.clone(), widths };
         coarse.weights = [0, 1, 2].map(|axis| {
             let (fine, step) = (&self.weights[axis], IVec3::AXES[axis]);
             Grid::from_fn((fine.extent - step + 1) / 2 + step, Beyond::ZERO, |face| {
                 let first = (2 * face).min(fine.extent - 1);
-                let area = indices(first, first + 2 - step).map(|face| fine.at(face) * self.gap(axis, face[axis]));
+                let area = indices(first, first + 2 - step)
+                    .map(|face| fine.at(face) * self.gap(axis, face[axis]));
                 area.sum::<f32>() / coarse.gap(axis, face[axis])
             })
         });
@@ -148,8 +186,9 @@ impl Equation {
 
     /// Each neighbour of a cell, and the weight of the face between them.
     fn links(&self, cell: IVec3) -> impl Iterator<Item = (IVec3, f32)> {
-        (self.weights.iter().zip(IVec3::AXES))
-            .flat_map(move |(weights, step)| [(cell - step, weights.at(cell)), (cell + step, weights.at(cell + step))])
+        (self.weights.iter().zip(IVec3::AXES)).flat_map(move |(weights, step)| {
+            [(cell - step, weights.at(cell)), (cell + step, weights.at(cell + step))]
+        })
     }
 
     pub(super) fn apply(&self, x: &Grid, cell: IVec3) -> f32 {
@@ -170,8 +209,12 @@ impl Equation {
         let weights = sweep_weights(depth);
         let x = weights.iter().fold(b.map(|_| 0.0), sweep);
         let residual = b.map(|cell| b.at(cell) - self.apply(&x, cell));
-        let children = |parent: IVec3| indices(2 * parent, 2 * parent + 2).map(|child| residual.at(child)).sum();
-        let correction = self.coarser().v_cycle(&Grid::from_fn((b.extent + 1) / 2, Beyond::ZERO, children), depth + 1);
+        let children = |parent: IVec3| {
+            indices(2 * parent, 2 * parent + 2).map(|child| residual.at(child)).sum()
+        };
+        let correction = self
+            .coarser()
+            .v_cycle(&Grid::from_fn((b.extent + 1) / 2, Beyond::ZERO, children), depth + 1);
         weights.iter().rev().fold(x.map(|cell| x.at(cell) + correction.at(cell / 2)), sweep)
     }
 }
@@ -179,7 +222,8 @@ impl Equation {
 pub(super) fn sums(fields: &Fields, cells: impl Iterator<Item = IVec3>) -> Sums {
     let of_cell = |cell: IVec3| {
         let density = fields.density.at(cell);
-        let slope = IVec3::AXES.map(|step| fields.density.at(fields.nearest_cell(cell + step)) - density);
+        let slope =
+            IVec3::AXES.map(|step| fields.density.at(fields.nearest_cell(cell + step)) - density);
         let squared = |vector: Vec3| vector.as_dvec3().length_squared();
         Sums {
             density: density.into(),

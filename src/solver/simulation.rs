@@ -63,7 +63,11 @@ impl Simulation {
     }
 
     /// Goes on from a state that this scene gave.
-    pub(crate) fn resume(scene: &Scene, backend: BackendKind, state: State) -> Result<Self, SolverError> {
+    pub(crate) fn resume(
+        scene: &Scene,
+        backend: BackendKind,
+        state: State,
+    ) -> Result<Self, SolverError> {
         let mut fields = Fields::new(checked_domain(scene)?.cells, scene.is_colored())?;
         fields.set_named(&state.fields)?;
         drop(state.fields);
@@ -75,7 +79,12 @@ impl Simulation {
         Ok(simulation)
     }
 
-    fn start(scene: &Scene, backend: BackendKind, fields: Fields, time: f64) -> Result<Self, SolverError> {
+    fn start(
+        scene: &Scene,
+        backend: BackendKind,
+        fields: Fields,
+        time: f64,
+    ) -> Result<Self, SolverError> {
         let domain = checked_domain(scene)?;
         let mut fluid: Box<dyn Backend> = match backend {
             BackendKind::Cpu => Box::new(Cpu::new(domain, fields, crate::simd::level())?),
@@ -102,7 +111,8 @@ impl Simulation {
 
     /// The memory that simulating a scene on the CPU takes.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
-        let bytes = |domain: &Domain| cpu::bytes_needed(Layout::new(domain.cells), scene.is_colored());
+        let bytes =
+            |domain: &Domain| cpu::bytes_needed(Layout::new(domain.cells), scene.is_colored());
         scene.domain().map_or(0, bytes)
     }
 
@@ -118,7 +128,8 @@ impl Simulation {
                 if crate::stop::requested() {
                     return Err(SolverError::Stopped);
                 }
-                let [from, to] = [left + 1, left].map(|left| -animation.preroll * left as f64 / pieces);
+                let [from, to] =
+                    [left + 1, left].map(|left| -animation.preroll * left as f64 / pieces);
                 self.simulate(from, to).map_err(in_frame)?;
             }
         }
@@ -174,10 +185,12 @@ impl Simulation {
             };
             // An expanding ball's surface moves at a third of its radius times the expansion.
             let blast = at_center(&emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
-            let jet = emitter.velocity.as_ref().map_or(0.0, |velocity| at_center(velocity).length());
+            let jet =
+                emitter.velocity.as_ref().map_or(0.0, |velocity| at_center(velocity).length());
             speed = speed.max(blast + jet);
         }
-        let colliders = now.colliders.iter().zip(&then.colliders).map(|(from, to)| travel(from, to));
+        let colliders =
+            now.colliders.iter().zip(&then.colliders).map(|(from, to)| travel(from, to));
         let metres = colliders.fold(speed * (end - time) as f32, f32::max);
         Ok((metres / (CELLS_PER_STEP * self.domain.cell_size)).ceil().into())
     }
@@ -250,7 +263,7 @@ fn initial_fields(scene: &Scene, domain: &Domain) -> Result<Fields, SolverError>
     let mut fields = Fields::new(domain.cells, scene.is_colored())?;
     let initial = scene.initial();
     if let Some(density) = &initial.density {
-        let density = Field::compose("initial.density", "max($given, 0)", &[("given", density)]);
+        let density = Field::compose("initial.density", "max(0, $given)", &[("given", density)]);
         // Smoke that no emitter has coloured is white.
         for grid in fields.pigment.iter_mut().flatten().chain([&mut fields.density]) {
             fill(grid, Site::Center, domain, &density)?;

@@ -35,7 +35,8 @@ impl Fields {
 
     pub(super) fn set_named(&mut self, named: &[(String, Vec<f32>)]) -> Result<(), SolverError> {
         let scalars = [&mut self.density, &mut self.temperature, &mut self.pressure];
-        let grids = self.velocity.iter_mut().chain(scalars).chain(self.pigment.iter_mut().flatten());
+        let grids =
+            self.velocity.iter_mut().chain(scalars).chain(self.pigment.iter_mut().flatten());
         for (grid, (name, site)) in grids.zip(NAMES) {
             let count = self.layout.extent(site).element_product() as usize;
             let found = named.iter().find(|field| field.0 == name && field.1.len() == count);

@@ -48,7 +48,12 @@ struct Buffers {
 impl Buffers {
     fn new(layout: Layout) -> Self {
         let row = vec![[0.0; LANES]; layout.row / LANES];
-        Self { traces: vec![Traces::default(); row.len()], traced: None, values: row.clone(), offsets: row }
+        Self {
+            traces: vec![Traces::default(); row.len()],
+            traced: None,
+            values: row.clone(),
+            offsets: row,
+        }
     }
 }
 
@@ -85,7 +90,10 @@ impl Flow<'_> {
                 self.fetch(&cargoes[index], row, &buffers.traces, values, offsets);
             });
         });
-        spares.iter_mut().zip(cargoes).for_each(|(grid, cargo)| grid.fill_ghosts(cargo.site, beyond));
+        spares
+            .iter_mut()
+            .zip(cargoes)
+            .for_each(|(grid, cargo)| grid.fill_ghosts(cargo.site, beyond));
         let interpolation = self.transport.interpolation;
         map_planes(results, layout, depth, |z, planes| {
             self.each_row(cargoes, reach, z, 1.0, |index, row, buffers| {
@@ -132,7 +140,14 @@ impl Flow<'_> {
     }
 
     /// The semi-Lagrangian value: what is now where this air came from.
-    fn fetch(&self, cargo: &Cargo, row: &Row, traces: &[Traces], values: &mut [Packet], offsets: &mut [Packet]) {
+    fn fetch(
+        &self,
+        cargo: &Cargo,
+        row: &Row,
+        traces: &[Traces],
+        values: &mut [Packet],
+        offsets: &mut [Packet],
+    ) {
         let (source, interpolation) = (cargo.grid, self.transport.interpolation);
         dispatch!(self.level, simd => resample(simd, row.stretch, source, interpolation, traces, values, offsets));
         if cargo.kept.is_none() {
@@ -169,7 +184,8 @@ impl Row {
 
     /// That part in a plane, after the rest of the row has been emptied.
     fn within<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {
-        let row = packets_mut(plane, self.stretch.layout.row_start(self.stretch.first.y), self.whole);
+        let row =
+            packets_mut(plane, self.stretch.layout.row_start(self.stretch.first.y), self.whole);
         row[..self.packets.start].fill([0.0; LANES]);
         row[self.packets.end..].fill([0.0; LANES]);
         &mut row[self.packets.clone()]
@@ -180,7 +196,10 @@ impl Row {
 pub(super) enum Reach {
     Everywhere,
     /// The packets for each row of bricks, with `across` rows along y.
-    Bricks { across: i32, packets: Vec<Range<usize>> },
+    Bricks {
+        across: i32,
+        packets: Vec<Range<usize>>,
+    },
 }
 
 impl Reach {
@@ -190,12 +209,15 @@ impl Reach {
         let bricks = (grids[0].layout().cells + BRICK_SIDE - 1) / BRICK_SIDE;
         let row = |brick: IVec3| (brick.z * bricks.y + brick.y) as usize;
         let widen = |range: &mut Range<usize>, by: Range<usize>| {
-            *range = if range.end == 0 { by } else { range.start.min(by.start)..range.end.max(by.end) };
+            *range =
+                if range.end == 0 { by } else { range.start.min(by.start)..range.end.max(by.end) };
         };
         // One more cell for the interpolation.
         let margin = ((farthest + 1.0) / BRICK_SIDE as f32).ceil().min(bricks.as_vec3()).as_ivec3();
         let mut occupied = vec![0..0; (bricks.y * bricks.z) as usize];
-        for brick in grids.iter().flat_map(|grid| occupied_bricks(grid)).map(|origin| origin / BRICK_SIDE) {
+        for brick in
+            grids.iter().flat_map(|grid| occupied_bricks(grid)).map(|origin| origin / BRICK_SIDE)
+        {
             let xs = (brick.x - margin.x).max(0) as usize..(brick.x + margin.x + 1) as usize;
             widen(&mut occupied[row(brick)], xs);
         }

@@ -61,7 +61,8 @@ pub(super) fn trace<S: Simd>(
         let halfway = load_traces(simd, trace);
         for axis in 0..3 {
             let shift = shifts[axis];
-            let points = home.locate([halfway[0] + shift.x, halfway[1] + shift.y, halfway[2] + shift.z]);
+            let points =
+                home.locate([halfway[0] + shift.x, halfway[1] + shift.y, halfway[2] + shift.z]);
             (home.linear(velocity[axis], &points) * cells_per_speed).store_array(&mut trace[axis]);
         }
         home.advance();

@@ -51,11 +51,16 @@ pub(super) fn solve(
 
         let layout = laplacian.layout;
         let step = Step { length, is_first: iteration == 1 };
-        let largest = map_planes([&mut *solution, residual], layout, layout.cells.z, |z, planes| {
-            let [solution, residual] = planes else { unreachable!("two grids were given") };
-            let direction = around(direction, z);
-            dispatch!(level, simd => advance(simd, laplacian, z, direction, step, solution, residual))
-        });
+        let largest = map_planes(
+            [&mut *solution, residual],
+            layout,
+            layout.cells.z,
+            |z, planes| {
+                let [solution, residual] = planes else { unreachable!("two grids were given") };
+                let direction = around(direction, z);
+                dispatch!(level, simd => advance(simd, laplacian, z, direction, step, solution, residual))
+            },
+        );
         let largest = largest.into_iter().fold(0.0, larger);
         if largest <= aim || !largest.is_finite() || length == 0.0 || iteration >= iteration_limit {
             return iteration;
@@ -102,7 +107,8 @@ fn turn_and_measure(
                 dispatch!(level, simd => turn_plane(simd, laplacian, z, toward.plane(z), kept, direction));
             }
             if z - 2 >= planes.start {
-                curvatures[(z - 1 - planes.start) as usize] = Some(measure(z - 1, slab.around(0, z - 1)));
+                curvatures[(z - 1 - planes.start) as usize] =
+                    Some(measure(z - 1, slab.around(0, z - 1)));
             }
         }
         curvatures
@@ -115,7 +121,14 @@ fn turn_and_measure(
 }
 
 #[simd]
-fn turn_plane<S: Simd>(simd: S, laplacian: &Laplacian, z: i32, toward: &[f32], kept: f32, direction: &mut [f32]) {
+fn turn_plane<S: Simd>(
+    simd: S,
+    laplacian: &Laplacian,
+    z: i32,
+    toward: &[f32],
+    kept: f32,
+    direction: &mut [f32],
+) {
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
         for (direction, toward) in row.of_mut(direction).iter_mut().zip(row.of(toward)) {
@@ -161,10 +174,12 @@ fn advance<S: Simd>(
     let mut largest = Largest::new(simd);
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
-        let (around, solution, residual) = (row.neighbourhood(direction), row.of_mut(solution), row.of_mut(residual));
+        let (around, solution, residual) =
+            (row.neighbourhood(direction), row.of_mut(solution), row.of_mut(residual));
         for packet in 0..row.len() {
             let (own, applied) = around.apply(simd, row.stencil(packet), packet);
-            let so_far = if step.is_first { splat(simd, 0.0) } else { load(simd, &solution[packet]) };
+            let so_far =
+                if step.is_first { splat(simd, 0.0) } else { load(simd, &solution[packet]) };
             own.mul_add(step.length, so_far).store_array(&mut solution[packet]);
             let left = applied.mul_add(-step.length, load(simd, &residual[packet]));
             left.store_array(&mut residual[packet]);

@@ -21,16 +21,25 @@ pub(super) struct FieldForces<'a> {
 }
 
 impl<'a> FieldForces<'a> {
-    pub(super) fn new(domain: &'a Domain, fields: &'a Fields, solid: &'a CellMask, forces: &'a [ForceField]) -> Self {
+    pub(super) fn new(
+        domain: &'a Domain,
+        fields: &'a Fields,
+        solid: &'a CellMask,
+        forces: &'a [ForceField],
+    ) -> Self {
         let dense_smoke = forces.iter().any(|force| force.smoke_shadow.is_some()).then(|| {
             let mut mask = CellMask::empty(fields.layout.cells);
             let cells = indices(IVec3::ZERO, fields.layout.cells);
-            cells.filter(|&cell| fields.density.at(cell) >= DENSE_SMOKE).for_each(|cell| mask.insert(cell));
+            cells
+                .filter(|&cell| fields.density.at(cell) >= DENSE_SMOKE)
+                .for_each(|cell| mask.insert(cell));
             mask
         });
         let reads_velocity = forces.iter().any(|force| {
             let shadows = force.collider_shadow.iter().chain(&force.smoke_shadow);
-            let mut parts = shadows.flat_map(|shadow| [&shadow.distance, &shadow.effect]).chain([&force.acceleration]);
+            let mut parts = shadows
+                .flat_map(|shadow| [&shadow.distance, &shadow.effect])
+                .chain([&force.acceleration]);
             parts.any(|field: &Field| field.reads(PointInput::Velocity))
         });
         Self { domain, fields, forces, solid, dense_smoke, reads_velocity }
@@ -47,9 +56,12 @@ impl<'a> FieldForces<'a> {
         let [mut velocity, mut pull] = [(); 2].map(|()| [(); 3].map(|()| vec![0.0; width]));
         for y in 0..layout.cells.y {
             let first = layout.index(IVec3::new(0, y, z));
-            for (axis, centered) in velocity.iter_mut().enumerate().filter(|_| self.reads_velocity) {
+            for (axis, centered) in velocity.iter_mut().enumerate().filter(|_| self.reads_velocity)
+            {
                 let faces = &fields.velocity[axis][first..];
-                for ((centered, low), high) in centered.iter_mut().zip(faces).zip(&faces[layout.stride(axis)..]) {
+                for ((centered, low), high) in
+                    centered.iter_mut().zip(faces).zip(&faces[layout.stride(axis)..])
+                {
                     *centered = 0.5 * (low + high);
                 }
             }
@@ -73,8 +85,17 @@ impl<'a> FieldForces<'a> {
     }
 
     /// Weakens a row's pull where the nearest obstacle upstream is within its shadow's distance.
-    fn shade(&self, force: &ForceField, row: &Row, first: IVec3, pull: &mut [Vec<f32>; 3]) -> Result<(), NonFinite> {
-        let casters = [(&force.collider_shadow, Some(self.solid)), (&force.smoke_shadow, self.dense_smoke.as_ref())];
+    fn shade(
+        &self,
+        force: &ForceField,
+        row: &Row,
+        first: IVec3,
+        pull: &mut [Vec<f32>; 3],
+    ) -> Result<(), NonFinite> {
+        let casters = [
+            (&force.collider_shadow, Some(self.solid)),
+            (&force.smoke_shadow, self.dense_smoke.as_ref()),
+        ];
         let mut shadows = Vec::new();
         for caster in casters {
             if let (Some(Shadow { distance, effect }), Some(mask)) = caster {
@@ -85,7 +106,8 @@ impl<'a> FieldForces<'a> {
             }
         }
         for x in (0..pull[0].len()).take_while(|_| !shadows.is_empty()) {
-            let Some(upstream) = (-Vec3::new(pull[0][x], pull[1][x], pull[2][x])).try_normalize() else {
+            let Some(upstream) = (-Vec3::new(pull[0][x], pull[1][x], pull[2][x])).try_normalize()
+            else {
                 continue;
             };
             let hits = shadows.iter().filter_map(|(mask, distances, effects)| {
@@ -110,7 +132,8 @@ pub(in crate::solver) fn accelerations(
     let forces = FieldForces::new(domain, fields, solid, forces);
     let layout = fields.layout;
     let mut sums = Fields::new(domain.cells, false)?.velocity;
-    let outcomes = map_planes(&mut sums, layout, layout.cells.z, |z, planes| forces.add_to_plane(z, planes));
+    let outcomes =
+        map_planes(&mut sums, layout, layout.cells.z, |z, planes| forces.add_to_plane(z, planes));
     outcomes.into_iter().collect::<Result<(), _>>()?;
     Ok(sums.iter().map(|sum| sum.to_packed(Site::Center)).collect())
 }

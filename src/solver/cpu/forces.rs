@@ -36,11 +36,16 @@ pub(super) struct Push<'a> {
 
 impl Push<'_> {
     /// Leaves the new velocity in `results`.
-    pub(super) fn apply(&self, workspace: &mut Workspace, results: &mut [DenseGrid]) -> Result<(), NonFinite> {
+    pub(super) fn apply(
+        &self,
+        workspace: &mut Workspace,
+        results: &mut [DenseGrid],
+    ) -> Result<(), NonFinite> {
         let layout = self.fields.layout;
         let slabs = Slab::cut(results, layout, layout.cells.z + 1, workspace.thickness);
         let slabs = slabs.into_par_iter().zip(workspace.rings());
-        let outcomes: Vec<_> = slabs.map(|(slab, mut rings)| self.apply_to_slab(slab, &mut rings)).collect();
+        let outcomes: Vec<_> =
+            slabs.map(|(slab, mut rings)| self.apply_to_slab(slab, &mut rings)).collect();
         outcomes.into_iter().collect()
     }
 
@@ -52,12 +57,14 @@ impl Push<'_> {
         let planes = slab.planes.clone();
         for z in planes.start - 3..planes.end {
             if forces.vorticity != 0.0 && nearest(z + 1) == z + 1 {
-                let mut planes: Vec<_> = curl.iter_mut().map(|ring| ring.plane_mut(z + 1)).collect();
+                let mut planes: Vec<_> =
+                    curl.iter_mut().map(|ring| ring.plane_mut(z + 1)).collect();
                 dispatch!(level, simd => curl_plane(simd, fields, z + 1, &mut planes));
                 layout.fill_plane_ghosts(planes[3], layout.cells, Beyond::NEAREST);
             }
             if z >= planes.start - 1 && nearest(z) == z {
-                let mut planes: Vec<_> = acceleration.iter_mut().map(|ring| ring.plane_mut(z)).collect();
+                let mut planes: Vec<_> =
+                    acceleration.iter_mut().map(|ring| ring.plane_mut(z)).collect();
                 let spin = Spin {
                     curl: [0, 1, 2].map(|axis| curl[axis].plane(z)),
                     length: [z - 1, z, z + 1].map(|z| curl[3].plane(nearest(z))),
@@ -70,7 +77,8 @@ impl Push<'_> {
             }
             if z >= planes.start {
                 for (axis, ring) in acceleration.iter().enumerate() {
-                    let (start, count) = (layout.row_start(0), packets_in_rows(layout, layout.cells.y + 1));
+                    let (start, count) =
+                        (layout.row_start(0), packets_in_rows(layout, layout.cells.y + 1));
                     let above = packets(ring.plane(nearest(z)), start, count);
                     let below = match axis {
                         2 => packets(ring.plane(nearest(z - 1)), start, count),
@@ -99,9 +107,10 @@ pub(super) fn curl_plane<S: Simd>(simd: S, fields: &Fields, z: i32, planes: &mut
     let first = layout.plane_start(z) + start;
     // The four faces whose signed sum is 4 × the change of a component per cell along an axis.
     let faces = |component: usize, along: usize| {
-        let (grid, across, along) = (&fields.velocity[component], layout.stride(component), layout.stride(along));
+        let (grid, across, along) =
+            (&fields.velocity[component], layout.stride(component), layout.stride(along));
         [first + along, first + along + across, first - along, first - along + across]
-    .map(|first| packets(grid, first, count))
+            .map(|first| packets(grid, first, count))
     };
     let (curl, length) = planes.split_at_mut(3);
     for (axis, curl) in curl.iter_mut().enumerate() {
@@ -111,7 +120,11 @@ pub(super) fn curl_plane<S: Simd>(simd: S, fields: &Fields, z: i32, planes: &mut
             ((change(simd, &plus, index) - change(simd, &minus, index)) * 0.25).store_array(curl);
         }
     }
-    let [x, y, z] = [packets(curl[0], start, count), packets(curl[1], start, count), packets(curl[2], start, count)];
+    let [x, y, z] = [
+        packets(curl[0], start, count),
+        packets(curl[1], start, count),
+        packets(curl[2], start, count),
+    ];
     for (index, length) in packets_mut(length[0], start, count).iter_mut().enumerate() {
         let (x, y, z) = (load(simd, &x[index]), load(simd, &y[index]), load(simd, &z[index]));
         x.mul_add(x, y.mul_add(y, z * z)).sqrt().store_array(length);
@@ -133,18 +146,41 @@ struct Spin<'a> {
 
 /// Buoyancy, weight, and vorticity confinement: ε·h·(N × ω), where N points up the slope of |ω|.
 #[simd]
-fn accelerate_plane<S: Simd>(simd: S, fields: &Fields, forces: &Forces, z: i32, spin: Spin, planes: &mut [&mut [f32]]) {
+fn accelerate_plane<S: Simd>(
+    simd: S,
+    fields: &Fields,
+    forces: &Forces,
+    z: i32,
+    spin: Spin,
+    planes: &mut [&mut [f32]],
+) {
     let layout = fields.layout;
     let (start, count) = (layout.row_start(0), packets_in_rows(layout, layout.cells.y));
     let [along_x, along_y, along_z] = planes else { unreachable!("there are three axes") };
-    let results = [packets_mut(along_x, start, count), packets_mut(along_y, start, count), packets_mut(along_z, start, count)];
+    let results = [
+        packets_mut(along_x, start, count),
+        packets_mut(along_y, start, count),
+        packets_mut(along_z, start, count),
+    ];
     let density = packets(fields.density.plane(z), start, count);
     let temperature = packets(fields.temperature.plane(z), start, count);
-    let curl = [packets(spin.curl[0], start, count), packets(spin.curl[1], start, count), packets(spin.curl[2], start, count)];
+    let curl = [
+        packets(spin.curl[0], start, count),
+        packets(spin.curl[1], start, count),
+        packets(spin.curl[2], start, count),
+    ];
     let [behind, own, ahead] = spin.length;
     let length = packets(own, start, count);
-    let below = [packets(own, start - 1, count), packets(own, start - layout.row, count), packets(behind, start, count)];
-    let above = [packets(own, start + 1, count), packets(own, start + layout.row, count), packets(ahead, start, count)];
+    let below = [
+        packets(own, start - 1, count),
+        packets(own, start - layout.row, count),
+        packets(behind, start, count),
+    ];
+    let above = [
+        packets(own, start + 1, count),
+        packets(own, start + layout.row, count),
+        packets(ahead, start, count),
+    ];
     for index in 0..count {
         let mut acceleration = [splat(simd, 0.0); 3];
         if forces.vorticity != 0.0 {
@@ -158,7 +194,8 @@ fn accelerate_plane<S: Simd>(simd: S, fields: &Fields, forces: &Forces, z: i32, 
             let strength = splat(simd, forces.vorticity) / squared.sqrt();
             for (axis, acceleration) in acceleration.iter_mut().enumerate() {
                 let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
-                let cross = slope[next] * load(simd, &curl[last][index]) - slope[last] * load(simd, &curl[next][index]);
+                let cross = slope[next] * load(simd, &curl[last][index])
+                    - slope[last] * load(simd, &curl[next][index]);
                 *acceleration = cross * strength;
             }
         }
@@ -171,8 +208,18 @@ fn accelerate_plane<S: Simd>(simd: S, fields: &Fields, forces: &Forces, z: i32, 
 }
 
 #[simd]
-fn push_faces<S: Simd>(simd: S, velocity: &[Packet], sides: [&[Packet]; 2], dt: f32, results: &mut [Packet]) {
-    for (((result, velocity), below), above) in results.iter_mut().zip(velocity).zip(sides[0]).zip(sides[1]) {
-        (load(simd, below) + load(simd, above)).mul_add(0.5 * dt, load(simd, velocity)).store_array(result);
+fn push_faces<S: Simd>(
+    simd: S,
+    velocity: &[Packet],
+    sides: [&[Packet]; 2],
+    dt: f32,
+    results: &mut [Packet],
+) {
+    for (((result, velocity), below), above) in
+        results.iter_mut().zip(velocity).zip(sides[0]).zip(sides[1])
+    {
+        (load(simd, below) + load(simd, above))
+            .mul_add(0.5 * dt, load(simd, velocity))
+            .store_array(result);
     }
 }

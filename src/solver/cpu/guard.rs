@@ -61,7 +61,8 @@ pub(in crate::solver) fn obstructed_value(
 
     let (lowest, fraction) = (cell + trace.floor().as_ivec3(), trace - trace.floor());
     let step = |corner: i32| IVec3::new(corner & 1, corner >> 1 & 1, corner >> 2);
-    let air = (0..8).fold(0u8, |air, corner| air | u8::from(!solid.contains(lowest + step(corner))) << corner);
+    let air = (0..8)
+        .fold(0u8, |air, corner| air | u8::from(!solid.contains(lowest + step(corner))) << corner);
     if air == u8::MAX {
         return None;
     }

@@ -47,11 +47,13 @@ impl Laplacian {
         let cells = layout.cells;
         let solids_near = |packet: IVec3| {
             let byte = |step: IVec3| {
-                let at = (packet + step).clamp(IVec3::ZERO, cells.with_x(packet_count(cells.x) as i32) - 1);
+                let at = (packet + step)
+                    .clamp(IVec3::ZERO, cells.with_x(packet_count(cells.x) as i32) - 1);
                 solid.row(at.y, at.z)[at.x as usize]
             };
             let ends = byte(IVec3::NEG_X) & 0x80 | byte(IVec3::X) & 1;
-            let [below, above, behind, ahead] = [IVec3::NEG_Y, IVec3::Y, IVec3::NEG_Z, IVec3::Z].map(byte);
+            let [below, above, behind, ahead] =
+                [IVec3::NEG_Y, IVec3::Y, IVec3::NEG_Z, IVec3::Z].map(byte);
             u64::from_le_bytes([byte(IVec3::ZERO), ends, below, above, behind, ahead, 0, 0])
         };
         Self::build(layout, solids_near, |cell, axis, side| {
@@ -76,7 +78,11 @@ impl Laplacian {
             let fine_packets = fine.with_x(packet_count(fine.x) as i32);
             std::array::from_fn::<_, 8, _>(|child| {
                 let at = 2 * packet + (IVec3::splat(child as i32) >> IVec3::new(0, 1, 2) & 1);
-                if at.cmplt(fine_packets).all() { self.kinds_in_row(at.y, at.z)[at.x as usize] } else { u32::MAX }
+                if at.cmplt(fine_packets).all() {
+                    self.kinds_in_row(at.y, at.z)[at.x as usize]
+                } else {
+                    u32::MAX
+                }
             })
         };
         Self::build(layout, children, |cell, axis, side| {
@@ -109,7 +115,8 @@ impl Laplacian {
                     stencil.weights[axis][side][lane] = weight(first.with_x(x), axis, side);
                     diagonal += stencil.weights[axis][side][lane];
                 }
-                stencil.inverse_diagonal[lane] = if diagonal > 0.0 { diagonal.recip() } else { 0.0 };
+                stencil.inverse_diagonal[lane] =
+                    if diagonal > 0.0 { diagonal.recip() } else { 0.0 };
             }
             stencil
         };
@@ -145,7 +152,12 @@ impl Laplacian {
     #[inline(always)]
     pub(super) fn row(&self, y: i32, z: i32) -> StencilRow<'_> {
         let kinds = self.kinds_in_row(y, z);
-        StencilRow { layout: self.layout, start: self.layout.row_start(y), stencils: &self.stencils, kinds }
+        StencilRow {
+            layout: self.layout,
+            start: self.layout.row_start(y),
+            stencils: &self.stencils,
+            kinds,
+        }
     }
 }
 
@@ -185,7 +197,10 @@ impl<'a> StencilRow<'a> {
 
     /// The row and its neighbours, given its plane between the two beside it.
     #[inline(always)]
-    pub(super) fn neighbourhood<'p>(&self, [behind, plane, ahead]: [&'p [f32]; 3]) -> Neighbourhood<'p> {
+    pub(super) fn neighbourhood<'p>(
+        &self,
+        [behind, plane, ahead]: [&'p [f32]; 3],
+    ) -> Neighbourhood<'p> {
         let row = self.layout.row as isize;
         Neighbourhood {
             own: self.of(plane),
@@ -207,7 +222,12 @@ impl Neighbourhood<'_> {
     /// A packet's values, and A times them. Taking the differences first keeps a large, smooth
     /// pressure from drowning its own Laplacian in rounding.
     #[inline(always)]
-    pub(super) fn apply<S: Simd>(&self, simd: S, stencil: &Stencil, packet: usize) -> (f32x8<S>, f32x8<S>) {
+    pub(super) fn apply<S: Simd>(
+        &self,
+        simd: S,
+        stencil: &Stencil,
+        packet: usize,
+    ) -> (f32x8<S>, f32x8<S>) {
         let own = load(simd, &self.own[packet]);
         let mut sides = [own; 2];
         for (side, sum) in sides.iter_mut().enumerate() {

@@ -82,7 +82,11 @@ impl Cpu {
     }
 
     /// Runs a stage that changes the velocity, and adds its time to one of the totals.
-    fn stage<T>(&mut self, total: fn(&mut Stages) -> &mut f64, run: impl FnOnce(&mut Self) -> T) -> T {
+    fn stage<T>(
+        &mut self,
+        total: fn(&mut Stages) -> &mut f64,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let start = Instant::now();
         let outcome = run(self);
         self.top_speeds = None;
@@ -91,7 +95,8 @@ impl Cpu {
     }
 
     fn speeds(&mut self) -> Vec3 {
-        *(self.top_speeds).get_or_insert_with(|| speeds::top_speeds(self.level, &mut self.fields.velocity))
+        *(self.top_speeds)
+            .get_or_insert_with(|| speeds::top_speeds(self.level, &mut self.fields.velocity))
     }
 
     fn carry_everything(&mut self, transport: &Transport) {
@@ -99,23 +104,41 @@ impl Cpu {
         let farthest = self.speeds() * cells_per_speed;
         let Fields { velocity, density, temperature, pigment, .. } = &mut self.fields;
         let (results, spares) = self.scratch.split_at_mut(3);
-        let flow = Flow { level: self.level, velocity, cells_per_speed, transport, solid: &self.obstacles.solid };
+        let flow = Flow {
+            level: self.level,
+            velocity,
+            cells_per_speed,
+            transport,
+            solid: &self.obstacles.solid,
+        };
 
         // Clean air comes in at the open sides.
         let beyond = Beyond { zero: self.domain.open };
         let reach = Reach::around(&[density, temperature], farthest);
-        let smoke = vec![(density, transport.density_kept), (temperature, transport.temperature_kept)];
-        let color = pigment.iter_mut().map(|grids| grids.iter_mut().map(|grid| (grid, transport.density_kept)).collect());
+        let smoke =
+            vec![(density, transport.density_kept), (temperature, transport.temperature_kept)];
+        let color = pigment
+            .iter_mut()
+            .map(|grids| grids.iter_mut().map(|grid| (grid, transport.density_kept)).collect());
         for mut group in [smoke].into_iter().chain(color) {
             group.iter_mut().for_each(|(grid, _)| grid.fill_ghosts(Site::Center, beyond));
-            let cargoes: Vec<_> =
-                group.iter().map(|(grid, kept)| Cargo { grid, site: Site::Center, kept: Some(*kept) }).collect();
+            let cargoes: Vec<_> = group
+                .iter()
+                .map(|(grid, kept)| Cargo { grid, site: Site::Center, kept: Some(*kept) })
+                .collect();
             flow.carry(&cargoes, beyond, &reach, results, spares);
-            group.into_iter().zip(&mut *results).for_each(|((grid, _), result)| std::mem::swap(grid, result));
+            group
+                .into_iter()
+                .zip(&mut *results)
+                .for_each(|((grid, _), result)| std::mem::swap(grid, result));
         }
 
         if transport.carries_velocity {
-            let cargoes = [0, 1, 2].map(|axis| Cargo { grid: &velocity[axis], site: Site::Face(axis), kept: None });
+            let cargoes = [0, 1, 2].map(|axis| Cargo {
+                grid: &velocity[axis],
+                site: Site::Face(axis),
+                kept: None,
+            });
             flow.carry(&cargoes, Beyond::NEAREST, &Reach::Everywhere, results, spares);
             velocity.swap_with_slice(results);
         }
@@ -136,7 +159,10 @@ impl Cpu {
 
 impl Backend for Cpu {
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError> {
-        Ok(self.stage(|total| &mut total.forces, |cpu| cpu.fields.set_velocity(&cpu.domain, velocity))?)
+        Ok(self.stage(
+            |total| &mut total.forces,
+            |cpu| cpu.fields.set_velocity(&cpu.domain, velocity),
+        )?)
     }
 
     fn advect(&mut self, transport: &Transport) -> Result<(), SolverError> {
@@ -146,7 +172,10 @@ impl Backend for Cpu {
 
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
         if !Arc::ptr_eq(obstacles, &self.obstacles) && obstacles.solid != self.obstacles.solid {
-            self.stage(|total| &mut total.project, |cpu| cpu.multigrid.set_solids(&obstacles.solid, cpu.domain.open));
+            self.stage(
+                |total| &mut total.project,
+                |cpu| cpu.multigrid.set_solids(&obstacles.solid, cpu.domain.open),
+            );
         }
         self.obstacles = Arc::clone(obstacles);
         Ok(())
@@ -154,7 +183,10 @@ impl Backend for Cpu {
 
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
         for (stamp, seconds) in stamps {
-            self.stage(|total| &mut total.forces, |cpu| stamps::emit(&mut cpu.fields, stamp, *seconds));
+            self.stage(
+                |total| &mut total.forces,
+                |cpu| stamps::emit(&mut cpu.fields, stamp, *seconds),
+            );
         }
         Ok(())
     }
@@ -164,7 +196,10 @@ impl Backend for Cpu {
     }
 
     fn clear_solids(&mut self) -> Result<(), SolverError> {
-        self.stage(|total| &mut total.forces, |cpu| stamps::clear_solids(&mut cpu.fields, &cpu.obstacles));
+        self.stage(
+            |total| &mut total.forces,
+            |cpu| stamps::clear_solids(&mut cpu.fields, &cpu.obstacles),
+        );
         Ok(())
     }
 
@@ -204,7 +239,8 @@ impl Backend for Cpu {
     fn largest_divergence(&mut self) -> Result<f32, SolverError> {
         let cell_size = self.domain.cell_size;
         let none = Target { layers: &[], cell_size };
-        Ok(project::largest_excess(self.level, self.multigrid.laplacian(), &self.fields, none) / cell_size)
+        Ok(project::largest_excess(self.level, self.multigrid.laplacian(), &self.fields, none)
+            / cell_size)
     }
 
     fn top_speeds(&mut self) -> Result<Vec3, SolverError> {

@@ -47,7 +47,11 @@ impl Multigrid {
             multigrid.rungs.push(Rung { laplacian, weights, workspace });
             if depth > 0 {
                 let grid = || DenseGrid::new(layout);
-                multigrid.grids.push(Grids { right_side: grid()?, smoothed: grid()?, solution: grid()? });
+                multigrid.grids.push(Grids {
+                    right_side: grid()?,
+                    smoothed: grid()?,
+                    solution: grid()?,
+                });
             }
         }
         Ok(multigrid)
@@ -64,7 +68,12 @@ impl Multigrid {
     }
 
     /// Sets `solution` to about A⁻¹ `right_side`, and returns the dot product of the two.
-    pub(super) fn cycle(&mut self, right_side: &DenseGrid, spare: &mut DenseGrid, solution: &mut DenseGrid) -> f64 {
+    pub(super) fn cycle(
+        &mut self,
+        right_side: &DenseGrid,
+        spare: &mut DenseGrid,
+        solution: &mut DenseGrid,
+    ) -> f64 {
         cycle(self.level, &mut self.rungs, &mut self.grids, right_side, spare, solution)
     }
 }
@@ -75,7 +84,8 @@ fn laplacians(solid: &CellMask, open: [[bool; 2]; 3]) -> Vec<Laplacian> {
     let mut width = 1;
     let coarser = |fine: &Laplacian| {
         let cells = fine.layout.cells;
-        let coarse = (cells.max_element() > 1).then(|| fine.coarser(layout((cells + 1) / 2), finest, width));
+        let coarse =
+            (cells.max_element() > 1).then(|| fine.coarser(layout((cells + 1) / 2), finest, width));
         width *= 2;
         coarse
     };
@@ -106,11 +116,18 @@ fn cycle(
 
 impl Rung {
     /// Smooths from zero, and hands what is left of the equation to the coarser grid.
-    fn descend(&mut self, level: Level, right_side: &DenseGrid, smoothed: &mut DenseGrid, coarse: &mut DenseGrid) {
+    fn descend(
+        &mut self,
+        level: Level,
+        right_side: &DenseGrid,
+        smoothed: &mut DenseGrid,
+        coarse: &mut DenseGrid,
+    ) {
         let Self { laplacian, weights, workspace } = self;
         let (layout, coarse_layout) = (laplacian.layout, coarse.layout());
         let slabs = Slab::cut([smoothed], layout, layout.cells.z, workspace.thickness);
-        let coarse_slabs = Slab::cut([coarse], coarse_layout, coarse_layout.cells.z, workspace.thickness / 2);
+        let coarse_slabs =
+            Slab::cut([coarse], coarse_layout, coarse_layout.cells.z, workspace.thickness / 2);
         let sweeps = Sweeps { level, laplacian, right_side, weights: &weights[1..] };
         (slabs.into_par_iter().zip(coarse_slabs).zip(workspace.rings())).for_each(|((mut slab, mut coarse), mut rings)| {
             sweeps.run(
@@ -157,7 +174,8 @@ impl Rung {
             );
             products
         };
-        let products: Vec<_> = slabs.into_par_iter().zip(workspace.rings()).map(slab_products).collect();
+        let products: Vec<_> =
+            slabs.into_par_iter().zip(workspace.rings()).map(slab_products).collect();
         products.into_iter().flatten().sum()
     }
 }
@@ -191,7 +209,9 @@ impl Sweeps<'_> {
                 match earlier.last() {
                     _ if !(0..self.laplacian.layout.cells.z).contains(&z) => plane.fill(0.0),
                     None => start(z, plane),
-                    Some(before) => _ = self.sweep(z, before.around(z), self.weights[pass - 1], plane),
+                    Some(before) => {
+                        _ = self.sweep(z, before.around(z), self.weights[pass - 1], plane)
+                    }
                 }
             }
             if front - lag >= planes.start {
@@ -208,7 +228,14 @@ impl Sweeps<'_> {
 
 /// x = weight · D⁻¹ b: a sweep from zero.
 #[simd]
-fn first_sweep<S: Simd>(simd: S, laplacian: &Laplacian, z: i32, right_side: &[f32], weight: f32, result: &mut [f32]) {
+fn first_sweep<S: Simd>(
+    simd: S,
+    laplacian: &Laplacian,
+    z: i32,
+    right_side: &[f32],
+    weight: f32,
+    result: &mut [f32],
+) {
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
         let (right_side, result) = (row.of(right_side), row.of_mut(result));
@@ -233,13 +260,15 @@ fn sweep<S: Simd>(
     let mut product = 0.0;
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
-        let (around, right_side, result) = (row.neighbourhood(planes), row.of(right_side), row.of_mut(result));
+        let (around, right_side, result) =
+            (row.neighbourhood(planes), row.of(right_side), row.of_mut(result));
         let mut row_product = splat(simd, 0.0);
         for packet in 0..row.len() {
             let stencil = row.stencil(packet);
             let (own, applied) = around.apply(simd, stencil, packet);
             let wanted = load(simd, &right_side[packet]);
-            let next = (wanted - applied).mul_add(load(simd, &stencil.inverse_diagonal) * weight, own);
+            let next =
+                (wanted - applied).mul_add(load(simd, &stencil.inverse_diagonal) * weight, own);
             next.store_array(&mut result[packet]);
             row_product = next.mul_add(wanted, row_product);
         }
@@ -261,7 +290,8 @@ fn restrict<S: Simd>(
 ) {
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
-        let (around, right_side, kept) = (row.neighbourhood(planes), row.of(right_side), row.of_mut(kept));
+        let (around, right_side, kept) =
+            (row.neighbourhood(planes), row.of(right_side), row.of_mut(kept));
         let parents = &mut coarse.1[coarse.0.row_start(y / 2)..].as_chunks_mut().0[..row.len()];
         for packet in 0..row.len() {
             let (own, applied) = around.apply(simd, row.stencil(packet), packet);
@@ -290,7 +320,8 @@ fn prolong<S: Simd>(
         let parents = &correction[coarse_layout.row_start(y / 2)..].as_chunks().0[..row.len()];
         for packet in 0..row.len() {
             let four = f32x4::load_array(simd, parents[packet]);
-            let sum = load(simd, &smoothed[packet]) + four.zip_low(four).combine(four.zip_high(four));
+            let sum =
+                load(simd, &smoothed[packet]) + four.zip_low(four).combine(four.zip_high(four));
             row.stencil(packet).in_air(sum).store_array(&mut result[packet]);
         }
     }

@@ -40,11 +40,13 @@ pub(super) fn project(
         let vectors = Vectors { residual, solution, direction, preconditioned, spare };
         let aim = Projection::AIM * projection.tolerance / scale;
         let limit = projection.iteration_limit - outcome.iterations;
-        outcome.iterations += solve(level, multigrid, projection.preconditioner, vectors, aim, limit);
+        outcome.iterations +=
+            solve(level, multigrid, projection.preconditioner, vectors, aim, limit);
 
         subtract_gradient(level, multigrid.laplacian(), fields, (given, scale), solution, spare);
         outcome.divergence = scale * largest_excess(level, multigrid.laplacian(), fields, target);
-        let is_settled = outcome.divergence <= projection.tolerance || !outcome.divergence.is_finite();
+        let is_settled =
+            outcome.divergence <= projection.tolerance || !outcome.divergence.is_finite();
         if is_settled || outcome.iterations >= projection.iteration_limit {
             break;
         }
@@ -96,7 +98,12 @@ fn set_right_side(
 }
 
 /// The largest |outflow − target| of an air cell, in m/s.
-pub(super) fn largest_excess(level: Level, laplacian: &Laplacian, fields: &Fields, target: Target) -> f32 {
+pub(super) fn largest_excess(
+    level: Level,
+    laplacian: &Laplacian,
+    fields: &Fields,
+    target: Target,
+) -> f32 {
     let layout = fields.layout;
     let planes = map_planes([], layout, layout.cells.z, |z, _| {
         let mut buffer = Vec::new();
@@ -124,7 +131,11 @@ fn shortfall<S: Simd>(
     for y in 0..layout.cells.y {
         let row = laplacian.row(y, z);
         let low = [row.of(u), row.of(v), row.of(w)];
-        let high = [row.shifted(u, 1), row.shifted(v, layout.row as isize), row.shifted(w, layout.plane as isize)];
+        let high = [
+            row.shifted(u, 1),
+            row.shifted(v, layout.row as isize),
+            row.shifted(w, layout.plane as isize),
+        ];
         let target = target.map(|plane| row.of(plane));
         let pressure = row.neighbourhood(pressure);
         let mut result = result.as_mut().map(|(given, plane)| (*given, row.of_mut(plane)));
@@ -187,16 +198,23 @@ fn push_low_faces<S: Simd>(
     let [u, v, w, total] = planes else { unreachable!("four grids were given") };
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
-        let (pressure, correction) = (row.neighbourhood(pressures[0]), row.neighbourhood(pressures[1]));
-        let (mut velocity, total) = ([row.of_mut(u), row.of_mut(v), row.of_mut(w)], row.of_mut(total));
+        let (pressure, correction) =
+            (row.neighbourhood(pressures[0]), row.neighbourhood(pressures[1]));
+        let (mut velocity, total) =
+            ([row.of_mut(u), row.of_mut(v), row.of_mut(w)], row.of_mut(total));
         for packet in 0..row.len() {
             let stencil = row.stencil(packet);
-            let (own, own_correction) = (load(simd, &pressure.own[packet]), load(simd, &correction.own[packet]));
+            let (own, own_correction) =
+                (load(simd, &pressure.own[packet]), load(simd, &correction.own[packet]));
             for (axis, velocity) in velocity.iter_mut().enumerate() {
                 let drop = load(simd, &pressure.beside[axis][0][packet]) - own;
-                let drop = drop.mul_add(given, load(simd, &correction.beside[axis][0][packet]) - own_correction);
+                let drop = drop.mul_add(
+                    given,
+                    load(simd, &correction.beside[axis][0][packet]) - own_correction,
+                );
                 let weight = load(simd, &stencil.weights[axis][0]);
-                drop.mul_add(weight, load(simd, &velocity[packet])).store_array(&mut velocity[packet]);
+                drop.mul_add(weight, load(simd, &velocity[packet]))
+                    .store_array(&mut velocity[packet]);
             }
             own_correction.mul_add(scale.recip(), own).store_array(&mut total[packet]);
         }

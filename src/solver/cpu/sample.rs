@@ -64,7 +64,8 @@ impl<S: Simd> Home<S> {
             fraction[axis] = inside - floor;
             whole[axis] = floor.to_int();
         }
-        let offset = whole[0] + whole[1] * self.layout.row as i32 + whole[2] * self.layout.plane as i32;
+        let offset =
+            whole[0] + whole[1] * self.layout.row as i32 + whole[2] * self.layout.plane as i32;
         Points { offset, fraction }
     }
 

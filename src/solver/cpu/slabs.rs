@@ -81,7 +81,12 @@ pub(super) struct Workspace {
 
 impl Workspace {
     /// `overlap` is how many planes past each end a slab computes again.
-    pub(super) fn new(layout: Layout, depth: i32, rings: usize, overlap: usize) -> io::Result<Self> {
+    pub(super) fn new(
+        layout: Layout,
+        depth: i32,
+        rings: usize,
+        overlap: usize,
+    ) -> io::Result<Self> {
         let thickness = (depth as usize)
             .div_ceil(2 * rayon::current_num_threads())
             .max(4 * overlap)

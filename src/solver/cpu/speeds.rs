@@ -17,7 +17,8 @@ pub(super) fn top_speeds(level: Level, velocity: &mut [DenseGrid; 3]) -> Vec3 {
         let extent = layout.extent(Site::Face(axis));
         let planes = map_planes([&mut *grid], layout, extent.z, |_, planes| {
             layout.fill_plane_ghosts(planes[0], extent, Beyond::NEAREST);
-            let rows = packets(planes[0], layout.row_start(0), layout.row / LANES * extent.y as usize);
+            let rows =
+                packets(planes[0], layout.row_start(0), layout.row / LANES * extent.y as usize);
             dispatch!(level, simd => largest(simd, rows))
         });
         grid.fill_ghost_planes(Site::Face(axis), Beyond::NEAREST);

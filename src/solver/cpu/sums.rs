@@ -12,7 +12,12 @@ use crate::solver::measures::Sums;
 
 /// The velocity's ghosts are filled. `spare` has room for four planes.
 #[simd]
-pub(in crate::solver) fn plane_sums<S: Simd>(simd: S, fields: &Fields, z: i32, spare: &mut [f32]) -> Sums {
+pub(in crate::solver) fn plane_sums<S: Simd>(
+    simd: S,
+    fields: &Fields,
+    z: i32,
+    spare: &mut [f32],
+) -> Sums {
     let (layout, cells) = (fields.layout, fields.layout.cells);
     let mut curl: Vec<_> = spare.chunks_mut(layout.plane).collect();
     curl_plane(simd, fields, z, &mut curl);
@@ -25,7 +30,11 @@ pub(in crate::solver) fn plane_sums<S: Simd>(simd: S, fields: &Fields, z: i32, s
         let first = IVec3::new(0, y, z);
         let start = layout.index(first);
         let low = [packets(u, start, count), packets(v, start, count), packets(w, start, count)];
-        let high = [packets(u, start + 1, count), packets(v, start + layout.row, count), packets(w, start + layout.plane, count)];
+        let high = [
+            packets(u, start + 1, count),
+            packets(v, start + layout.row, count),
+            packets(w, start + layout.plane, count),
+        ];
         let spin = packets(curl[3], layout.row_start(y), count);
         let own = packets(smoke, start, count);
         let next = [
@@ -39,14 +48,26 @@ pub(in crate::solver) fn plane_sums<S: Simd>(simd: S, fields: &Fields, z: i32, s
             let (is_inside, density) = (x.simd_lt(cells.x as f32), load(simd, &own[packet]));
             let (mut speed_squared, mut slope_squared) = (zero, zero);
             for axis in 0..3 {
-                let velocity = (load(simd, &low[axis][packet]) + load(simd, &high[axis][packet])) * 0.5;
+                let velocity =
+                    (load(simd, &low[axis][packet]) + load(simd, &high[axis][packet])) * 0.5;
                 speed_squared += velocity * velocity;
                 let slope = load(simd, &next[axis][packet]) - density;
-                let slope = if axis == 0 { x.simd_lt((cells.x - 1) as f32).select(slope, zero) } else { slope };
+                let slope = if axis == 0 {
+                    x.simd_lt((cells.x - 1) as f32).select(slope, zero)
+                } else {
+                    slope
+                };
                 slope_squared += slope * slope;
             }
             let spin = load(simd, &spin[packet]);
-            let terms = [density, density * x, speed_squared, spin * spin, density * density, slope_squared];
+            let terms = [
+                density,
+                density * x,
+                speed_squared,
+                spin * spin,
+                density * density,
+                slope_squared,
+            ];
             for (sum, term) in row.iter_mut().zip(terms) {
                 *sum += is_inside.select(term, zero);
             }
@@ -56,7 +77,11 @@ pub(in crate::solver) fn plane_sums<S: Simd>(simd: S, fields: &Fields, z: i32, s
         let density = f64::from(row[0].reduce_sum());
         sums = sums.plus(Sums {
             density,
-            moment: DVec3::new(row[1].reduce_sum().into(), density * f64::from(y), density * f64::from(z)),
+            moment: DVec3::new(
+                row[1].reduce_sum().into(),
+                density * f64::from(y),
+                density * f64::from(z),
+            ),
             speed_squared: row[2].reduce_sum().into(),
             curl_squared: row[3].reduce_sum().into(),
             density_squared: row[4].reduce_sum().into(),

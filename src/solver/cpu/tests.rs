@@ -38,7 +38,8 @@ fn project(cpu: &mut Cpu, projection: &Projection) -> Solve {
 /// |∇·u|·dt, by a plain loop.
 fn divergence(cpu: &Cpu, cells: impl Iterator<Item = IVec3>) -> f32 {
     let air = cells.filter(|&cell| !cpu.obstacles.solid.contains(cell));
-    air.map(|cell| cpu.fields.outflow(cell).abs()).fold(0.0, f32::max) * PROJECTION.dt / cpu.domain.cell_size
+    air.map(|cell| cpu.fields.outflow(cell).abs()).fold(0.0, f32::max) * PROJECTION.dt
+        / cpu.domain.cell_size
 }
 
 fn all_cells(cpu: &Cpu) -> impl Iterator<Item = IVec3> + use<> {
@@ -55,9 +56,15 @@ fn advection_matches_its_plain_twin() {
                 let grid = Grid::of(grid, Site::Center, Beyond { zero: HALF_OPEN });
                 plain::fade(&plain::advect(&grid, Site::Center, &velocity, &transport, 0.1), kept)
             };
-            let expected = [0, 1, 2].map(|axis| plain::advect(&velocity[axis], Site::Face(axis), &velocity, &transport, 0.1));
+            let expected = [0, 1, 2].map(|axis| {
+                plain::advect(&velocity[axis], Site::Face(axis), &velocity, &transport, 0.1)
+            });
             let blue = scalar(&before.pigment.as_ref().unwrap()[2], 0.9);
-            let expected = expected.into_iter().chain([scalar(&before.density, 0.9), scalar(&before.temperature, 0.8), blue]);
+            let expected = expected.into_iter().chain([
+                scalar(&before.density, 0.9),
+                scalar(&before.temperature, 0.8),
+                blue,
+            ]);
             let expected: Vec<_> = expected.collect();
             for level in levels() {
                 let mut cpu = random_cpu(cells, HALF_OPEN, level);
@@ -66,7 +73,11 @@ fn advection_matches_its_plain_twin() {
                 for (index, expected) in [0, 1, 2, 3, 4, 8].into_iter().zip(&expected) {
                     let (name, found) = &named[index];
                     // MacCormack's limiter is a switch, which rounding may throw at its threshold.
-                    let outliers = if transport.scheme == Advection::MacCormack { found.len() / 500 } else { 0 };
+                    let outliers = if transport.scheme == Advection::MacCormack {
+                        found.len() / 500
+                    } else {
+                        0
+                    };
                     let what = format!("{name} at {cells:?}, {level:?}, {transport:?}");
                     assert_close(found, &expected.values, ROUNDING, outliers, &what);
                 }
@@ -84,7 +95,13 @@ fn forces_match_their_plain_twin() {
             let mut cpu = random_cpu(cells, HALF_OPEN, level);
             cpu.add_forces(&forces, 0.1).unwrap();
             for (found, expected) in plain::velocity(&cpu.fields).iter().zip(&expected) {
-                assert_close(&found.values, &expected.values, ROUNDING, 0, &format!("{cells:?}, {level:?}"));
+                assert_close(
+                    &found.values,
+                    &expected.values,
+                    ROUNDING,
+                    0,
+                    &format!("{cells:?}, {level:?}"),
+                );
             }
         }
     }
@@ -100,16 +117,25 @@ fn the_v_cycle_matches_its_plain_twin() {
             let (solid, counts) = (&cpu.obstacles.solid, cpu.fields.layout.cells);
             let outflow = |cell| if solid.contains(cell) { 0.0 } else { cpu.fields.outflow(cell) };
             let right_side = Grid::from_fn(counts, Beyond::ZERO, outflow);
-            let expected = Equation::new(counts, HALF_OPEN, |cell| solid.contains(cell)).v_cycle(&right_side, 0);
+            let expected = Equation::new(counts, HALF_OPEN, |cell| solid.contains(cell))
+                .v_cycle(&right_side, 0);
 
             let [given, spare, found, ..] = &mut cpu.scratch;
             given.fill(0.0);
             given.set_packed(Site::Center, &right_side.values);
             let product = cpu.multigrid.cycle(given, spare, found);
-            let largest = expected.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+            let largest =
+                expected.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
             let what = format!("{cells:?}, {level:?}");
-            assert_close(&found.to_packed(Site::Center), &expected.values, ROUNDING * largest, 0, &what);
-            let products = right_side.values.iter().zip(&expected.values).map(|(b, x)| f64::from(b * x));
+            assert_close(
+                &found.to_packed(Site::Center),
+                &expected.values,
+                ROUNDING * largest,
+                0,
+                &what,
+            );
+            let products =
+                right_side.values.iter().zip(&expected.values).map(|(b, x)| f64::from(b * x));
             assert!((product / products.sum::<f64>() - 1.0).abs() < 1e-4, "{what}");
         }
     }
@@ -120,7 +146,8 @@ fn sums_and_top_speeds_match_their_plain_twins() {
     for cells in AWKWARD_SIZES {
         for level in levels() {
             let mut cpu = random_cpu(cells, CLOSED, level);
-            let top = plain::velocity(&cpu.fields).map(|grid| grid.values.iter().fold(0.0, |top, value| value.abs().max(top)));
+            let top = plain::velocity(&cpu.fields)
+                .map(|grid| grid.values.iter().fold(0.0, |top, value| value.abs().max(top)));
             assert_eq!(cpu.top_speeds().unwrap().to_array(), top);
 
             let mut spare = vec![0.0; 4 * cpu.fields.layout.plane];
@@ -128,11 +155,19 @@ fn sums_and_top_speeds_match_their_plain_twins() {
             let expected = plain::sums(&cpu.fields, all_cells(&cpu).filter(|cell| cell.z == 0));
             assert_eq!(found.range, expected.range);
             let [found, expected] = [found, expected].map(|sums| {
-                let squares = [sums.speed_squared, sums.curl_squared, sums.density_squared, sums.slope_squared];
+                let squares = [
+                    sums.speed_squared,
+                    sums.curl_squared,
+                    sums.density_squared,
+                    sums.slope_squared,
+                ];
                 [[sums.density, sums.moment.x, sums.moment.y, sums.moment.z], squares].concat()
             });
             for (found, expected) in found.into_iter().zip(expected) {
-                assert!((found - expected).abs() <= 1e-5 * expected, "{found} is not {expected} at {cells:?}");
+                assert!(
+                    (found - expected).abs() <= 1e-5 * expected,
+                    "{found} is not {expected} at {cells:?}"
+                );
             }
         }
     }
@@ -148,7 +183,8 @@ fn viscosity_solves_the_implicit_equation_along_each_axis() {
         let component = (axis + 1) % 3;
         let step = IVec3::AXES[axis];
         for cell in all_cells(&cpu) {
-            *cpu.fields.velocity[component].at_mut(cell + IVec3::AXES[component]) = cpu.fields.velocity[component].at(cell);
+            *cpu.fields.velocity[component].at_mut(cell + IVec3::AXES[component]) =
+                cpu.fields.velocity[component].at(cell);
         }
         let before = &plain::velocity(&cpu.fields)[component];
         cpu.diffuse(spread).unwrap();
@@ -213,7 +249,8 @@ fn projection_keeps_a_divergence_free_field_and_removes_a_gradient() {
     let potential = Grid::of(&cpu.fields.density, Site::Center, Beyond::NEAREST);
     for (axis, step) in IVec3::AXES.into_iter().enumerate() {
         for face in indices(IVec3::ZERO, solenoidal[axis].extent) {
-            *cpu.fields.velocity[axis].at_mut(face) += potential.at(face) - potential.at(face - step);
+            *cpu.fields.velocity[axis].at_mut(face) +=
+                potential.at(face) - potential.at(face - step);
         }
     }
     project(&mut cpu, &PROJECTION);
@@ -224,7 +261,11 @@ fn projection_keeps_a_divergence_free_field_and_removes_a_gradient() {
     }
 }
 
-fn iterations(cells: [usize; 3], open: [[bool; 2]; 3], solids: impl Fn(&Cpu) -> Vec<PlacedShape>) -> u32 {
+fn iterations(
+    cells: [usize; 3],
+    open: [[bool; 2]; 3],
+    solids: impl Fn(&Cpu) -> Vec<PlacedShape>,
+) -> u32 {
     let mut cpu = random_cpu(cells, open, level());
     let solids = solids(&cpu);
     place(&mut cpu, &solids);
@@ -238,7 +279,9 @@ fn multigrid_takes_about_as_many_iterations_at_any_size() {
     for open in [CLOSED, HALF_OPEN] {
         let small = iterations([32; 3], open, |_| Vec::new());
         assert!(small <= 6, "{small} iterations for four digits");
-        for cells in [[256; 3], [37, 101, 53], [129, 65, 33], [200, 1, 150], [1, 90, 70], [300, 2, 3]] {
+        for cells in
+            [[256; 3], [37, 101, 53], [129, 65, 33], [200, 1, 150], [1, 90, 70], [300, 2, 3]]
+        {
             let count = iterations(cells, open, |_| Vec::new());
             assert!(count <= small + 2, "{count} iterations at {cells:?}, and {small} at 32³");
         }
@@ -250,8 +293,12 @@ fn multigrid_keeps_its_iteration_count_around_solids() {
     let cells = [64, 96, 64];
     let clear = iterations(cells, HALF_OPEN, |_| Vec::new());
     let around_ball = iterations(cells, HALF_OPEN, |cpu| vec![ball(cpu, 0.17)]);
-    let around_plate = iterations(cells, HALF_OPEN, |_| vec![PlacedShape::cuboid(Vec3::new(3.2, 4.55, 3.2), Vec3::new(4.0, 0.025, 4.0))]);
-    println!("{clear} iterations in clear air, {around_ball} around a ball, {around_plate} around a thin plate");
+    let around_plate = iterations(cells, HALF_OPEN, |_| {
+        vec![PlacedShape::cuboid(Vec3::new(3.2, 4.55, 3.2), Vec3::new(4.0, 0.025, 4.0))]
+    });
+    println!(
+        "{clear} iterations in clear air, {around_ball} around a ball, {around_plate} around a thin plate"
+    );
     assert!(around_ball <= clear + 2);
     assert!(around_plate <= clear + 2);
 }
@@ -262,7 +309,8 @@ fn a_pocket_behind_a_thin_wall_shares_out_its_expansion() {
     let mut cpu = random_cpu([21, 9, 7], [[true, false], [false; 2], [false; 2]], level());
     place(&mut cpu, &[PlacedShape::cuboid(Vec3::new(1.03, 0.5, 0.5), Vec3::new(0.025, 5.0, 5.0))]);
     let sources = [IVec3::new(4, 4, 3), IVec3::new(15, 4, 3)];
-    let spans = sources.map(|first| Span { run: crate::solver::mask::Run { first, length: 1 }, value: 6.3 });
+    let spans = sources
+        .map(|first| Span { run: crate::solver::mask::Run { first, length: 1 }, value: 6.3 });
     let target = cpu.obstacles.reachable_target([spans.to_vec()].into_iter(), 0.1);
     let solve = project(&mut cpu, &Projection { target: &target, ..PROJECTION });
     assert!(solve.divergence <= PROJECTION.tolerance, "{solve:?}");

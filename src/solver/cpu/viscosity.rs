@@ -18,12 +18,23 @@ pub(super) fn diffuse(grid: &mut DenseGrid, site: Site, is_free: &DenseGrid, spr
     planes.par_chunks_mut(layout.plane).enumerate().for_each(|(z, plane)| {
         // Lines along x are solved side by side too, after a transposition.
         let transposed = |plane: &[f32]| -> Vec<f32> {
-            (0..width).flat_map(|x| plane[first_row + x..].iter().step_by(layout.row).take(height)).copied().collect()
+            (0..width)
+                .flat_map(|x| plane[first_row + x..].iter().step_by(layout.row).take(height))
+                .copied()
+                .collect()
         };
         let is_free = is_free.plane(z as i32);
         let mut columns = transposed(plane);
-        solve_lines(columns.chunks_mut(height).collect(), transposed(is_free).chunks(height), spread);
-        let mut rows: Vec<_> = plane[first_row..].chunks_mut(layout.row).take(height).map(|row| &mut row[..width]).collect();
+        solve_lines(
+            columns.chunks_mut(height).collect(),
+            transposed(is_free).chunks(height),
+            spread,
+        );
+        let mut rows: Vec<_> = plane[first_row..]
+            .chunks_mut(layout.row)
+            .take(height)
+            .map(|row| &mut row[..width])
+            .collect();
         for (x, column) in columns.chunks(height).enumerate() {
             rows.iter_mut().zip(column).for_each(|(row, &value)| row[x] = value);
         }
@@ -41,15 +52,22 @@ pub(super) fn diffuse(grid: &mut DenseGrid, site: Site, is_free: &DenseGrid, spr
 }
 
 /// Solves many lines at once: `steps[i][line]` is sample i of a line.
-fn solve_lines<'a>(mut steps: Vec<&mut [f32]>, is_free: impl Iterator<Item = &'a [f32]>, spread: f32) {
+fn solve_lines<'a>(
+    mut steps: Vec<&mut [f32]>,
+    is_free: impl Iterator<Item = &'a [f32]>,
+    spread: f32,
+) {
     let lines = steps[0].len();
     // All that lies before a sample acts on it as one value, `mean`, tied with strength `tie`.
     let (mut means, mut ties) = (vec![0.0; lines], vec![0.0; lines]);
     // How far each sample then follows the next one.
     let mut follows = vec![0.0; lines * steps.len()];
-    for ((values, is_free), follows) in steps.iter_mut().zip(is_free).zip(follows.chunks_mut(lines)) {
+    for ((values, is_free), follows) in steps.iter_mut().zip(is_free).zip(follows.chunks_mut(lines))
+    {
         let before = means.iter_mut().zip(&mut ties);
-        for (((value, &is_free), follow), (mean, tie)) in values.iter_mut().zip(is_free).zip(follows).zip(before) {
+        for (((value, &is_free), follow), (mean, tie)) in
+            values.iter_mut().zip(is_free).zip(follows).zip(before)
+        {
             let mass = 1.0 + *tie;
             *value += is_free * *tie / mass * (*mean - *value);
             *follow = is_free * spread / (spread + mass);

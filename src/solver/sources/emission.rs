@@ -127,7 +127,7 @@ impl Values {
         };
         let amounts = Field::compose(
             "an emitter's density",
-            "[max($smoke, 0), $heat, $rate] * (1 - max($variation, 0))",
+            "[max(0, $smoke), $heat, $rate] * (1 - max(0, $variation))",
             &[
                 ("smoke", &in_world(&emitter.density).component(0)),
                 ("heat", &in_world(&emitter.temperature).component(0)),
@@ -136,8 +136,10 @@ impl Values {
             ],
         );
         let velocity = emitter.velocity.as_ref().map(|own| {
-            let parts = [("flow", &force::vector_in_world(own, to_world)), ("variation", &variation)];
-            let velocity = Field::compose("an emitter's velocity", "$flow * (1 - 0.5 * $variation)", &parts);
+            let parts =
+                [("flow", &force::vector_in_world(own, to_world)), ("variation", &variation)];
+            let velocity =
+                Field::compose("an emitter's velocity", "$flow * (1 - 0.5 * $variation)", &parts);
             [0, 1, 2].map(|axis| velocity.component(axis))
         });
         let [color, expansion] = [&emitter.color, &emitter.expansion].map(in_world);

@@ -72,7 +72,12 @@ impl Rasterizer {
     }
 
     /// The sources from `time` to `end`.
-    pub(super) fn sources(&mut self, scene: &Scene, time: f64, end: f64) -> Result<Sources, SolverError> {
+    pub(super) fn sources(
+        &mut self,
+        scene: &Scene,
+        time: f64,
+        end: f64,
+    ) -> Result<Sources, SolverError> {
         let dt = end - time;
         let before = scene.physics_at(time)?;
         let middle = scene.physics_at(time + 0.5 * dt)?;
@@ -84,14 +89,15 @@ impl Rasterizer {
             // Their velocities depend on `dt` too.
             self.obstacles = Memo(None);
         }
-        let obstacles = self.obstacles.get(poses, |[before, after]| {
-            Ok(Obstacles::new(domain, before, after, dt as f32))
-        })?;
+        let obstacles = self
+            .obstacles
+            .get(poses, |[before, after]| Ok(Obstacles::new(domain, before, after, dt as f32)))?;
 
         self.stamps.resize_with(middle.emitters.len(), || Memo(None));
         let mut stamps = Vec::new();
         for (index, (emitter, memo)) in middle.emitters.iter().zip(&mut self.stamps).enumerate() {
-            let [from, to] = [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
+            let [from, to] =
+                [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
             if to - from > BRIEFEST_SHARE || (to > from && emitter.end - emitter.start < dt) {
                 let [first, last] = [&before.emitters[index].shape, &after.emitters[index].shape];
                 let path = [from, to].map(|share| first.between(last, share as f32));
@@ -100,9 +106,10 @@ impl Rasterizer {
                 if middle.designed_velocity.is_some() {
                     emitter.velocity = None;
                 }
-                let stamp = memo.get((emitter, path, noise_time as f32), |(emitter, path, time)| {
-                    Ok(Stamp::new(domain, emitter, path, *time)?)
-                })?;
+                let stamp = memo
+                    .get((emitter, path, noise_time as f32), |(emitter, path, time)| {
+                        Ok(Stamp::new(domain, emitter, path, *time)?)
+                    })?;
                 stamps.push((stamp, (to - from) as f32));
             }
         }
@@ -129,7 +136,8 @@ impl Forces {
                 distance: in_world(&shadow.distance),
                 effect: in_world(&shadow.effect),
             };
-            let parts = [("pull", &force::acceleration(force, dt)), ("weight", &in_world(&force.on_air))];
+            let parts =
+                [("pull", &force::acceleration(force, dt)), ("weight", &in_world(&force.on_air))];
             (force.on_air.constant() != Some(Vec3::ZERO)).then(|| ForceField {
                 acceleration: Field::compose("a force", "$pull * $weight", &parts),
                 collider_shadow: force.collider_shadow.as_ref().map(shadow),

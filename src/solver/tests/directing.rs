@@ -18,7 +18,10 @@ fn assert_no_smoke_crosses(collider: &str, normal: Vec3) {
         ))
         .after(12);
         let height = |at: Vec3| (at - 0.5).dot(normal);
-        assert!(trial.smoke_where(|at| (-0.1..0.0).contains(&height(at))) > 3.0, "smoke reaches the wall");
+        assert!(
+            trial.smoke_where(|at| (-0.1..0.0).contains(&height(at))) > 3.0,
+            "smoke reaches the wall"
+        );
         assert_eq!(trial.smoke_where(|at| height(at) > 0.0), 0.0, "{solver}");
     }
 }
@@ -36,8 +39,12 @@ fn no_smoke_crosses_a_plate_a_quarter_of_a_cell_thick() {
 fn no_smoke_crosses_an_open_mesh() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sheet.obj");
-    std::fs::write(&path, "v -1 0.05 -1\nv 2 0.95 -1\nv 2 0.95 2\nv -1 0.05 2\nf 1 2 3 4\n").unwrap();
-    assert_no_smoke_crosses(&format!("shape.mesh.file = '{}'", path.display()), Vec3::new(-0.3, 1.0, 0.0).normalize());
+    std::fs::write(&path, "v -1 0.05 -1\nv 2 0.95 -1\nv 2 0.95 2\nv -1 0.05 2\nf 1 2 3 4\n")
+        .unwrap();
+    assert_no_smoke_crosses(
+        &format!("shape.mesh.file = '{}'", path.display()),
+        Vec3::new(-0.3, 1.0, 0.0).normalize(),
+    );
 }
 
 #[test]
@@ -52,7 +59,10 @@ fn a_moving_collider_pushes_air_and_holds_no_smoke() {
         .after(6);
         assert_eq!(trial.smoke_where(|at| at.distance(Vec3::splat(0.5)) < 0.15), 0.0);
         assert!(trial.smoke_where(|at| at.x > 0.7) > 3000.0, "the smoke ahead is kept");
-        let ahead = trial.velocity().into_iter().find(|cell| cell.0.distance(Vec3::new(0.69, 0.52, 0.52)) < 0.02);
+        let ahead = trial
+            .velocity()
+            .into_iter()
+            .find(|cell| cell.0.distance(Vec3::new(0.69, 0.52, 0.52)) < 0.02);
         // Potential flow there, 0.19 m from the centre, is U·(R / r)³: about half of U.
         assert!((0.3..0.8).contains(&ahead.unwrap().1.x), "{ahead:?}");
     }
@@ -85,12 +95,19 @@ fn a_blast_sends_its_volume_outward() {
     )
     .after(1);
     let divergence = trial.simulation.inspect(Quantity::Divergence).unwrap().components.remove(0);
-    assert_within(0.01, f64::from(divergence.iter().sum::<f32>()) / 32f64.powi(3), 5.0 * 0.25f64.powi(3));
+    assert_within(
+        0.01,
+        f64::from(divergence.iter().sum::<f32>()) / 32f64.powi(3),
+        5.0 * 0.25f64.powi(3),
+    );
 }
 
 #[test]
 fn wind_brings_the_air_to_its_velocity_at_its_rate() {
-    let mut trial = Trial::in_unit_box("domain.resolution = 8\nforce.wind = [{ velocity = [2, 0, 0], rate = 1.5 }]").after(24);
+    let mut trial = Trial::in_unit_box(
+        "domain.resolution = 8\nforce.wind = [{ velocity = [2, 0, 0], rate = 1.5 }]",
+    )
+    .after(24);
     assert_within(1e-3, trial.top_speed().into(), 2.0 * (1.0 - (-1.5f64).exp()));
 }
 

@@ -43,18 +43,24 @@ fn pressure_cancels_any_gradient_in_a_closed_box() {
 
 #[test]
 fn a_mirror_symmetric_scene_stays_symmetric() {
-    for scheme in ["advection = 'semi-lagrangian'", "advection = 'maccormack', interpolation = 'linear'"] {
+    for scheme in
+        ["advection = 'semi-lagrangian'", "advection = 'maccormack', interpolation = 'linear'"]
+    {
         let density = plume(48, scheme).after(8).density();
         for row in density.chunks(32) {
             let pairs = row.iter().zip(row.iter().rev());
-            pairs.for_each(|(left, right)| assert!((left.1 - right.1).abs() < 2e-3, "{left:?} and {right:?}"));
+            pairs.for_each(|(left, right)| {
+                assert!((left.1 - right.1).abs() < 2e-3, "{left:?} and {right:?}")
+            });
         }
     }
 }
 
 #[test]
 fn twice_the_resolution_or_the_steps_makes_the_same_early_plume() {
-    let run = |resolution, steps| plume(resolution, &format!("steps_per_frame = {steps}")).after(24).measures();
+    let run = |resolution, steps| {
+        plume(resolution, &format!("steps_per_frame = {steps}")).after(24).measures()
+    };
     let base = run(48, 2);
     assert!(base.centroid_m[1] > 0.35, "the plume rises");
     for finer in [run(96, 2), run(48, 4)] {
@@ -65,14 +71,16 @@ fn twice_the_resolution_or_the_steps_makes_the_same_early_plume() {
 
 #[test]
 fn confinement_keeps_the_flow_spinning() {
-    let [without, with] = [0, 6].map(|strength| plume(36, &format!("vorticity = {strength}")).after(20).measures());
+    let [without, with] =
+        [0, 6].map(|strength| plume(36, &format!("vorticity = {strength}")).after(20).measures());
     assert!(with.enstrophy > 1.2 * without.enstrophy);
 }
 
 #[test]
 fn automatic_steps_keep_air_within_four_cells() {
     // 12 m/s for 1/24 s is 15 cells of 1/30 m.
-    let trial = Trial::in_unit_box("domain.resolution = 30\nsolver.velocity = '[12, 0, 0]'").after(2);
+    let trial =
+        Trial::in_unit_box("domain.resolution = 30\nsolver.velocity = '[12, 0, 0]'").after(2);
     assert_eq!(trial.simulation.statistics().steps, 8);
 }
 
@@ -96,7 +104,8 @@ fn neither_threads_nor_a_resume_change_a_bit() {
             let mut trial = Trial::new(text).after(stop);
             if stop > 0 {
                 let state = trial.simulation.state().unwrap();
-                trial.simulation = Simulation::resume(&trial.scene, BackendKind::Cpu, state).unwrap();
+                trial.simulation =
+                    Simulation::resume(&trial.scene, BackendKind::Cpu, state).unwrap();
             }
             let fields = trial.after(4 - stop).simulation.state().unwrap().fields;
             fields.into_iter().flat_map(|field| field.1).map(f32::to_bits).collect::<Vec<_>>()

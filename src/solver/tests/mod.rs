@@ -62,8 +62,13 @@ impl Trial {
     }
 
     fn vectors(&self, inspection: Inspection) -> Vec<(Vec3, Vec3)> {
-        let vector = |index: usize| Vec3::from([0, 1, 2].map(|axis| inspection.components[axis][index]));
-        self.centers().into_iter().enumerate().map(|(index, center)| (center, vector(index))).collect()
+        let vector =
+            |index: usize| Vec3::from([0, 1, 2].map(|axis| inspection.components[axis][index]));
+        self.centers()
+            .into_iter()
+            .enumerate()
+            .map(|(index, center)| (center, vector(index)))
+            .collect()
     }
 }
 

@@ -16,7 +16,8 @@ fn bump_error(cells: u32, advection: &str, interpolation: &str) -> f32 {
          interpolation = '{interpolation}'"
     ))
     .after(1);
-    let error = |(at, density): (Vec3, f32)| (density - (-((at.x - 0.6) / 0.08).powi(2)).exp()).abs();
+    let error =
+        |(at, density): (Vec3, f32)| (density - (-((at.x - 0.6) / 0.08).powi(2)).exp()).abs();
     trial.density().into_iter().map(error).sum::<f32>() / cells as f32
 }
 
@@ -77,8 +78,10 @@ fn fading_is_per_second_whatever_the_steps() {
 
 #[test]
 fn clean_air_comes_in_at_an_open_side() {
-    let mut trial =
-        Trial::in_unit_box("domain.resolution = 16\ninitial.density = '1'\nsolver.velocity = '[0.5, 0, 0]'").after(24);
+    let mut trial = Trial::in_unit_box(
+        "domain.resolution = 16\ninitial.density = '1'\nsolver.velocity = '[0.5, 0, 0]'",
+    )
+    .after(24);
     assert_within(0.03, trial.measures().smoke_m3, 0.5);
     assert!(trial.smoke_where(|at| at.x < 0.2) < 1.0);
 }
@@ -93,7 +96,11 @@ fn an_emitter_fills_its_volume_even_if_smaller_than_a_cell() {
              temperature = 0"
         ))
         .after(2);
-        assert_within(tolerance, trial.measures().smoke_m3, 4.0 / 3.0 * std::f64::consts::PI * f64::powi(radius, 3));
+        assert_within(
+            tolerance,
+            trial.measures().smoke_m3,
+            4.0 / 3.0 * std::f64::consts::PI * f64::powi(radius, 3),
+        );
     }
 }
 
@@ -124,7 +131,8 @@ fn a_fast_emitter_leaves_a_trail_without_gaps() {
          temperature = 0",
     )
     .after(1);
-    let on_path = |at: Vec3| (0.1..0.9).contains(&at.x) && at.with_x(0.5).distance(Vec3::splat(0.5)) < 0.01;
+    let on_path =
+        |at: Vec3| (0.1..0.9).contains(&at.x) && at.with_x(0.5).distance(Vec3::splat(0.5)) < 0.01;
     let trail: Vec<_> = trial.density().into_iter().filter(|cell| on_path(cell.0)).collect();
     assert!(trail.len() > 30 && trail.iter().all(|cell| cell.1 > 0.99), "{trail:?}");
 }
@@ -137,7 +145,10 @@ fn colours_mix_by_amount() {
              density = 0\ntemperature = 0\ndensity_rate = {rate}\ncolor = {color}\n"
         )
     };
-    let text = format!("domain.resolution = 8\n{}{}", emitter("[1, 0, 0]", 3), emitter("[0, 0, 1]", 1));
+    let text =
+        format!("domain.resolution = 8\n{}{}", emitter("[1, 0, 0]", 3), emitter("[0, 0, 1]", 1));
     let frame = Trial::in_unit_box(&text).after(3).simulation.frame(FrameGrids::default()).unwrap();
-    assert!(frame.color.unwrap().get(IVec3::splat(4)).abs_diff_eq(Vec3::new(0.75, 0.0, 0.25), 1e-5));
+    assert!(
+        frame.color.unwrap().get(IVec3::splat(4)).abs_diff_eq(Vec3::new(0.75, 0.0, 0.25), 1e-5)
+    );
 }
