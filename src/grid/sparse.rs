@@ -91,7 +91,17 @@ pub(crate) fn cube(side: i32) -> impl Iterator<Item = IVec3> + Clone {
 
 /// Every index from zero up to `size`, x fastest.
 pub(crate) fn cuboid(size: IVec3) -> impl Iterator<Item = IVec3> + Clone {
-    (0..size.z).flat_map(move |z| {
-        (0..size.y).flat_map(move |y| (0..size.x).map(move |x| IVec3::new(x, y, z)))
+    // Three nested `flat_map`s cost several times this in a `for` loop.
+    let mut next = if size.min_element() > 0 { IVec3::ZERO } else { size };
+    std::iter::from_fn(move || {
+        let index = (next.z < size.z).then_some(next)?;
+        next.x += 1;
+        if next.x == size.x {
+            (next.x, next.y) = (0, next.y + 1);
+            if next.y == size.y {
+                (next.y, next.z) = (0, next.z + 1);
+            }
+        }
+        Some(index)
     })
 }

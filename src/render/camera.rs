@@ -63,8 +63,15 @@ impl Pinhole {
 
     /// Where a point shows, if it is ahead of the camera.
     pub fn project(&self, point: Vec3A) -> Option<Vec2> {
-        let (across, ahead) = self.split(point);
-        (ahead > 0.0).then(|| across * (self.focal_pixels / ahead) + self.half_size)
+        let offset = point - self.position;
+        (offset.dot(self.forward) > 0.0).then(|| self.place_of(offset))
+    }
+
+    /// The place in the picture whose ray has this direction.
+    #[inline]
+    pub fn place_of(&self, direction: Vec3A) -> Vec2 {
+        let across = Vec2::new(direction.dot(self.right), direction.dot(self.down));
+        across * (self.focal_pixels / direction.dot(self.forward)) + self.half_size
     }
 
     /// Whether any of a ball may be in view.

@@ -4,11 +4,10 @@ use std::f32::consts::{LN_2, LOG2_E, PI};
 use std::ops::{Add, Mul, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, i32x8, mask32x8, u32x8};
+use fearless_simd::{f32x8, i32x8, mask32x8};
 use glam::{Affine3A, Mat3A, Vec3A};
 
 use super::camera::Ray;
-use super::random::{GOLDEN, MIXERS, PER_24_BITS};
 
 pub(super) const LANES: usize = 8;
 
@@ -18,6 +17,7 @@ pub(super) type Mask<S> = mask32x8<S>;
 
 /// Eight vectors in memory, axis by axis.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
 pub(super) struct Stored(pub [[f32; LANES]; 3]);
 
 impl Stored {
@@ -46,6 +46,13 @@ pub(super) struct Packet {
     pub length: [f32; LANES],
 }
 
+impl Packet {
+    #[inline]
+    pub fn ray(&self, lane: usize) -> Ray {
+        Ray { origin: self.origin.get(lane), direction: self.direction.get(lane) }
+    }
+}
+
 /// Any number of rays, packed for the kernels.
 pub(super) struct Rays {
     pub packets: Vec<Packet>,
@@ -55,11 +62,6 @@ pub(super) struct Rays {
 impl Rays {
     pub fn with_capacity(rays: usize) -> Self {
         Self { packets: Vec::with_capacity(rays.div_ceil(LANES)), count: 0 }
-    }
-
-    pub fn clear(&mut self) {
-        self.packets.clear();
-        self.count = 0;
     }
 
     #[inline]
@@ -126,13 +128,20 @@ impl<S: Simd> Vectors<S> {
         self.turned(&transform.matrix3) + Self::splat(self.x.token(), transform.translation)
     }
 
-    /// Into the box from the origin to `high`. A NaN goes to the origin.
+    /// Whether each is in the box from the origin to `high`.
+    #[inline(always)]
+    pub fn is_inside(self, high: Vec3A) -> Mask<S> {
+        let inside = self.clamped(high);
+        inside.x.simd_eq(self.x) & inside.y.simd_eq(self.y) & inside.z.simd_eq(self.z)
+    }
+
+    /// Into the box from the origin to `high`.
     #[inline(always)]
     pub fn clamped(self, high: Vec3A) -> Self {
         Self {
-            x: self.x.max_precise(0.0).min(high.x),
-            y: self.y.max_precise(0.0).min(high.y),
-            z: self.z.max_precise(0.0).min(high.z),
+            x: self.x.max(0.0).min(high.x),
+            y: self.y.max(0.0).min(high.y),
+            z: self.z.max(0.0).min(high.z),
         }
     }
 
@@ -205,11 +214,16 @@ pub(super) fn lerp<S: Simd, V: SimdFloat<S>>(from: V, to: V, share: V) -> V {
 /// The lanes that are set in a mask.
 #[inline(always)]
 pub(super) fn chosen<S: Simd>(mask: Mask<S>) -> impl Iterator<Item = usize> {
-    let mut bits = mask.to_bitmask();
+    bits(mask.to_bitmask() as u32).map(|lane| lane % LANES)
+}
+
+/// The positions of a number's set bits.
+#[inline(always)]
+pub(super) fn bits(mut number: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % LANES);
-        bits &= bits.wrapping_sub(1);
-        lane
+        let position = (number != 0).then(|| number.trailing_zeros() as usize);
+        number &= number.wrapping_sub(1);
+        position
     })
 }
 
@@ -256,16 +270,6 @@ pub(super) fn on_circle<S: Simd>(share: Floats<S>) -> [Floats<S>; 2] {
         half * polynomial(square, [1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0]);
     let cos = polynomial(square, [1.0 / 40_320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0]);
     [cos.mul_sub(cos, sin * sin), sin * cos * 2.0]
-}
-
-/// The next number, from 0 up to 1, of each lane's own stream.
-#[inline(always)]
-pub(super) fn uniform<S: Simd>(simd: S, state: &mut [u32; LANES]) -> Floats<S> {
-    let mut bits = u32x8::simd_from(simd, *state) + GOLDEN;
-    *state = *bits;
-    bits = (bits ^ bits >> 16) * MIXERS[0];
-    bits = (bits ^ bits >> 15) * MIXERS[1];
-    (bits >> 8).bitcast::<Ints<S>>().to_float::<Floats<S>>() * PER_24_BITS
 }
 
 #[cfg(test)]

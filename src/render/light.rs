@@ -71,8 +71,8 @@ pub(super) fn brightness(color: Vec3A) -> f32 {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Quad {
     pub center: Vec3A,
-    right: Vec3A,
-    up: Vec3A,
+    pub right: Vec3A,
+    pub up: Vec3A,
     pub normal: Vec3A,
     pub size: Vec2,
 }

@@ -20,7 +20,7 @@ use std::iter;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use glam::{DVec4, Vec3A};
+use glam::{DVec4, Vec3A, Vec4};
 
 use self::film::Tile;
 use self::march::{Layout, Marcher};
@@ -140,7 +140,9 @@ impl Exposure {
                     let marcher = Marcher::new(&world, &layout);
                     self.expose(&world, 1, &|seen, tile, sums| marcher.shade(seen, tile, sums))
                 };
-                worlds.map(marched).collect()
+                let mut planes: Vec<_> = worlds.map(marched).collect();
+                share_out(&mut planes);
+                planes
             }
             Integrator::Raymarch => worlds
                 .map(|world| {
@@ -174,6 +176,19 @@ impl Exposure {
         let traced = trace(&self.seen);
         self.trace_seconds += started.elapsed().as_secs_f64();
         traced
+    }
+}
+
+/// Scales the planes after the first so that they sum to it. The marcher clamps its light at zero,
+/// which would leave them a little too bright at the edges of deep shadows.
+fn share_out(planes: &mut [Plane]) {
+    let Some((picture, layers @ [_, ..])) = planes.split_first_mut() else { return };
+    for (offset, &pixel) in picture.iter().enumerate() {
+        let sum: Vec4 = layers.iter().map(|layer| Vec4::from(layer[offset])).sum();
+        for layer in &mut *layers {
+            let share = Vec4::from(layer[offset]) / sum.max(Vec4::splat(f32::MIN_POSITIVE));
+            layer[offset] = (share * Vec4::from(pixel)).into();
+        }
     }
 }
 

@@ -2,16 +2,20 @@
 
 use std::sync::LazyLock;
 
+use fearless_simd::prelude::*;
+use fearless_simd::u32x8;
 use glam::{IVec3, UVec4, Vec4};
 use rand::RngExt;
 use rand_pcg::Pcg32;
 
+use super::lanes::{Floats, Ints, LANES};
+
 /// 2³² over the golden ratio: adding it again and again visits every number.
-pub(super) const GOLDEN: u32 = 0x9e37_79b9;
+const GOLDEN: u32 = 0x9e37_79b9;
 /// The multipliers of [`hash`], found by Wellons's search for low bias.
-pub(super) const MIXERS: [u32; 2] = [0x7feb_352d, 0x846c_a68b];
+const MIXERS: [u32; 2] = [0x7feb_352d, 0x846c_a68b];
 /// Takes 24 random bits to a number below 1.
-pub(super) const PER_24_BITS: f32 = 1.0 / (1 << 24) as f32;
+const PER_24_BITS: f32 = 1.0 / (1 << 24) as f32;
 
 #[inline]
 fn hash(mut bits: u32) -> u32 {
@@ -106,4 +110,46 @@ impl Strata {
     pub fn seed(self, number: u32) -> Seed {
         self.seed.with(!self.first.wrapping_add(number))
     }
+}
+
+#[inline(always)]
+fn hash_lanes<S: Simd>(mut bits: u32x8<S>) -> u32x8<S> {
+    bits = (bits ^ bits >> 16) * MIXERS[0];
+    bits = (bits ^ bits >> 15) * MIXERS[1];
+    bits ^ bits >> 16
+}
+
+#[inline(always)]
+fn fraction<S: Simd>(bits: u32x8<S>) -> Floats<S> {
+    bits.bitcast::<Ints<S>>().to_float::<Floats<S>>() * PER_24_BITS
+}
+
+/// The next number, from 0 up to 1, of each lane's own stream.
+#[inline(always)]
+pub(super) fn uniform_lanes<S: Simd>(simd: S, state: &mut [u32; LANES]) -> Floats<S> {
+    *state = *(u32x8::simd_from(simd, *state) + GOLDEN);
+    fraction(hash_lanes(u32x8::simd_from(simd, *state)) >> 8)
+}
+
+/// The first two parts of `Strata::new(seed.with(part), member, count).point(number)`, lane by lane.
+#[inline(always)]
+pub(super) fn strata_lanes<S: Simd>(
+    simd: S,
+    [seeds, members]: [[u32; LANES]; 2],
+    part: u32,
+    [number, count]: [u32; 2],
+) -> [Floats<S>; 2] {
+    let seed = hash_lanes((u32x8::simd_from(simd, seeds) + GOLDEN) ^ part.wrapping_mul(MIXERS[1]));
+    let index = u32x8::simd_from(simd, members) * count.min(1 << 24).next_power_of_two() + number;
+    let key = hash_lanes((seed + GOLDEN) ^ ((index >> TABLE_POINTS.ilog2()) * MIXERS[1]));
+    let (table, rows) = (&TABLE[..TABLE_POINTS as usize], index ^ key);
+    let mut parts = [[0; LANES]; 2];
+    for lane in 0..LANES {
+        let point = table[(rows[lane] % TABLE_POINTS) as usize];
+        (parts[0][lane], parts[1][lane]) = (point.x, point.y);
+    }
+    [
+        fraction((key >> 8) ^ u32x8::simd_from(simd, parts[0])),
+        fraction(((key * GOLDEN) >> 8) ^ u32x8::simd_from(simd, parts[1])),
+    ]
 }

@@ -3,34 +3,23 @@
 //! With one pinhole, that depends on the point alone. It is kept at the corners of a lattice's
 //! cells, free of density and albedo.
 
-use std::sync::LazyLock;
-
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::gather::{Effort, Gatherer, Receiver};
-use super::lattice::Lattice;
+use super::gather::{Effort, Gatherer, Kind, Receiver};
+use super::lattice::{Lattice, NODES_IN_Z_ORDER};
 use crate::grid::sparse::{BRICK_SIDE, cube, cuboid};
 use crate::render::light::Source;
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
 use crate::render::world::World;
 
 /// Points of a wide quad for each node, at one sample. They grow as the root of the samples.
-const QUAD_POINTS: f32 = 2.0;
+const QUAD_POINTS: f32 = 3.0;
 /// The sky is wider than any quad, and takes this many times the points.
-const SURROUNDINGS: u32 = 2;
+const SURROUNDINGS: f32 = 1.0;
 /// Within this many cells of a quad or the camera, directions turn too fast to interpolate.
 const CLOSE_CELLS: f32 = 3.0;
 const MOST_CLOSE_CELLS: f32 = 24.0;
-
-/// A brick's nodes along a Z curve, each with its place on it, so that eight in a row are neighbours.
-static NODES_IN_Z_ORDER: LazyLock<Vec<(u32, IVec3)>> = LazyLock::new(|| {
-    let spread = |bits: i32| (0..4).map(|bit| (bits as u32 >> bit & 1) << (3 * bit)).sum::<u32>();
-    let place = |node: IVec3| spread(node.x) | spread(node.y) << 1 | spread(node.z) << 2;
-    let mut nodes: Vec<_> = cube(BRICK_SIDE + 1).map(|node| (place(node), node)).collect();
-    nodes.sort_unstable_by_key(|&(place, _)| place);
-    nodes
-});
 
 pub(super) struct LightCache {
     /// Radiance, then 1 where direct light is left out and must be gathered at each step.
@@ -54,12 +43,13 @@ impl LightCache {
 }
 
 fn effort(world: &World) -> Effort {
-    let auto = (QUAD_POINTS * (world.settings.samples as f32).sqrt()).round() as u32;
+    let auto =
+        ((QUAD_POINTS * (world.settings.samples as f32).sqrt()) as u32 + 1).next_power_of_two() / 2;
     let quad = world.settings.light_samples;
     Effort {
         quad: quad.unwrap_or(auto),
         is_exact: quad.is_some(),
-        surroundings: SURROUNDINGS * auto,
+        surroundings: (SURROUNDINGS * auto as f32) as u32,
     }
 }
 
@@ -95,13 +85,13 @@ fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [
             (nodes[node_offset(node)], has_gaps) = (Vec4::W.into(), true);
             continue;
         }
-        let lobe = world.medium.lobe((point - world.camera.position).normalize());
+        let axis = (point - world.camera.position).normalize();
         // Noise shows in proportion to how well a node is seen.
         let share = if effort.is_exact { 1.0 } else { seen.sqrt() };
-        receivers.push(Receiver { point, lobe, seed, member, share });
+        receivers.push(Receiver { point, axis, seed, member, share });
         offsets.push(node_offset(node));
     }
-    let lights = gatherer.gather(&receivers, effort, world.settings.max_bounces - 1);
+    let lights = gatherer.gather(Kind::Smoke, &receivers, effort, world.settings.max_bounces - 1);
     for (offset, light) in offsets.into_iter().zip(lights) {
         nodes[offset] = light.with_w(0.0).into();
     }

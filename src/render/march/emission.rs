@@ -7,7 +7,7 @@ use std::f32::consts::PI;
 
 use glam::{Vec2, Vec3A, Vec4, Vec4Swizzles};
 
-use super::gather::{Effort, Gatherer, Receiver};
+use super::gather::{Effort, Gatherer, Kind, Receiver};
 use crate::grid::sparse::BRICK_SIDE;
 use crate::render::camera::Ray;
 use crate::render::light::{Light, Quad, Source};
@@ -76,15 +76,25 @@ impl Emitter<'_> {
         }
     }
 
-    /// The lines with these numbers, less those that carry nothing.
-    pub fn emit(&self, origin: Origin, seed: Seed, numbers: std::ops::Range<u32>) -> Vec<Launch> {
+    /// The lines with these numbers out of a `total`, less those that carry nothing.
+    ///
+    /// They go through the bricks in turn, so that photons that walk together share their memory.
+    pub fn emit(
+        &self,
+        origin: Origin,
+        seed: Seed,
+        numbers: std::ops::Range<u32>,
+        total: u32,
+    ) -> Vec<Launch> {
         let world = self.gatherer.world;
         let (places, turns) = (Strata::new(seed.with(0), 0, 1), Strata::new(seed.with(1), 0, 1));
         let mut launches = Vec::with_capacity(numbers.len());
         let (mut from_surfaces, mut receivers) = (Vec::new(), Vec::new());
         for number in numbers {
+            let place =
+                places.point(number).with_x(((f64::from(number) + 0.5) / f64::from(total)) as f32);
             let (point, u, seed) =
-                (self.point(places.point(number)), turns.point(number).xy(), places.seed(number));
+                (self.point(place), turns.point(number).xy(), places.seed(number));
             let direction = match origin {
                 Origin::Light(Light { source: Source::Quad(quad), color, .. }) => {
                     launches.extend(self.leave_quad(quad, *color, point, u, seed));
@@ -104,7 +114,7 @@ impl Emitter<'_> {
                     from_surfaces.push(Launch { bounces: 1, ..scaled(4.0 * PI * hit.albedo) });
                     receivers.push(Receiver {
                         point: hit.point,
-                        lobe: hit.vertex().lobe,
+                        axis: hit.normal,
                         seed,
                         member: 0,
                         share: 1.0,
@@ -114,6 +124,7 @@ impl Emitter<'_> {
             }
         }
         let lights = self.gatherer.gather(
+            Kind::Matte,
             &receivers,
             Effort::LEAST,
             world.settings.max_bounces.saturating_sub(3),

@@ -1,5 +1,6 @@
 //! The cells in which light is kept: their size, and how well the camera sees each.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use glam::{Affine3A, DAffine3, DVec3, IVec3, Vec3A};
@@ -35,6 +36,15 @@ const HEAD_START: f32 = 1.5;
 const HIDDEN: f32 = 5e-5;
 /// Fainter cells weigh as if they had this optical depth, so that a wisp has many to average over.
 const FAINTEST: f32 = 0.01;
+
+/// A brick's nodes along a Z curve, each with its place on it, so that eight in a row are neighbours.
+pub(super) static NODES_IN_Z_ORDER: LazyLock<Vec<(u32, IVec3)>> = LazyLock::new(|| {
+    let spread = |bits: i32| (0..4).map(|bit| (bits as u32 >> bit & 1) << (3 * bit)).sum::<u32>();
+    let place = |node: IVec3| spread(node.x) | spread(node.y) << 1 | spread(node.z) << 2;
+    let mut nodes: Vec<_> = cube(BRICK_SIDE + 1).map(|node| (place(node), node)).collect();
+    nodes.sort_unstable_by_key(|&(place, _)| place);
+    nodes
+});
 
 /// A cell's size: a level of the pyramid, or the finest voxels divided along each axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,33 +196,53 @@ fn look_at_brick(
     if !camera.sees(to_world.transform_point3a(Vec3A::splat(4.0)), 1.5 * BRICK_SIDE as f32 * side) {
         return None;
     }
-    let (mut rays, mut cells) =
+    let mut weight = vec![0.0; BRICK_VOXELS];
+    for (cell, weight) in cube(BRICK_SIDE).zip(&mut weight) {
+        let depth = side
+            * if spacing.divisions == 1 {
+                base.cell_mean(entry, cell)
+            } else {
+                let (doubled, period) = (2 * (part * BRICK_SIDE + cell) + 1, 2 * spacing.divisions);
+                let voxel = doubled / period;
+                base.read_linear(
+                    entry,
+                    voxel,
+                    (doubled - voxel * period).as_vec3a() * (0.5 * scale),
+                )
+            };
+        // A cell also shades itself. The fraction is near exp(−depth) and never vanishes.
+        *weight = if depth > 0.0 {
+            (depth / (1.0 + depth * (1.0 + 0.5 * depth.min(3.0)))).max(FAINTEST)
+        } else {
+            0.0
+        };
+    }
+
+    // Only photons need to know how well each cell is seen. Without them, blocks of eight will do.
+    let block = if world.settings.max_bounces > 1 { 1 } else { 2 };
+    let members: Vec<_> = cube(block).map(brick_offset).collect();
+    let (mut rays, mut firsts) =
         (Rays::with_capacity(BRICK_VOXELS), Vec::with_capacity(BRICK_VOXELS));
-    for cell in cube(BRICK_SIDE) {
-        let center = cell.as_vec3a() + 0.5;
-        let in_parent = ((part * BRICK_SIDE).as_vec3a() + center) * scale;
-        let voxel = in_parent.as_ivec3();
-        let extinction = base.read_linear(entry, voxel, in_parent - voxel.as_vec3a());
-        if extinction > 0.0 {
-            let point = to_world.transform_point3a(center);
+    for &(_, corner) in NODES_IN_Z_ORDER[..BRICK_VOXELS].iter().step_by(members.len()) {
+        let first = brick_offset(corner);
+        if members.iter().any(|member| weight[first + member] > 0.0) {
+            let point = to_world.transform_point3a(corner.as_vec3a() + 0.5 * block as f32);
             let (direction, distance) = (camera.position - point).normalize_and_length();
-            let head_start = distance.min(HEAD_START * side);
+            let head_start = distance.min(HEAD_START * block as f32 * side);
             rays.push(
                 &Ray { origin: point + direction * head_start, direction },
                 distance - head_start,
             );
-            let depth = extinction * side;
-            cells.push((brick_offset(cell), depth * (-depth.min(3.0)).exp()));
+            firsts.push(first);
         }
     }
-    let (mut sight, mut weight) = (vec![0.0; BRICK_VOXELS], vec![0.0; BRICK_VOXELS]);
-    let mut is_seen = false;
-    let through = gatherer.pyramid.transmittances(&rays, gatherer.pace(f32::INFINITY));
-    for ((offset, stopped), through) in cells.into_iter().zip(through) {
-        if through > HIDDEN {
-            (sight[offset], weight[offset], is_seen) =
-                (through, through * stopped.max(FAINTEST), true);
+    let through = gatherer.pyramid.transmittances(&rays.packets, gatherer.pace(f32::INFINITY));
+    let mut sight = vec![0.0; BRICK_VOXELS];
+    for (first, &through) in firsts.into_iter().zip(through.as_flattened()) {
+        for cell in members.iter().map(|member| first + member) {
+            sight[cell] = if through > HIDDEN && weight[cell] > 0.0 { through } else { 0.0 };
+            weight[cell] *= sight[cell];
         }
     }
-    is_seen.then_some(SeenBrick { index, sight, weight })
+    sight.iter().any(|&sight| sight > 0.0).then_some(SeenBrick { index, sight, weight })
 }

@@ -5,7 +5,9 @@ mod emission;
 mod gather;
 mod lattice;
 mod multiple;
+mod near;
 mod photons;
+mod scatter;
 mod shadow;
 mod steps;
 
@@ -13,9 +15,10 @@ use fearless_simd::dispatch;
 use glam::{DVec4, Vec3A, Vec4};
 
 use self::cache::LightCache;
-use self::gather::{Effort, Gatherer, Receiver};
+use self::gather::{Effort, Gatherer, Kind, Receiver};
 use self::lattice::{CACHE_BYTES, Lattice, Spacing};
 use self::multiple::Averaging;
+use self::near::NearLight;
 use self::shadow::Pyramid;
 use self::steps::{Marched, Scenery};
 use super::camera::Ray;
@@ -24,7 +27,7 @@ use super::lanes::{LANES, Rays};
 use super::path::{self, Route, Sampler};
 use super::surface::{Hit, Shows, reach};
 use super::world::World;
-use super::{Sightings, plain, tracking};
+use super::{Sightings, plain};
 
 /// A tile's pixels are marched with this many samples each at a time.
 const SAMPLES_AT_ONCE: u32 = 8;
@@ -63,8 +66,7 @@ pub(super) struct Marcher<'a> {
     gatherer: Gatherer<'a>,
     lattice: &'a Lattice,
     cache: LightCache,
-    /// Present where light scatters more than once.
-    averaging: Option<Averaging>,
+    near: Option<NearLight>,
 }
 
 /// One camera ray.
@@ -89,38 +91,33 @@ impl<'a> Marcher<'a> {
             Gatherer { world, pyramid: &layout.pyramid, first_step: lattice.spacing.voxels() };
         let mut cache = LightCache::new(&gatherer, lattice);
         let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();
-        let averaging = scatters_again.then(|| Averaging::new(&gatherer, lattice));
-        if let Some(averaging) = &averaging {
+        let mut near = None;
+        if scatters_again {
+            let averaging = Averaging::new(&gatherer, lattice);
             averaging.add_light(&gatherer, lattice, &mut cache.nodes);
+            near = NearLight::new(world, averaging.near_reach);
         }
-        Self { gatherer, lattice, cache, averaging }
+        Self { gatherer, lattice, cache, near }
     }
 
     pub fn shade(&self, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
         let world = self.gatherer.world;
         // With no smoke in view, the lattice has no nodes to read.
         let tile = Tile { has_smoke: tile.has_smoke && !self.cache.nodes.is_empty(), ..tile };
-        for mut round in rounds(world, Some((self.lattice, &self.cache)), tile) {
+        let scenery = Scenery::new(world).lit(self.lattice, &self.cache, self.near.as_ref());
+        for mut round in rounds(world, scenery, tile) {
             self.fill_gaps(tile, &mut round);
             let behind = self.light_surfaces(tile, &round);
-            let averaging = self.averaging.as_ref().filter(|averaging| self.is_near(averaging));
+
             for ((sample, &marched), behind) in
                 round.samples.iter().zip(&round.marched.rays).zip(behind)
             {
-                let mut smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
-                if let Some(averaging) = averaging {
-                    smoke += scattered_near_camera(world, averaging, tile, sample);
-                }
+                let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
                 seen.note_smoke(smoke);
                 sums[sample.pixel.number as usize] +=
                     (smoke.extend(1.0 - marched.w) + behind * marched.w).as_dvec4();
             }
         }
-    }
-
-    fn is_near(&self, averaging: &Averaging) -> bool {
-        let (center, radius) = self.gatherer.world.medium.density.ball();
-        center.distance(self.gatherer.world.camera.position) < radius + averaging.near_reach()
     }
 
     /// Gathers direct light at the steps where the cache leaves it out.
@@ -129,13 +126,13 @@ impl<'a> Marcher<'a> {
         let receivers = marched.gaps.iter().map(|gap| {
             let sample = &samples[gap.ray];
             let (seed, member) = tile.membership(&sample.pixel, sample.number);
-            let (point, lobe) =
-                (sample.ray.at(gap.distance), world.medium.lobe(sample.ray.direction));
+            let (point, axis) = (sample.ray.at(gap.distance), sample.ray.direction);
             let seed = seed.with((gap.distance / self.lattice.cell) as u32);
-            Receiver { point, lobe, seed, member, share: 1.0 }
+            Receiver { point, axis, seed, member, share: 1.0 }
         });
         let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
         let lights = self.gatherer.gather(
+            Kind::Smoke,
             &receivers.collect::<Vec<_>>(),
             effort,
             world.settings.max_bounces - 1,
@@ -163,7 +160,7 @@ impl<'a> Marcher<'a> {
                 let (seed, member) = tile.membership(&sample.pixel, sample.number);
                 receivers.push(Receiver {
                     point: hit.point,
-                    lobe: hit.vertex().lobe,
+                    axis: hit.normal,
                     seed,
                     member,
                     share: 1.0,
@@ -173,7 +170,7 @@ impl<'a> Marcher<'a> {
         }
         let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
         for ((owner, hit), light) in
-            owners.into_iter().zip(self.gatherer.gather(&receivers, effort, 0))
+            owners.into_iter().zip(self.gatherer.gather(Kind::SeenMatte, &receivers, effort, 0))
         {
             let (sample, direct) = (&round.samples[owner], Vec3A::from_vec4(light));
             behind[owner] = if hit.shows == Shows::Shadow {
@@ -189,27 +186,9 @@ impl<'a> Marcher<'a> {
     }
 }
 
-/// The multiple scattering that the cache leaves out next to the camera, by one traced path.
-fn scattered_near_camera(
-    world: &World,
-    averaging: &Averaging,
-    tile: Tile,
-    sample: &Sample,
-) -> Vec3A {
-    let mut sampler = Sampler::new(tile.seed_of(&sample.pixel).with(0), sample.number);
-    let (random, limit) = (&mut sampler.random, averaging.near_reach().min(reach(sample.hit)));
-    let collision =
-        tracking::collision(&world.medium.density, &sample.ray, limit, random.uniform(), random);
-    collision.map_or(Vec3A::ZERO, |distance| {
-        let vertex = path::smoke_vertex(world, &sample.ray, distance);
-        let light = path::bounced_light(world, vertex, Route::ThroughSmoke, &mut sampler);
-        light * (1.0 - averaging.cached_share(distance))
-    })
-}
-
 /// The `density` integrator: albedo × alpha, for smoke and for matte surfaces.
 pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
-    for round in rounds(world, None, tile) {
+    for round in rounds(world, Scenery::new(world), tile) {
         for (sample, &marched) in round.samples.iter().zip(&round.marched.rays) {
             let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
             seen.note_smoke(Vec3A::splat(1.0 - marched.w));
@@ -222,12 +201,7 @@ pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mu
 }
 
 /// Marches all of a tile's samples.
-fn rounds<'a>(
-    world: &'a World,
-    light: Option<(&'a Lattice, &'a LightCache)>,
-    tile: Tile,
-) -> impl Iterator<Item = Round> {
-    let scenery = Scenery { medium: world.medium, light, step_voxels: plain::step_voxels(world) };
+fn rounds<'a>(world: &'a World, scenery: Scenery<'a>, tile: Tile) -> impl Iterator<Item = Round> {
     let firsts = (0..tile.samples).step_by(SAMPLES_AT_ONCE as usize);
     firsts.take_while(|_| !crate::stop::requested()).map(move |first| {
         let numbers = first..tile.samples.min(first.saturating_add(SAMPLES_AT_ONCE));
@@ -246,7 +220,7 @@ fn rounds<'a>(
         jitters.resize(count.next_multiple_of(LANES), 0.0);
         if tile.has_smoke {
             let marched = &mut round.marched;
-            marched.rays.reserve(jitters.len());
+            
             dispatch!(crate::simd::level(), simd => steps::march(simd, scenery, &rays.packets, &jitters, marched));
         }
         round.marched.rays.resize(count, Vec4::W);

@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use super::emission::{Emitter, Origin};
 use super::gather::Gatherer;
 use super::lattice::Lattice;
-use super::photons::{self, Course, PHOTONS_PER_LINE};
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, brick_offset, cube};
+use super::near;
+use super::photons::{self, Bytes, Course, PHOTONS_PER_LINE};
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, cube};
 use crate::render::light::Source;
-use crate::render::volume::{BRICK_NODES, Node, node_offset};
+use crate::render::volume::{BRICK_NODES, Node};
 use crate::render::world::World;
 
 /// For each of the picture's samples.
@@ -23,7 +24,7 @@ const PHOTONS: f64 = 400_000.0;
 const PHOTONS_PER_PIXEL: f64 = 64.0;
 /// The standard deviation of the average, over the smoke's size, for one photon. It shrinks as the
 /// sixth root of their number, which keeps blur and noise in step.
-const BLUR: f32 = 0.24;
+const BLUR: f32 = 0.36;
 /// In cells.
 const LEAST_BLUR: f32 = 0.6;
 const MOST_BLUR: f32 = 6.0;
@@ -32,10 +33,12 @@ const REACH: f32 = 2.6;
 /// Photons are aimed at the first level with no more bricks than this.
 const TARGET_BRICKS: usize = 400;
 /// Lines that are emitted at a time, and the fewest that are summed apart.
-const LINES_AT_ONCE: u32 = 4096;
-const BATCH_LINES: u32 = 4 * LINES_AT_ONCE;
+const LINES_AT_ONCE: u32 = 2048;
+const BATCH_LINES: u32 = 8 * LINES_AT_ONCE;
 /// Within this many standard deviations of the camera, the average would mix different directions.
 const NEAR_CAMERA: f32 = 8.0;
+const TWICE: f32 = 1.0;
+const BIN: f32 = 1.6;
 
 /// Photons' sums over cubes of cells.
 pub(super) struct Averaging {
@@ -44,8 +47,8 @@ pub(super) struct Averaging {
     blur: f32,
     /// A bin is 2 to this power cells wide.
     bin_bits: u32,
-    /// In metres.
-    near_camera: f32,
+    /// Up to here, in metres from the camera, the light is left to [`near`].
+    pub near_reach: f32,
 }
 
 /// Some lines from one origin.
@@ -71,48 +74,44 @@ impl Averaging {
         Self {
             lines: photons / f64::from(PHOTONS_PER_LINE),
             blur,
-            bin_bits: ((2.0 * blur) as u32).max(1).ilog2(),
-            near_camera: NEAR_CAMERA * blur * lattice.cell,
+            bin_bits: ((BIN * blur) as u32).max(1).ilog2(),
+            near_reach: NEAR_CAMERA * blur * lattice.cell,
         }
-    }
-
-    /// Camera rays find this light for themselves up to here, in metres.
-    pub fn near_reach(&self) -> f32 {
-        2.0 * self.near_camera
-    }
-
-    /// The share of this light that the cache holds, at a distance from the camera.
-    #[inline]
-    pub fn cached_share(&self, distance: f32) -> f32 {
-        (distance / self.near_camera - 1.0).clamp(0.0, 1.0)
     }
 
     pub fn add_light(&self, gatherer: &Gatherer, lattice: &Lattice, nodes: &mut [Node]) {
         let mut bins = self.sum_photons(gatherer, lattice);
-        let side = BRICK_SIDE >> self.bin_bits;
-        let bricks =
-            bins.par_chunks_mut(side.pow(3) as usize).zip(lattice.weight.par_chunks(BRICK_VOXELS));
+        let (side, brick_bins) = (BRICK_SIDE >> self.bin_bits, BRICK_VOXELS >> (3 * self.bin_bits));
+        let bricks = bins.par_chunks_mut(brick_bins).zip(lattice.weight.par_chunks(BRICK_VOXELS));
         bricks.for_each(|(bins, weights)| {
-            for cell in cube(BRICK_SIDE) {
+            for (cell, weight) in cube(BRICK_SIDE).zip(weights) {
                 let bin = cell >> self.bin_bits;
-                bins[((bin.z * side + bin.y) * side + bin.x) as usize][3] +=
-                    weights[brick_offset(cell)];
+                bins[((bin.z * side + bin.y) * side + bin.x) as usize][3] += weight;
             }
         });
-        let (margin, taps) = self.taps();
+
+        // Averaging flattens peaks, and shifts slopes at the smoke's edge. Adding back what a first
+        // average missed, before a second, undoes most of that ("twicing": Tukey 1977).
+        let width = (1 << self.bin_bits) as f32;
+        let at_bins = self.filter((0..side).map(|bin| (bin as f32 + 0.5) * width));
+        let mut sharpened = bins.clone();
+        sharpened.par_chunks_mut(brick_bins).enumerate().for_each(|(slot, sharpened)| {
+            for (bin, mean) in sharpened.iter_mut().zip(at_bins.means(lattice, slot, &bins)) {
+                let sum = Vec4::from(*bin);
+                *bin = (sum + TWICE * (sum.with_w(0.0) - mean * sum.w)).into();
+            }
+        });
+        drop(bins);
+
+        let at_nodes = self.filter((0..=BRICK_SIDE).map(|node| node as f32));
         nodes.par_chunks_mut(BRICK_NODES).enumerate().for_each(|(slot, nodes)| {
-            let window = lattice.tree.window(slot, &bins, side, margin);
-            let sums = (0..3)
-                .fold(window, |values, _| resample(&values, (side + 2 * margin) as usize, &taps));
             let origin = lattice.tree.local_origin(slot);
-            for node in cube(BRICK_SIDE + 1) {
-                let (offset, point) = (node_offset(node), lattice.node_point(origin, node));
-                let sum = Vec4::from(sums[offset]);
-                if sum.w > 0.0 {
-                    let share = self.cached_share(point.distance(gatherer.world.camera.position));
-                    nodes[offset] =
-                        (Vec4::from(nodes[offset]) + sum.with_w(0.0) * (share / sum.w)).into();
-                }
+            let means = at_nodes.means(lattice, slot, &sharpened);
+            for ((node, mean), index) in nodes.iter_mut().zip(means).zip(cube(BRICK_SIDE + 1)) {
+                let distance =
+                    lattice.node_point(origin, index).distance(gatherer.world.camera.position);
+                let share = near::far_share(distance, self.near_reach);
+                *node = (Vec4::from(*node) + mean.max(Vec4::ZERO) * share).into();
             }
         });
     }
@@ -126,7 +125,8 @@ impl Averaging {
             .find(is_target)
             .unwrap_or(pyramid.levels() - 1);
         let emitter = Emitter { gatherer, target: pyramid.level(target) };
-        let course = Course { world, smoke, lattice, bin_bits: self.bin_bits };
+        let course =
+            Course { world, smoke, bytes: &Bytes::new(smoke), lattice, bin_bits: self.bin_bits };
         let count = lattice.weight.len() >> (3 * self.bin_bits);
         let cell_volume = smoke.voxel_volume() / f64::from(lattice.spacing.divisions.pow(3));
         let to_radiance =
@@ -142,7 +142,7 @@ impl Averaging {
                 let scale = (to_radiance / f64::from(batch.total)) as f32;
                 for first in batch.lines.clone().step_by(LINES_AT_ONCE as usize) {
                     let lines = first..batch.lines.end.min(first + LINES_AT_ONCE);
-                    let mut launches = emitter.emit(batch.origin, world.seed.with(!batch.number), lines);
+                    let mut launches = emitter.emit(batch.origin, world.seed.with(!batch.number), lines, batch.total);
                     launches.iter_mut().for_each(|launch| launch.power *= scale);
                     dispatch!(crate::simd::level(), simd => photons::walk(simd, course, &launches, bins));
                 }
@@ -178,31 +178,52 @@ impl Averaging {
         batches
     }
 
-    /// The bins that are needed around a brick, and for each node along an axis its bins' weights.
-    fn taps(&self) -> (i32, Vec<Vec<(usize, f32)>>) {
-        let width = (1 << self.bin_bits) as f32;
+    /// The average at some places along each axis of a brick, given in cells.
+    fn filter(&self, places: impl Iterator<Item = f32>) -> Filter {
+        let (width, side) = ((1 << self.bin_bits) as f32, BRICK_SIDE >> self.bin_bits);
         let margin = (REACH * self.blur / width - 0.5).ceil() as i32;
         // Summing into bins has already blurred by a box.
         let variance = self.blur.powi(2) - width * width / 12.0;
         let bell = |offset: f32| (-0.5 * offset * offset / variance).exp();
-        let taps_of = |node: i32| {
-            let bins = 0..(BRICK_SIDE >> self.bin_bits) + 2 * margin;
-            let offsets = bins.map(|bin| ((bin - margin) as f32 + 0.5) * width - node as f32);
+        let taps_of = |place: f32| {
+            let offsets = (-margin..side + margin).map(|bin| (bin as f32 + 0.5) * width - place);
             let weights = offsets.map(|offset| bell(offset) - bell(REACH * self.blur));
             weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect()
         };
-        (margin, (0..=BRICK_SIDE).map(taps_of).collect())
+        Filter { side, margin, taps: places.map(taps_of).collect() }
     }
 }
 
-/// Filters rows of `width` values, and makes their axis the slowest: three passes do every axis.
-fn resample(values: &[Node], width: usize, taps: &[Vec<(usize, f32)>]) -> Vec<Node> {
-    let mut filtered = Vec::with_capacity(values.len() / width * taps.len());
-    for taps in taps {
-        let sum = |row: &[Node]| {
-            taps.iter().map(|&(bin, weight)| Vec4::from(row[bin]) * weight).sum::<Vec4>()
-        };
-        filtered.extend(values.chunks_exact(width).map(|row| sum(row).to_array()));
+/// A Gaussian over bins, taken axis by axis.
+struct Filter {
+    /// Bins along a brick, and those that are needed on each side of it.
+    side: i32,
+    margin: i32,
+    /// For each place along an axis: its bins, and their weights.
+    taps: Vec<Vec<(usize, f32)>>,
+}
+
+impl Filter {
+    /// The weighted mean radiance at each place of a slot's brick, x fastest.
+    fn means(&self, lattice: &Lattice, slot: usize, bins: &[Node]) -> impl Iterator<Item = Vec4> {
+        let window = lattice.tree.window(slot, bins, self.side, self.margin);
+        let sums = (0..3).fold(window, |values, _| self.along_rows(&values));
+        sums.into_iter().map(|sum| Vec4::from(sum).with_w(0.0) / sum[3].max(f32::MIN_POSITIVE))
     }
-    filtered
+
+    /// Filters along the fastest axis and makes it the slowest, so three passes do every axis.
+    fn along_rows(&self, values: &[Node]) -> Vec<Node> {
+        let width = (self.side + 2 * self.margin) as usize;
+        let mut filtered = vec![[0.0; 4]; values.len() / width * self.taps.len()];
+        for (taps, filtered) in
+            self.taps.iter().zip(filtered.chunks_exact_mut(values.len() / width))
+        {
+            for &(bin, weight) in taps {
+                for (sum, value) in filtered.iter_mut().zip(values[bin..].iter().step_by(width)) {
+                    *sum = (Vec4::from(*sum) + Vec4::from(*value) * weight).into();
+                }
+            }
+        }
+        filtered
+    }
 }

@@ -1,24 +1,24 @@
 //! Walks photons through the smoke, and sums what they send toward the camera along the way.
 //!
-//! It is the path tracer's walk run backward, so `path` is the plain twin. A few hundred photons
+//! It is the path tracer's walk run backward, so `path` is the plain twin. A hundred photons or so
 //! take each part of a step together, so that their reads of memory overlap.
-
-use std::f32::consts::PI;
 
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use glam::{Vec2, Vec3A};
+use glam::{IVec3, Vec2, Vec3A, Vec4};
+use rayon::prelude::*;
 
 use super::emission::Launch;
 use super::lattice::Lattice;
-use crate::grid::sparse::BRICK_SIDE;
+use super::scatter::{cos_turn, phase, turn};
+use crate::grid::sparse::{BRICK_SIDE, cube};
 use crate::render::camera::Ray;
 use crate::render::lanes::{self, Floats, Ints, LANES, Mask, Stored, Vectors, chosen};
-use crate::render::phase::HenyeyGreenstein;
-use crate::render::random::{Random, Seed};
+
+use crate::render::random::{Random, Seed, uniform_lanes};
 use crate::render::surface::reach;
-use crate::render::volume::{Density, Node};
+use crate::render::volume::{BRICK_NODES, Density, Lookup, Node};
 use crate::render::world::World;
 
 const BUNDLES: usize = 16;
@@ -38,9 +38,35 @@ pub(super) struct Course<'a> {
     pub world: &'a World<'a>,
     /// The level that the lattice nests in.
     pub smoke: &'a Density,
+    pub bytes: &'a Bytes,
     pub lattice: &'a Lattice,
     /// A bin is 2 to this power cells wide.
     pub bin_bits: u32,
+}
+
+/// The smoke at a byte a voxel. Photons read memory at random, and wait for it most of the time.
+pub(super) struct Bytes {
+    /// Each slot's 9³ voxels, in 255ths of its peak.
+    voxels: Vec<u8>,
+    /// For each slot, the highest peak of its brick and the 26 around it.
+    majorants: Vec<f32>,
+}
+
+impl Bytes {
+    pub fn new(smoke: &Density) -> Self {
+        let tree = &smoke.tree;
+        let mut voxels = vec![0; tree.bricks.len() * BRICK_NODES];
+        let bricks = voxels.par_chunks_mut(BRICK_NODES).zip(&tree.bricks);
+        let majorants = bricks.map(|(voxels, &index): (_, &IVec3)| {
+            let entry = tree.find(index - tree.corner);
+            for (byte, voxel) in voxels.iter_mut().zip(cube(BRICK_SIDE + 1)) {
+                *byte = (smoke.voxel_of(entry, voxel) * (255.0 / entry.peak) + 0.5) as u8;
+            }
+            let around = cube(3).filter_map(|step| tree.get(index + step - 1));
+            around.map(|entry| entry.peak).fold(0.0, f32::max)
+        });
+        Self { majorants: majorants.collect(), voxels }
+    }
 }
 
 /// Eight photons.
@@ -50,7 +76,7 @@ struct Bundle {
     position: Stored,
     /// In the world.
     direction: Stored,
-    power: Stored,
+    power: [Vec4; LANES],
     /// Metres to the next surface.
     room: [f32; LANES],
     bounces: [f32; LANES],
@@ -61,12 +87,24 @@ struct Bundle {
     has_scattered: u64,
     /// Its last flight ended at a particle.
     has_collided: u64,
-    /// Where it is now.
-    peak: [f32; LANES],
-    slot: [i32; LANES],
-    extinction: [f32; LANES],
-    /// During its last flight.
+    lookup: Lookup,
+    /// One of the eight voxels around, and then its byte.
+    voxel: [u32; LANES],
+    byte: [i32; LANES],
+    /// During its last flight, and for the next.
     majorant: [f32; LANES],
+    next_majorant: [f32; LANES],
+    deposit: Deposit,
+}
+
+/// What eight photons leave where they are.
+#[derive(Clone, Copy, Default)]
+struct Deposit {
+    lookup: Lookup,
+    cell: [i32; LANES],
+    bin: [i32; LANES],
+    gain: [f32; LANES],
+    weight: [f32; LANES],
 }
 
 /// Adds to each bin: Σ power × phase toward the camera × track length × the cell's weight.
@@ -90,10 +128,20 @@ pub(super) fn walk<S: Simd>(simd: S, course: Course, launches: &[Launch], bins: 
             }
         }
         for bundle in &mut bundles[..busy] {
-            bundle.read_smoke(simd, course);
+            bundle.aim(simd, course);
+            bundle.aim_deposit(simd, course);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.deposit(simd, course, bins);
+            bundle.find_bricks(course);
+        }
+        for bundle in &mut bundles[..busy] {
+            bundle.place_deposit(simd, course.bin_bits);
+        }
+        for bundle in &mut bundles[..busy] {
+            bundle.load(course);
+        }
+        for bundle in &mut bundles[..busy] {
+            bundle.deposit(simd, bins);
         }
         for bundle in &mut bundles[..busy] {
             bundle.scatter(simd, course);
@@ -108,7 +156,7 @@ impl Bundle {
     #[inline(always)]
     fn start(&mut self, lane: usize, course: Course, launch: &Launch, seed: Seed) {
         if let Some(entry) = self.enter(lane, course, &launch.ray, launch.room) {
-            self.power.set(lane, launch.power);
+            self.power[lane] = launch.power.extend(0.0);
             (self.room[lane], self.bounces[lane]) = (launch.room - entry, launch.bounces as f32);
             self.random[lane] = seed.0;
             self.has_scattered &= !(1 << lane);
@@ -131,27 +179,49 @@ impl Bundle {
         Ray { origin, direction: self.direction.get(lane) }
     }
 
+    /// Picks one of the eight voxels around, with its trilinear weight as the odds. On average that
+    /// is the interpolated extinction, which is all that delta tracking needs.
     #[inline(always)]
-    fn read_smoke<S: Simd>(&mut self, simd: S, course: Course) {
-        let places = course.smoke.tree.locate(self.position.load(simd));
-        (self.slot, self.peak) = (*places.slot, *places.peak);
-        self.extinction = *course.smoke.read_lanes(&places);
+    fn aim<S: Simd>(&mut self, simd: S, course: Course) {
+        let [x, y, z] = course.smoke.tree.aim(&mut self.lookup, self.position.load(simd));
+        // One number's 24 bits serve the three axes.
+        let u = uniform_lanes(simd, &mut self.random);
+        let u = Vectors { x: u, y: (u * 256.0).fract(), z: (u * 65536.0).fract() + 1.0 / 512.0 };
+        let rounded = self.lookup.fraction.load(simd) + u;
+        let steps: [Ints<S>; 3] = [rounded.x.to_int(), rounded.y.to_int(), rounded.z.to_int()];
+        self.voxel =
+            *((z + steps[2].min(1)) * 81 + (y + steps[1].min(1)) * 9 + x + steps[0].min(1))
+                .cast_unsigned();
+    }
+
+    #[inline(always)]
+    fn find_bricks(&mut self, Course { smoke, bytes, lattice, .. }: Course) {
+        for lane in 0..LANES {
+            let entry = smoke.tree.entry(&self.lookup, lane);
+            (self.lookup.slot[lane], self.lookup.peak[lane]) = (entry.slot as i32, entry.peak);
+            // An empty cell's slot is no brick's. Its peak is not above zero, so nothing comes of it.
+            let slot = (entry.slot as usize).min(bytes.majorants.len() - 1);
+            self.voxel[lane] += (slot * BRICK_NODES) as u32;
+            self.next_majorant[lane] = bytes.majorants[slot];
+            let entry = lattice.tree.entry(&self.deposit.lookup, lane);
+            let lookup = &mut self.deposit.lookup;
+            (lookup.slot[lane], lookup.peak[lane]) = (entry.slot as i32, entry.peak);
+        }
     }
 
     /// A particle, real or not, stands for one mean free path of the track.
     #[inline(always)]
-    fn deposit<S: Simd>(&self, simd: S, course: Course, bins: &mut [Node]) {
-        let Course { world, smoke, lattice, bin_bits } = course;
+    fn aim_deposit<S: Simd>(&mut self, simd: S, course: Course) {
+        let Course { world, smoke, lattice, bin_bits, .. } = course;
         let position = self.position.load(simd);
         let shift =
             (smoke.tree.corner * lattice.spacing.divisions - lattice.tree.corner) * BRICK_SIDE;
         let divisions = Floats::splat(simd, lattice.spacing.divisions as f32);
         let local = Vectors::splat(simd, shift.as_vec3a()).along(position, divisions);
-        let places = lattice.tree.locate(local);
-        let counts =
-            Mask::from_bitmask(simd, self.is_alive & self.has_collided & self.has_scattered)
-                & places.occupied()
-                & is_inside(local, lattice.tree.high);
+        let [x, y, z] = lattice.tree.aim(&mut self.deposit.lookup, local);
+        let bits = 3 - bin_bits;
+        self.deposit.cell = *((z << 3 | y) << 3 | x);
+        self.deposit.bin = *(((z >> bin_bits) << bits | y >> bin_bits) << bits | x >> bin_bits);
 
         let camera = smoke.world_to_local.transform_point3a(world.camera.position);
         let toward =
@@ -161,42 +231,66 @@ impl Bundle {
         // In cells, so that the sums do not depend on the size of the scene.
         let gain = phase(world.medium.phase, cos)
             / (Floats::simd_from(simd, self.majorant) * lattice.cell);
+        let counts =
+            Mask::from_bitmask(simd, self.is_alive & self.has_collided & self.has_scattered);
+        self.deposit.gain =
+            *(counts & local.is_inside(lattice.tree.high)).select(gain, Floats::splat(simd, 0.0));
+    }
 
-        let [x, y, z] = [places.cell[0] & 7, places.cell[1] & 7, places.cell[2] & 7];
-        let cell = ((places.slot << 3 | z) << 3 | y) << 3 | x;
-        let bits = 3 - bin_bits;
-        let bin =
-            ((places.slot << bits | z >> bin_bits) << bits | y >> bin_bits) << bits | x >> bin_bits;
-        // Idle lanes add nothing to the first bin, which is quicker than asking.
-        let zero = Ints::splat(simd, 0);
-        let (cell, bin) = (counts.select(cell, zero), counts.select(bin, zero));
-        let gain = counts.select(gain, Floats::splat(simd, 0.0));
+    /// Makes the cells and bins count from the first brick's. Idle lanes add nothing to the very
+    /// first, which is quicker than asking.
+    #[inline(always)]
+    fn place_deposit<S: Simd>(&mut self, simd: S, bin_bits: u32) {
+        let Deposit { lookup, cell, bin, gain, .. } = &mut self.deposit;
+        let (places, zero) = (lookup.places(simd), Ints::splat(simd, 0));
+        let counts = places.occupied() & Floats::simd_from(simd, *gain).simd_gt(0.0);
+        *cell = *counts.select(places.slot << 9 | Ints::simd_from(simd, *cell), zero);
+        *bin =
+            *counts.select(places.slot << (9 - 3 * bin_bits) | Ints::simd_from(simd, *bin), zero);
+        *gain = *counts.select(Floats::simd_from(simd, *gain), Floats::splat(simd, 0.0));
+    }
+
+    /// The loads that miss the caches. With nothing else in their loop, many are under way at once.
+    #[inline(always)]
+    fn load(&mut self, Course { bytes, lattice, .. }: Course) {
         for lane in 0..LANES {
-            let power = f32x4::simd_from(simd, self.power.get(lane).extend(0.0).to_array());
+            self.byte[lane] = bytes.voxels[self.voxel[lane] as usize].into();
+            self.deposit.weight[lane] = lattice.weight[self.deposit.cell[lane] as u32 as usize];
+        }
+    }
+
+    #[inline(always)]
+    fn deposit<S: Simd>(&self, simd: S, bins: &mut [Node]) {
+        let Deposit { bin, gain, weight, .. } = &self.deposit;
+        for lane in 0..LANES {
             let sum = &mut bins[bin[lane] as u32 as usize];
-            let gain = gain[lane] * lattice.weight[cell[lane] as u32 as usize];
-            *sum = *power.mul_add(gain, *sum);
+            *sum = *f32x4::simd_from(simd, self.power[lane].to_array())
+                .mul_add(gain[lane] * weight[lane], *sum);
         }
     }
 
     #[inline(always)]
     fn scatter<S: Simd>(&mut self, simd: S, course: Course) {
         let (world, medium) = (course.world, course.world.medium);
-        let u = lanes::uniform(simd, &mut self.random) * Floats::simd_from(simd, self.majorant);
-        let extinction = Floats::simd_from(simd, self.extinction).min(self.majorant);
+        let u = uniform_lanes(simd, &mut self.random) * Floats::simd_from(simd, self.majorant);
+        let extinction = (Floats::simd_from(simd, self.lookup.peak)
+            * (1.0 / 255.0)
+            * Ints::simd_from(simd, self.byte).to_float::<Floats<S>>())
+        .min(self.majorant);
         let is_real =
             Mask::from_bitmask(simd, self.is_alive & self.has_collided) & u.simd_lt(extinction);
 
         // Russian roulette with the albedo's own odds, so that a photon's power never grows.
-        let mut albedo = Vectors::splat(simd, medium.albedo);
-        if medium.tint.is_some() {
-            let mut albedos = Stored::default();
+        let mut survival = Floats::splat(simd, medium.albedo.max_element());
+        if medium.tint.is_some() || medium.albedo != Vec3A::splat(medium.albedo.x) {
             for lane in chosen(is_real) {
-                albedos.set(lane, medium.albedo_at(self.ray(lane, course).origin));
+                let tinted =
+                    medium.tint.as_ref().map(|_| medium.albedo_at(self.ray(lane, course).origin));
+                let albedo = tinted.unwrap_or(medium.albedo);
+                survival[lane] = albedo.max_element();
+                self.power[lane] *= albedo.extend(0.0) / survival[lane].max(f32::MIN_POSITIVE);
             }
-            albedo = albedos.load(simd);
         }
-        let survival = albedo.x.max(albedo.y).max(albedo.z);
         let bounces = Floats::simd_from(simd, self.bounces);
         let goes_on = is_real
             & u.simd_lt(extinction * survival)
@@ -204,12 +298,9 @@ impl Bundle {
         self.is_alive &= !(is_real & !goes_on).to_bitmask();
         self.has_scattered |= goes_on.to_bitmask();
         self.bounces = *goes_on.select(bounces + 1.0, bounces);
-        let power = self.power.load(simd);
-        self.power = (power * albedo * survival.recip()).or(goes_on, power).store();
-
         let direction = self.direction.load(simd);
-        let cos = cos_turn(medium.phase, lanes::uniform(simd, &mut self.random));
-        let turned = turn(direction, cos, lanes::uniform(simd, &mut self.random));
+        let cos = cos_turn(medium.phase, uniform_lanes(simd, &mut self.random));
+        let turned = turn(direction, cos, uniform_lanes(simd, &mut self.random));
         self.direction = turned.or(goes_on, direction).store();
         if !world.surfaces.is_empty() {
             for lane in chosen(goes_on) {
@@ -218,24 +309,29 @@ impl Bundle {
         }
     }
 
-    /// To the next particle, the side of the brick or a surface, whichever is nearest.
+    /// To the next particle or a surface, but no further than a brick's width or the empty space.
     #[inline(always)]
     fn fly<S: Simd>(&mut self, simd: S, course: Course) {
         let (tree, cell) = (&course.smoke.tree, course.lattice.cell);
         let position = self.position.load(simd);
-        let places = tree.place(position, self.slot.simd_into(simd), self.peak.simd_into(simd));
+        let places = self.lookup.places(simd);
         let direction = self.direction.load(simd).turned(&course.smoke.world_to_local.matrix3);
         let room = Floats::simd_from(simd, self.room);
-        let limit = tree.exits(&places, direction.inverse()).min(room);
-        let majorant = places.peak.max(FEWEST_PARTICLES / cell).min(MOST_PARTICLES / cell);
-        let u = Floats::splat(simd, 1.0) - lanes::uniform(simd, &mut self.random);
+        let brick = Floats::splat(simd, BRICK_SIDE as f32)
+            / direction.x.abs().max(direction.y.abs()).max(direction.z.abs());
+        let limit =
+            places.occupied().select(brick, tree.exits(&places, direction.inverse())).min(room);
+        let majorant = Floats::simd_from(simd, self.next_majorant)
+            .max(FEWEST_PARTICLES / cell)
+            .min(MOST_PARTICLES / cell);
+        let u = Floats::splat(simd, 1.0) - uniform_lanes(simd, &mut self.random);
         let flight = -lanes::logarithm(u) / majorant;
         let collides = places.occupied() & flight.simd_lt(limit);
         let length = collides.select(flight, limit);
 
         let is_alive = Mask::from_bitmask(simd, self.is_alive);
         let moved = position.along(direction, length);
-        let leaves = is_alive & !(is_inside(moved, tree.high) & length.simd_lt(room));
+        let leaves = is_alive & !(moved.is_inside(tree.high) & length.simd_lt(room));
         let stays = is_alive & !leaves;
         self.position = moved.or(stays, position).store();
         (self.room, self.majorant) = (*(room - length), *majorant);
@@ -258,7 +354,7 @@ impl Bundle {
             if random.uniform() >= survival || self.bounces[lane] >= bounce_limit(course.world) {
                 return;
             }
-            self.power.set(lane, self.power.get(lane) * hit.albedo / survival);
+            self.power[lane] *= hit.albedo.extend(0.0) / survival;
             let direction = hit.vertex().lobe.sample(Vec2::new(random.uniform(), random.uniform()));
             let ray = Ray { origin: hit.point, direction };
             next = course.world.surfaces.hit(&ray, f32::INFINITY);
@@ -274,40 +370,4 @@ impl Bundle {
 #[inline(always)]
 fn bounce_limit(world: &World) -> f32 {
     world.settings.max_bounces.min(MOST_BOUNCES) as f32
-}
-
-#[inline(always)]
-fn is_inside<S: Simd>(local: Vectors<S>, high: Vec3A) -> Mask<S> {
-    let inside = local.clamped(high);
-    inside.x.simd_eq(local.x) & inside.y.simd_eq(local.y) & inside.z.simd_eq(local.z)
-}
-
-/// [`HenyeyGreenstein::pdf`], lane by lane.
-#[inline(always)]
-fn phase<S: Simd>(phase: HenyeyGreenstein, cos_turn: Floats<S>) -> Floats<S> {
-    let g = phase.g;
-    let base = cos_turn.mul_add(-2.0 * g, 1.0 + g * g).max(phase.least_base());
-    Floats::splat(base.token(), (1.0 - g * g) / (4.0 * PI)) / (base * base.sqrt())
-}
-
-/// [`HenyeyGreenstein::cos_turn`], lane by lane.
-#[inline(always)]
-fn cos_turn<S: Simd>(HenyeyGreenstein { g }: HenyeyGreenstein, u: Floats<S>) -> Floats<S> {
-    let even = u.mul_sub(2.0, 1.0);
-    let bent = (even + g) / even.mul_add(g, 1.0);
-    bent.mul_sub(bent, 1.0).mul_add(-0.5 * g, bent).max(-1.0).min(1.0)
-}
-
-/// [`crate::render::phase::turn`], lane by lane, with the axes of Duff et al. (2017).
-#[inline(always)]
-fn turn<S: Simd>(axis: Vectors<S>, cos: Floats<S>, around: Floats<S>) -> Vectors<S> {
-    let Vectors { x, y, z } = axis;
-    let sign = Floats::splat(x.token(), 1.0).copysign(z);
-    let a = -(sign + z).recip();
-    let b = x * y * a;
-    let across = Vectors { x: (sign * x * x).mul_add(a, 1.0), y: sign * b, z: -sign * x };
-    let up = Vectors { x: b, y: (y * y).mul_add(a, sign), z: -y };
-    let (sin, side) = ((-cos).mul_add(cos, 1.0).sqrt(), lanes::on_circle(around));
-    let turned = (axis * cos).along(across, side[0] * sin).along(up, side[1] * sin);
-    turned * turned.dot(turned).mul_add(-0.5, 1.5)
 }

@@ -4,11 +4,18 @@ use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::render::lanes::{self, Floats, LANES, Packet, Rays};
-use crate::render::volume::Density;
+use crate::render::lanes::{self, Floats, LANES, Packet, bits};
+use crate::render::volume::{Course, Density, Probe};
 
 /// A ray stops at this optical depth: one part in 60,000 is left.
 const BLACK: f32 = 11.0;
+/// The length of a ray that is known to get no light.
+pub(super) const BLOCKED: f32 = -1.0;
+/// Packets that step together. Their state stays in the first-level cache.
+const PACKETS_AT_ONCE: usize = 16;
+/// In the voxels of the level that is read. Coarse voxels smear smoke across a ray and darken it,
+/// and long steps miss some and lighten it. At this length the two were measured to cancel.
+const LONGEST_STEP: f32 = 4.0;
 /// The coarsest level is the first with no more bricks than this.
 const FEWEST_BRICKS: usize = 32;
 const MOST_LEVELS: usize = 8;
@@ -50,12 +57,29 @@ impl<'a> Pyramid<'a> {
         if level == 0 { self.finest } else { &self.coarser[level - 1] }
     }
 
-    /// Each ray's transmittance, in order, and then some padding.
-    pub fn transmittances(&self, rays: &Rays, pace: Pace) -> Vec<f32> {
-        let mut through = vec![0.0; rays.packets.len() * LANES];
-        dispatch!(crate::simd::level(), simd => transmit(simd, self, &rays.packets, pace, &mut through));
+    /// Each ray's transmittance.
+    pub fn transmittances(&self, packets: &[Packet], pace: Pace) -> Vec<[f32; LANES]> {
+        let mut through = vec![[0.0; LANES]; packets.len()];
+        dispatch!(crate::simd::level(), simd => transmit(simd, self, packets, pace, &mut through));
         through
     }
+}
+
+/// A packet on its way.
+#[derive(Clone, Copy, Default)]
+struct Walker {
+    probe: Probe,
+    course: Course,
+    /// The metres in which each ray passes one of the finest voxels.
+    voxel: [f32; LANES],
+    /// Where the ray ends, and where the steps of the present length do.
+    limit: [f32; LANES],
+    stage_end: [f32; LANES],
+    /// Along `course`.
+    reached: [f32; LANES],
+    /// Of the step that is being read.
+    length: [f32; LANES],
+    depth: [f32; LANES],
 }
 
 #[simd]
@@ -64,53 +88,107 @@ pub(super) fn transmit<S: Simd>(
     pyramid: &Pyramid,
     packets: &[Packet],
     pace: Pace,
-    through: &mut [f32],
+    through: &mut [[f32; LANES]],
 ) {
-    for (packet, through) in packets.iter().zip(through.chunks_exact_mut(LANES)) {
-        let (origin, direction) = (packet.origin.load(simd), packet.direction.load(simd));
-        let local = direction.turned(&pyramid.finest.world_to_local.matrix3);
-        let voxel = local.dot(local).max(f32::MIN_POSITIVE).sqrt().recip();
-        let mut limit = Floats::simd_from(simd, packet.length);
-        let (mut depth, mut from) = (Floats::splat(simd, 0.0), Floats::splat(simd, 0.0));
-        let mut step_voxels = pace.first_step;
-        loop {
-            let level = ((step_voxels as u32).max(1).ilog2() as usize).min(pyramid.levels() - 1);
-            let density = pyramid.level(level);
-            let mut crossings = density.cross_lanes(origin, direction, [from, limit]);
-            limit = crossings.start + crossings.length;
-            let is_last = level + 1 == pyramid.levels() && step_voxels >= 1.0;
-            let step = voxel * step_voxels;
-            let to =
-                if is_last { limit } else { (step * (2.0 * pace.steps_per_doubling)).min(limit) };
-            crossings.length = crossings.length.min(to - crossings.start);
-
-            // The midpoint rule, with a short last step.
-            let mut reached = Floats::splat(simd, 0.0);
-            loop {
-                let left = crossings.length - reached;
-                let is_going = left.simd_gt(step * 0.01) & depth.simd_lt(BLACK);
-                if !is_going.any_true() {
-                    break;
-                }
-                let length = is_going.select(left.min(step), Floats::splat(simd, 0.0));
-                let middle = length.mul_add(0.5, reached);
-                let places =
-                    density.tree.locate(crossings.origin.along(crossings.direction, middle));
-                if (places.occupied() & is_going).any_true() {
-                    depth = density.read_lanes(&places).mul_add(length, depth);
-                    reached += step;
-                } else {
-                    reached = (middle + density.tree.exits(&places, crossings.inverse))
-                        .max(reached + step);
-                }
-            }
-            if !(to.simd_lt(limit) & depth.simd_lt(BLACK)).any_true() {
-                break;
-            }
-            (from, step_voxels) = (to, 2.0 * step_voxels);
+    let zero = Floats::splat(simd, 0.0);
+    let mut walkers = [Walker::default(); PACKETS_AT_ONCE];
+    for (packets, through) in
+        packets.chunks(PACKETS_AT_ONCE).zip(through.chunks_mut(PACKETS_AT_ONCE))
+    {
+        for (walker, packet) in walkers.iter_mut().zip(packets) {
+            let local = packet.direction.load(simd).turned(&pyramid.finest.world_to_local.matrix3);
+            walker.voxel = *local.dot(local).max(f32::MIN_POSITIVE).sqrt().recip();
+            walker.depth =
+                *Floats::simd_from(simd, packet.length).simd_eq(BLOCKED).select(zero + BLACK, zero);
+            (walker.limit, walker.stage_end) = (packet.length, *zero);
         }
-        let left =
-            depth.simd_lt(BLACK).select(lanes::transmittance(depth), Floats::splat(simd, 0.0));
-        left.store_slice(through);
+        let mut unfinished = u32::MAX >> (32 - packets.len());
+        let mut step_voxels = pace.first_step;
+        while unfinished != 0 {
+            let voxels = (step_voxels / LONGEST_STEP).max(pace.first_step);
+            let level = ((voxels as u32).max(1).ilog2() as usize).min(pyramid.levels() - 1);
+            let is_last = step_voxels >= LONGEST_STEP * (1 << (pyramid.levels() - 1)) as f32;
+            let end_voxels =
+                if is_last { f32::INFINITY } else { 2.0 * pace.steps_per_doubling * step_voxels };
+            let density = pyramid.level(level);
+            for number in bits(unfinished) {
+                walkers[number].begin_stage(simd, density, &packets[number], end_voxels);
+            }
+            let mut busy = unfinished;
+            while busy != 0 {
+                for number in bits(busy) {
+                    busy &=
+                        !(u32::from(!walkers[number].aim(simd, density, step_voxels)) << number);
+                }
+                for number in bits(busy) {
+                    density.fetch(&mut walkers[number].probe);
+                }
+                for number in bits(busy) {
+                    walkers[number].advance(simd, density);
+                }
+            }
+            for number in bits(unfinished) {
+                let Walker { stage_end, limit, depth, .. } = &walkers[number];
+                let goes_on = Floats::simd_from(simd, *stage_end).simd_lt(*limit)
+                    & Floats::simd_from(simd, *depth).simd_lt(BLACK);
+                unfinished &= !(u32::from(!goes_on.any_true()) << number);
+            }
+            step_voxels *= 2.0;
+        }
+        for (walker, through) in walkers.iter().zip(through) {
+            let depth = Floats::simd_from(simd, walker.depth);
+            *through = *depth.simd_lt(BLACK).select(lanes::transmittance(depth), zero);
+        }
+    }
+}
+
+impl Walker {
+    #[inline(always)]
+    fn begin_stage<S: Simd>(
+        &mut self,
+        simd: S,
+        density: &Density,
+        packet: &Packet,
+        end_voxels: f32,
+    ) {
+        self.course = density
+            .course(packet, [self.stage_end.simd_into(simd), Floats::simd_from(simd, self.limit)]);
+        let (start, length) = (
+            Floats::simd_from(simd, self.course.start),
+            Floats::simd_from(simd, self.course.length),
+        );
+        let end = (Floats::simd_from(simd, self.voxel) * end_voxels).min(start + length);
+        (self.limit, self.stage_end) = (*(start + length), *end);
+        (self.course.length, self.reached) = (*length.min(end - start), [0.0; LANES]);
+    }
+
+    /// At the middle of the next step, the last of which is short. Says whether any ray has one.
+    #[inline(always)]
+    fn aim<S: Simd>(&mut self, simd: S, density: &Density, step_voxels: f32) -> bool {
+        let (reached, step) = (
+            Floats::simd_from(simd, self.reached),
+            Floats::simd_from(simd, self.voxel) * step_voxels,
+        );
+        let left = Floats::simd_from(simd, self.course.length) - reached;
+        let is_going =
+            left.simd_gt(step * 0.01) & Floats::simd_from(simd, self.depth).simd_lt(BLACK);
+        let length = left.min(step);
+        (self.length, self.reached) =
+            (*is_going.select(length, Floats::splat(simd, 0.0)), *(reached + step));
+        density.aim(&mut self.probe, self.course.at(length.mul_add(0.5, reached)));
+        is_going.any_true()
+    }
+
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, simd: S, density: &Density) {
+        let (places, length) =
+            (self.probe.lookup.places(simd), Floats::simd_from(simd, self.length));
+        if (places.peak * length).simd_gt(0.0).any_true() {
+            self.depth = *density.extinctions(simd, &self.probe).mul_add(length, self.depth);
+        } else {
+            let beyond =
+                length.mul_add(-0.5, density.tree.exits(&places, self.course.inverse.load(simd)));
+            self.reached = *(beyond.max(0.0) + Floats::simd_from(simd, self.reached));
+        }
     }
 }

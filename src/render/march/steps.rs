@@ -3,22 +3,69 @@
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use glam::{Vec3A, Vec4};
+use glam::{Affine3A, Vec3A, Vec4};
 
 use super::cache::LightCache;
 use super::lattice::Lattice;
-use crate::render::lanes::{self, Floats, LANES, Packet, chosen};
+use super::near::NearLight;
+use crate::render::camera::Pinhole;
+use crate::render::lanes::{self, Floats, LANES, Packet};
 use crate::render::plain::OPAQUE;
-use crate::render::volume::{Node, Places, read_lane};
-use crate::render::world::Medium;
+use crate::render::volume::{BRICK_NODES, BrickTree, Course, Lookup, Node, Probe, read_lane};
+use crate::render::world::{Medium, World};
 
-/// What camera rays read.
+/// Packets that step together. Their state stays in the first-level cache.
+const PACKETS_AT_ONCE: usize = 16;
+/// Light is smooth, so steps in a row share one reading of it, at their centroid. The error goes as
+/// the light that they stop times the square of their length in cells. This much is allowed.
+const STRETCH_ERROR: f32 = 0.4;
+const LONGEST_STRETCH: f32 = 4.0;
+/// The automatic step doubles once a packet's transmittance is below this, and again at its square.
+const DIM: f32 = 0.15;
+
+/// What camera rays read, and how finely.
 #[derive(Clone, Copy)]
 pub(super) struct Scenery<'a> {
-    pub medium: &'a Medium,
+    medium: &'a Medium,
     /// Without it, the light is 1 everywhere.
-    pub light: Option<(&'a Lattice, &'a LightCache)>,
-    pub step_voxels: f32,
+    light: Option<(&'a Lattice, &'a LightCache)>,
+    near: Option<&'a NearLight>,
+    camera: Pinhole,
+    step_voxels: f32,
+    step_cells: f32,
+    stretch_error: f32,
+    dim: f32,
+}
+
+impl<'a> Scenery<'a> {
+    pub fn new(world: &World<'a>) -> Self {
+        let step_voxels = crate::render::plain::step_voxels(world);
+        let slack = (world.settings.samples as f32 / 4.0).max(1.0).sqrt().recip();
+        Self {
+            medium: world.medium,
+            light: None,
+            near: None,
+            camera: world.camera,
+            step_voxels,
+            step_cells: step_voxels,
+            stretch_error: STRETCH_ERROR * slack,
+            dim: if world.settings.step.is_none() { DIM * slack } else { 0.0 },
+        }
+    }
+
+    pub fn lit(
+        self,
+        lattice: &'a Lattice,
+        cache: &'a LightCache,
+        near: Option<&'a NearLight>,
+    ) -> Self {
+        Self {
+            light: Some((lattice, cache)),
+            near,
+            step_cells: self.step_voxels / lattice.spacing.voxels(),
+            ..self
+        }
+    }
 }
 
 /// What camera rays found.
@@ -29,7 +76,7 @@ pub(super) struct Marched {
     pub gaps: Vec<Gap>,
 }
 
-/// A step whose direct light is not in the cache.
+/// A place whose direct light is not in the cache.
 pub(super) struct Gap {
     pub ray: usize,
     pub distance: f32,
@@ -37,7 +84,35 @@ pub(super) struct Gap {
     pub gain: Vec3A,
 }
 
-/// `jitters` holds the share of a step at which each ray begins.
+/// A packet on its way.
+#[derive(Clone, Copy, Default)]
+struct Walker {
+    probe: Probe,
+    course: Course,
+    number: usize,
+    step: [f32; LANES],
+    jitter: [f32; LANES],
+    /// Where the present step begins, and where it is read.
+    reached: [f32; LANES],
+    here: [f32; LANES],
+    through: [f32; LANES],
+    /// The present step, in first steps.
+    stride: f32,
+    /// The steps since light was last read: what they stopped, its moment, and their length in cells.
+    stopped: [f32; LANES],
+    moment: [f32; LANES],
+    cells: f32,
+}
+
+/// Steps in a row that share one reading of the light.
+#[derive(Clone, Copy)]
+struct Stretch {
+    number: usize,
+    distance: [f32; LANES],
+    stopped: [f32; LANES],
+}
+
+/// `jitters` holds the share of a step at which each ray is read.
 #[simd]
 pub(super) fn march<S: Simd>(
     simd: S,
@@ -46,88 +121,204 @@ pub(super) fn march<S: Simd>(
     jitters: &[f32],
     marched: &mut Marched,
 ) {
-    let (density, zero) = (&scenery.medium.density, Floats::splat(simd, 0.0));
-    let has_gaps = scenery.light.is_some_and(|(_, cache)| cache.has_gaps);
-    let to_lattice =
-        scenery.light.map_or(density.world_to_local, |(lattice, _)| lattice.world_to_local);
-    for (number, (packet, jitter)) in packets.iter().zip(jitters.chunks_exact(LANES)).enumerate() {
-        let (origin, direction) = (packet.origin.load(simd), packet.direction.load(simd));
-        let ray = density.cross_lanes(origin, direction, [zero, packet.length.simd_into(simd)]);
-        let lattice_direction = direction.turned(&to_lattice.matrix3);
-        let lattice_origin = origin.moved(&to_lattice).along(lattice_direction, ray.start);
-        let per_step =
-            ray.direction.dot(ray.direction).max(f32::MIN_POSITIVE).sqrt() / scenery.step_voxels;
-        let step = per_step.recip();
-
-        let mut distance = Floats::from_slice(simd, jitter) * step;
-        let mut through = Floats::splat(simd, 1.0);
-        let mut sums = [f32x4::splat(simd, 0.0); LANES];
-        loop {
-            let is_going = distance.simd_lt(ray.length) & through.simd_ge(OPAQUE);
-            if !is_going.any_true() {
-                break;
-            }
-            let places = density.tree.locate(ray.origin.along(ray.direction, distance));
-            let here = distance;
-            // The second term only tells on a ray so long that a step is lost to rounding.
-            distance += step.max(distance * (2.0 * f32::EPSILON));
-            if !(places.occupied() & is_going).any_true() {
-                let skipped = (density.tree.exits(&places, ray.inverse) * per_step).floor();
-                distance = skipped.mul_add(step, distance);
-                continue;
-            }
-            let depth = is_going.select(density.read_lanes(&places) * step, zero);
-            let is_smoke = depth.simd_gt(0.0);
-            if !is_smoke.any_true() {
-                continue;
-            }
-            let stopped = through - through * lanes::transmittance(depth);
-            through -= stopped;
-
-            let mut lights = [f32x4::splat(simd, 1.0); LANES];
-            let mut weights = stopped;
-            if let Some((lattice, cache)) = scenery.light {
-                let places = lattice.tree.locate(lattice_origin.along(lattice_direction, here));
-                weights = places.occupied().select(stopped, zero);
-                lights = read_nodes(&cache.nodes, &places);
-            }
-            let mut tints = [Vec4::ONE; LANES];
-            if let Some(tint) = &scenery.medium.tint {
-                for (lane, amounts) in read_nodes(&tint.nodes, &places).into_iter().enumerate() {
-                    let tint = amounts / amounts[3].max(f32::MIN_POSITIVE);
-                    (lights[lane], tints[lane]) = (lights[lane] * tint, Vec4::from(*tint));
-                }
-            }
-            for lane in 0..LANES {
-                sums[lane] = lights[lane].mul_add(weights[lane], sums[lane]);
-            }
-            if has_gaps {
-                for lane in chosen(is_smoke) {
-                    let missing = lights[lane][3] * weights[lane];
-                    if missing > 0.0 {
-                        let (distance, gain) =
-                            (ray.start[lane] + here[lane], Vec3A::from_vec4(tints[lane] * missing));
-                        marched.gaps.push(Gap { ray: number * LANES + lane, distance, gain });
+    let density = &scenery.medium.density;
+    marched.rays.resize(packets.len() * LANES, Vec4::W);
+    let mut walkers = Vec::with_capacity(PACKETS_AT_ONCE);
+    let mut stretches = Vec::with_capacity(16 * PACKETS_AT_ONCE);
+    for first in (0..packets.len()).step_by(PACKETS_AT_ONCE) {
+        walkers.resize(PACKETS_AT_ONCE.min(packets.len() - first), Walker::default());
+        for (walker, number) in walkers.iter_mut().zip(first..) {
+            walker.start(
+                simd,
+                scenery,
+                number,
+                &packets[number],
+                &jitters[number * LANES..][..LANES],
+            );
+        }
+        let mut busy = (1_u32 << walkers.len()) - 1;
+        while busy != 0 {
+            for number in lanes::bits(busy) {
+                let walker = &mut walkers[number];
+                if !walker.aim(simd, scenery) {
+                    busy &= !(1 << number);
+                    walker.end_stretch(simd, &mut stretches);
+                    for (ray, &through) in
+                        marched.rays[walker.number * LANES..].iter_mut().zip(&walker.through)
+                    {
+                        ray.w = if through < OPAQUE { 0.0 } else { through };
                     }
                 }
             }
+            for number in lanes::bits(busy) {
+                density.fetch(&mut walkers[number].probe);
+            }
+            for number in lanes::bits(busy) {
+                walkers[number].advance(simd, scenery, &mut stretches);
+            }
         }
-        let through = through.simd_lt(OPAQUE).select(zero, through);
-        for lane in 0..LANES {
-            marched.rays.push(Vec4::from(*sums[lane]).with_w(through[lane]));
+        for stretches in stretches.chunks(PACKETS_AT_ONCE) {
+            add_light(simd, scenery, packets, stretches, marched);
+        }
+        stretches.clear();
+    }
+}
+
+impl Walker {
+    #[inline(always)]
+    fn start<S: Simd>(
+        &mut self,
+        simd: S,
+        scenery: Scenery,
+        number: usize,
+        packet: &Packet,
+        jitter: &[f32],
+    ) {
+        let range = [Floats::splat(simd, 0.0), packet.length.simd_into(simd)];
+        self.course = scenery.medium.density.course(packet, range);
+        let direction = self.course.direction.load(simd);
+        self.step =
+            *(direction.dot(direction).max(f32::MIN_POSITIVE).sqrt().recip() * scenery.step_voxels);
+        self.jitter.copy_from_slice(jitter);
+        (self.number, self.reached, self.through, self.stride) =
+            (number, [0.0; LANES], [1.0; LANES], 1.0);
+    }
+
+    /// Says whether any ray has a step left.
+    #[inline(always)]
+    fn aim<S: Simd>(&mut self, simd: S, scenery: Scenery) -> bool {
+        let step = Floats::simd_from(simd, self.step) * self.stride;
+        let here = step.mul_add(self.jitter, self.reached);
+        self.here = *here;
+        scenery.medium.density.aim(&mut self.probe, self.course.at(here));
+        self.is_going(simd).any_true()
+    }
+
+    #[inline(always)]
+    fn is_going<S: Simd>(&self, simd: S) -> lanes::Mask<S> {
+        Floats::simd_from(simd, self.here).simd_lt(self.course.length)
+            & Floats::simd_from(simd, self.through).simd_ge(OPAQUE)
+    }
+
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, simd: S, scenery: Scenery, stretches: &mut Vec<Stretch>) {
+        let (density, places) = (&scenery.medium.density, self.probe.lookup.places(simd));
+        let (here, step) =
+            (Floats::simd_from(simd, self.here), Floats::simd_from(simd, self.step) * self.stride);
+        // The second term only tells on a ray so long that a step is lost to rounding.
+        let reached = step.max(here * (2.0 * f32::EPSILON)) + Floats::simd_from(simd, self.reached);
+        let is_smoky = places.occupied() & self.is_going(simd);
+        if !is_smoky.any_true() {
+            let skipped =
+                (density.tree.exits(&places, self.course.inverse.load(simd)) / step).floor();
+            self.reached = *skipped.mul_add(step, reached);
+            return self.end_stretch(simd, stretches);
+        }
+        self.reached = *reached;
+        let depth = density.extinctions(simd, &self.probe)
+            * is_smoky.select(step, Floats::splat(simd, 0.0));
+        let before = Floats::simd_from(simd, self.through);
+        let through = before * lanes::transmittance(depth);
+        let stopped = (before - through) + Floats::simd_from(simd, self.stopped);
+        (self.through, self.stopped) = (*through, *stopped);
+        self.moment = *(before - through).mul_add(here, self.moment);
+
+        self.cells += self.stride * scenery.step_cells;
+        let allowed = scenery.stretch_error / (self.cells * self.cells);
+        if self.cells >= LONGEST_STRETCH || stopped.simd_gt(allowed).any_true() {
+            self.end_stretch(simd, stretches);
+            let dim = if self.stride == 1.0 { scenery.dim } else { scenery.dim * scenery.dim };
+            if self.stride < 4.0 && through.simd_lt(dim).all_true() {
+                self.stride *= 2.0;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn end_stretch<S: Simd>(&mut self, simd: S, stretches: &mut Vec<Stretch>) {
+        let stopped = Floats::simd_from(simd, self.stopped);
+        if stopped.simd_gt(0.0).any_true() {
+            let centroid = Floats::simd_from(simd, self.moment) / stopped.max(f32::MIN_POSITIVE);
+            let distance = *(centroid + Floats::simd_from(simd, self.course.start));
+            stretches.push(Stretch { number: self.number, distance, stopped: self.stopped });
+        }
+        (self.stopped, self.moment, self.cells) = ([0.0; LANES], [0.0; LANES], 0.0);
+    }
+}
+
+type Readings = [[Node; LANES]; PACKETS_AT_ONCE];
+
+#[simd]
+fn add_light<S: Simd>(
+    simd: S,
+    scenery: Scenery,
+    packets: &[Packet],
+    stretches: &[Stretch],
+    marched: &mut Marched,
+) {
+    let Medium { density, tint, .. } = scenery.medium;
+    let lights = match scenery.light {
+        Some((lattice, cache)) => {
+            read(simd, (&lattice.tree, &lattice.world_to_local, &cache.nodes), packets, stretches)
+        }
+        None => [[[1.0, 1.0, 1.0, 0.0]; LANES]; PACKETS_AT_ONCE],
+    };
+    let tints = tint.as_ref().map(|tint| {
+        read(simd, (&density.tree, &density.world_to_local, &tint.nodes), packets, stretches)
+    });
+    for (position, (stretch, lights)) in stretches.iter().zip(&lights).enumerate() {
+        let first = stretch.number * LANES;
+        for (lane, sum) in marched.rays[first..][..LANES].iter_mut().enumerate() {
+            let mut gain = Vec4::splat(stretch.stopped[lane]);
+            if let Some(tints) = &tints {
+                let amounts = Vec4::from(tints[position][lane]);
+                gain *= amounts / amounts.w.max(f32::MIN_POSITIVE);
+            }
+            let light = Vec4::from(lights[lane]) * gain;
+            *sum += light.with_w(0.0);
+            let distance = stretch.distance[lane];
+            if let Some(near) = scenery.near.filter(|near| distance < near.reach && gain.w > 0.0) {
+                let place = scenery.camera.place_of(packets[stretch.number].direction.get(lane));
+                *sum += near.at(place, distance).extend(0.0) * gain;
+            }
+            if light.w > 0.0 {
+                let gain = Vec3A::from_vec4(gain) * lights[lane][3];
+                marched.gaps.push(Gap { ray: first + lane, distance, gain });
+            }
         }
     }
 }
 
-/// A lane that is in no brick reads the first one's.
-#[inline(always)]
-fn read_nodes<S: Simd>(nodes: &[Node], places: &Places<S>) -> [f32x4<S>; LANES] {
-    let simd = places.peak.token();
-    let first = places.occupied().select(places.first_nodes(), 0.simd_into(simd));
-    let mut values = [f32x4::splat(simd, 0.0); LANES];
-    for lane in 0..LANES {
-        let fraction = [places.fraction.x[lane], places.fraction.y[lane], places.fraction.z[lane]];
-        values[lane] = read_lane(simd, nodes, first[lane] as u32 as usize, fraction);
+/// A grid of nodes at each stretch's centroids. It is zero where it has no brick.
+#[simd]
+fn read<S: Simd>(
+    simd: S,
+    grid: (&BrickTree, &Affine3A, &[Node]),
+    packets: &[Packet],
+    stretches: &[Stretch],
+) -> Readings {
+    let (tree, world_to_local, nodes) = grid;
+    let mut lookups = [(Lookup::default(), [0; LANES]); PACKETS_AT_ONCE];
+    for (stretch, (lookup, offsets)) in stretches.iter().zip(&mut lookups) {
+        let packet = &packets[stretch.number];
+        let point = packet
+            .origin
+            .load(simd)
+            .along(packet.direction.load(simd), stretch.distance.simd_into(simd));
+        let [x, y, z] = tree.aim(lookup, point.moved(world_to_local));
+        *offsets = *((z * 9 + y) * 9 + x);
     }
-    values
+    let mut readings = [[[0.0; 4]; LANES]; PACKETS_AT_ONCE];
+    for ((lookup, offsets), readings) in lookups[..stretches.len()].iter().zip(&mut readings) {
+        for lane in 0..LANES {
+            let entry = tree.entry(lookup, lane);
+            if entry.is_occupied() {
+                let first = entry.slot as usize * BRICK_NODES + offsets[lane] as u32 as usize;
+                let [x, y, z] = &lookup.fraction.0;
+                let value: f32x4<S> = read_lane(simd, nodes, first, [x[lane], y[lane], z[lane]]);
+                readings[lane] = *value;
+            }
+        }
+    }
+    readings
 }

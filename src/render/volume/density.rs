@@ -151,14 +151,14 @@ impl Density {
 
     /// The mean of a cell's corners.
     #[inline]
-    pub(super) fn cell_mean(&self, entry: Entry, cell: IVec3) -> f32 {
+    pub fn cell_mean(&self, entry: Entry, cell: IVec3) -> f32 {
         let [low, high] = self.corners(entry, cell);
         (low + high).element_sum() * scale(entry) / 8.0
     }
 
     /// The extinction at one of a slot's own 9³ voxels.
     #[inline]
-    pub(super) fn voxel_of(&self, entry: Entry, voxel: IVec3) -> f32 {
+    pub fn voxel_of(&self, entry: Entry, voxel: IVec3) -> f32 {
         let (y, z) = (voxel.y.min(7), voxel.z.min(7));
         let word = 2 * ((z * 8 + y) * 9 + voxel.x) + voxel.z - z;
         let word = self.words[entry.slot.min(self.varied) as usize * BRICK_WORDS + word as usize];

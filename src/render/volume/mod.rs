@@ -4,12 +4,14 @@ mod build;
 mod density;
 mod nodes;
 mod packet;
+mod probe;
 mod tint;
 mod tree;
 
 pub(super) use build::Census;
 pub(super) use density::Density;
 pub(super) use nodes::{BRICK_NODES, Node, node_offset, read_lane};
-pub(super) use packet::Places;
+pub(super) use packet::Course;
+pub(super) use probe::{Lookup, Probe};
 pub(super) use tint::Tint;
 pub(super) use tree::BrickTree;
