@@ -1,0 +1,89 @@
+//! The solver's whole state in one file: a stamp, a line of JSON, and the fields' raw values.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CacheError, Condition, Fingerprint, stamp};
+use crate::solver::State;
+
+const _: () = assert!(cfg!(target_endian = "little"), "fields are stored as they lie in memory");
+
+/// Where a simulation's checkpoint lies, and what it must have been made from.
+#[derive(Clone, Debug)]
+pub(crate) struct Checkpoint {
+    pub(super) path: PathBuf,
+    pub(super) inputs: Fingerprint,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    frames_done: u32,
+    max_divergence: f32,
+    /// Each field's name and number of values, in the order that they follow.
+    fields: Vec<(String, usize)>,
+}
+
+impl Checkpoint {
+    /// How far the saved simulation got, or 0 if there is none of these inputs.
+    pub fn frames_done(&self) -> Result<u32, CacheError> {
+        let Condition::Current(notes) = stamp::peek(&self.path, self.inputs)? else { return Ok(0) };
+        let header = serde_json::Deserializer::from_slice(&notes).into_iter::<Header>().next();
+        Ok(header.and_then(Result::ok).map_or(0, |header| header.frames_done))
+    }
+
+    /// The saved state, unless it is missing, damaged or of other inputs.
+    pub fn read(&self) -> Result<Option<State>, CacheError> {
+        let Some(mut file) = stamp::open(&self.path)? else { return Ok(None) };
+        if !stamp::judge(&self.path, &mut file, self.inputs)?.is_current() {
+            return Ok(None);
+        }
+        let state = file.rewind().and_then(|()| decode(file.metadata()?.len(), &mut file));
+        state.map(Some).map_err(|cause| CacheError::cannot("read", &self.path, cause))
+    }
+
+    /// Returns a warning if another file had to make way.
+    pub fn write(&self, state: &State) -> Result<Option<String>, CacheError> {
+        let header = Header {
+            frames_done: state.frames_done,
+            max_divergence: state.max_divergence,
+            fields: state
+                .fields
+                .iter()
+                .map(|(name, values)| (name.clone(), values.len()))
+                .collect(),
+        };
+        let header = serde_json::to_string(&header).expect("strings and numbers are JSON");
+        let mut head = format!("{}\n{header}\n", stamp::blank(self.inputs)).into_bytes();
+        let fields: Vec<&[u8]> =
+            state.fields.iter().map(|(_, values)| bytemuck::cast_slice(values)).collect();
+        stamp::seal(&mut head, &fields);
+
+        let warning = stamp::keep_foreign(&self.path)?;
+        let written = stamp::create(&self.path).and_then(|mut file| {
+            file.write_all(&head)?;
+            fields.iter().try_for_each(|field| file.write_all(field))?;
+            file.commit()
+        });
+        written.map(|()| warning).map_err(|cause| CacheError::cannot("write", &self.path, cause))
+    }
+}
+
+fn decode(length: u64, contents: &mut dyn Read) -> io::Result<State> {
+    let mut reader = BufReader::new(contents);
+    let mut line = String::new();
+    reader.skip_until(b'\n')?;
+    reader.read_line(&mut line)?;
+    let Header { frames_done, max_divergence, fields } = serde_json::from_str(&line)?;
+    let read_field = |(name, count): (String, usize)| {
+        if count as u64 > length / size_of::<f32>() as u64 {
+            return Err(io::Error::other(format!("the field `{name}` is longer than the file")));
+        }
+        let mut values = vec![0.0; count];
+        reader.read_exact(bytemuck::cast_slice_mut::<f32, u8>(&mut values))?;
+        Ok((name, values))
+    };
+    let fields = fields.into_iter().map(read_field).collect::<io::Result<_>>()?;
+    Ok(State { frames_done, max_divergence, fields })
+}

@@ -1,0 +1,170 @@
+//! A simulation's folder of OpenVDB frames.
+
+use std::fs::{self, File, TryLockError};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::fingerprint::describe_changes;
+use super::manifest::Manifest;
+use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, stamp};
+use crate::format::vdb::{self, Precision, Selection};
+use crate::format::write_whole;
+use crate::frame::Frame;
+use crate::scene::Scene;
+use crate::solver::Measures;
+
+/// The path of a numbered file, such as `plume.0001.exr`.
+pub(crate) fn frame_file(folder: &Path, stem: &str, frame: i32, extension: &str) -> PathBuf {
+    folder.join(format!("{stem}.{frame:04}.{extension}"))
+}
+
+/// What the solver measured of a frame. It is kept in the frame's file, after the stamp.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    #[serde(flatten)]
+    pub measures: Measures,
+    /// Over every step up to this frame.
+    pub max_divergence: f32,
+}
+
+impl Record {
+    /// The record in a frame that is current.
+    pub fn of(condition: &Condition) -> Option<Self> {
+        let Condition::Current(notes) = condition else { return None };
+        serde_json::Deserializer::from_slice(notes).into_iter().next()?.ok()
+    }
+}
+
+/// The right to write a cache. It ends when it is dropped, or when its process dies.
+#[derive(Debug)]
+pub(crate) struct Lock {
+    _file: File,
+}
+
+/// The files of one scene's simulation. Making this value touches none of them.
+#[derive(Clone, Debug)]
+pub(crate) struct Cache {
+    folder: PathBuf,
+    stem: String,
+    /// The simulation's inputs, and the `[cache]` table.
+    inputs: Inputs,
+    of_frames: Fingerprint,
+    of_simulation: Fingerprint,
+    precision: Precision,
+}
+
+impl Cache {
+    pub fn new(folder: &Path, stem: &str, scene: &Scene) -> Self {
+        let inputs = scene.simulation_inputs();
+        let of_simulation = Fingerprint::of_inputs(&inputs, &["cache."]);
+        Self {
+            folder: folder.to_owned(),
+            stem: stem.to_owned(),
+            of_frames: Fingerprint::of_inputs(&inputs, &[]),
+            inputs,
+            of_simulation,
+            precision: scene.cache().precision,
+        }
+    }
+
+    pub fn path(&self, frame: i32) -> PathBuf {
+        frame_file(&self.folder, &self.stem, frame, "vdb")
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { path: self.companion("checkpoint"), inputs: self.of_simulation }
+    }
+
+    /// How the scene differs from the one that was last simulated here.
+    pub fn changes(&self) -> Option<String> {
+        describe_changes(&Manifest::read(&self.companion("manifest"))?.inputs, &self.inputs)
+    }
+
+    pub fn peek(&self, frame: i32) -> Result<Condition, CacheError> {
+        stamp::peek(&self.path(frame), self.of_frames.and(frame))
+    }
+
+    pub fn examine(&self, frame: i32) -> Result<Condition, CacheError> {
+        stamp::examine(&self.path(frame), self.of_frames.and(frame))
+    }
+
+    /// A file's condition and, if it is current, the grids that the renderer needs.
+    pub fn read(&self, frame: i32) -> Result<(Condition, Option<Frame>), CacheError> {
+        let path = self.path(frame);
+        if !path.exists() {
+            return Ok((Condition::Missing, None));
+        }
+        let bytes = fs::read(&path).map_err(|cause| CacheError::cannot("read", &path, cause))?;
+        let condition = stamp::judge(&path, &mut &bytes[..], self.of_frames.and(frame))?;
+        if !condition.is_current() {
+            return Ok((condition, None));
+        }
+        let decoded = vdb::decode(&bytes, &Selection { color: true, ..Selection::default() });
+        let (grids, _) = decoded.map_err(|cause| CacheError::cannot("read", &path, cause))?;
+        Ok((condition, Some(grids)))
+    }
+
+    /// Shuts other simulations out. Readers need no lock, since files appear only when whole.
+    pub fn lock(&self) -> Result<Lock, CacheError> {
+        let path = self.companion("lock");
+        fs::create_dir_all(&self.folder)
+            .map_err(|cause| CacheError::cannot("make the folder", &self.folder, cause))?;
+        let file = File::options().create(true).append(true).open(&path);
+        let file = file.map_err(|cause| CacheError::cannot("write", &path, cause))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Lock { _file: file }),
+            Err(TryLockError::Error(cause)) => Err(CacheError::cannot("lock", &path, cause)),
+            Err(TryLockError::WouldBlock) => Err(CacheError(format!(
+                "the cache {} is locked: another simulation is writing it; \
+                 wait for that one, or choose another folder with --cache",
+                self.folder.display()
+            ))),
+        }
+    }
+
+    /// Records that these frames are about to be written, unless another program's file has the
+    /// name of one. Returns a warning if a file had to make way for the record.
+    pub fn claim(&self, frames: RangeInclusive<i32>) -> Result<Option<String>, CacheError> {
+        let path = self.companion("manifest");
+        let old = Manifest::read(&path).unwrap_or_default();
+        for frame in frames.clone().filter(|&frame| !old.owns(frame)) {
+            if self.peek(frame)? == Condition::Unstamped {
+                return Err(CacheError(format!(
+                    "{} was not written by plumetrace, so it is left alone; \
+                     move it, or choose another folder with --cache",
+                    self.path(frame).display()
+                )));
+            }
+        }
+        let mut new = Manifest { inputs: self.inputs.clone(), frames: old.frames.clone() };
+        new.claim(frames);
+        if new == old {
+            return Ok(None);
+        }
+        let warning = stamp::keep_foreign(&path)?;
+        new.write(&path).map(|()| warning)
+    }
+
+    /// Returns a warning if another file had to make way.
+    pub fn write(
+        &self,
+        frame: i32,
+        grids: &Frame,
+        record: &Record,
+    ) -> Result<Option<String>, CacheError> {
+        let path = self.path(frame);
+        let record = serde_json::to_string(record).expect("numbers are JSON");
+        let stamp = stamp::blank(self.of_frames.and(frame)) + &record;
+        let mut bytes = vdb::encode(grids, self.precision, &stamp);
+        stamp::seal(&mut bytes, &[]);
+        let warning = stamp::keep_foreign(&path)?;
+        write_whole(&path, &bytes).map_err(|cause| CacheError::cannot("write", &path, cause))?;
+        Ok(warning)
+    }
+
+    fn companion(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{extension}", self.stem))
+    }
+}

@@ -1,0 +1,208 @@
+//! The line of text by which a file says that plumetrace made it, from what, and that it is whole.
+//!
+//! It lies near the start of the file, wherever the file's format keeps text:
+//!
+//! ```text
+//! plumetrace-stamp checksum=<32 digits> inputs=<32 digits> version=1;
+//! ```
+//!
+//! The checksum is of the whole file with its own digits taken as zeros. That rule is the same in
+//! every version, so a damaged version number is never mistaken for a newer one.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::{CacheError, Fingerprint};
+
+const VERSION: u32 = 1;
+const OPENING: &str = "plumetrace-stamp checksum=";
+/// A stamp, with any notes after it, lies within this many bytes of the start.
+const HEAD_BYTES: u64 = 8192;
+
+/// How a file stands to the one that is wanted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Condition {
+    Missing,
+    /// Another program's file, or one of ours that has lost its start.
+    Unstamped,
+    Damaged,
+    /// Whole, but made from other inputs.
+    Stale,
+    /// With the first bytes that follow the stamp, where notes may lie.
+    Current(Vec<u8>),
+}
+
+impl Condition {
+    pub fn is_current(&self) -> bool {
+        matches!(self, Self::Current(_))
+    }
+}
+
+/// The stamp to encode into a file, before it is sealed.
+pub(crate) fn blank(inputs: Fingerprint) -> String {
+    format!("{OPENING}{} inputs={inputs} version={VERSION};", "0".repeat(Fingerprint::DIGITS))
+}
+
+/// Fills in the checksum of a file that is `head` and then the parts of `tail`.
+pub(crate) fn seal(head: &mut [u8], tail: &[&[u8]]) {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(head);
+    for part in tail {
+        hasher.update(part);
+    }
+    let digits = checksum_digits(head).expect("the encoder stores the stamp");
+    head[digits].copy_from_slice(Fingerprint::from(hasher.finalize()).to_string().as_bytes());
+}
+
+/// Starts a file that appears at `path`, whole, only when it is committed.
+pub(crate) fn create(path: &Path) -> io::Result<AtomicWriteFile> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    AtomicWriteFile::options().read(true).open(path)
+}
+
+/// Seals and commits a file that was too long to hold in memory.
+pub(crate) fn seal_and_commit(mut file: AtomicWriteFile) -> io::Result<()> {
+    file.rewind()?;
+    let head = read_head(&mut file)?;
+    let digits = checksum_digits(&head).ok_or_else(|| io::Error::other("its stamp was lost"))?;
+    let checksum = checksum(&head, &digits, &mut file)?;
+    file.seek(SeekFrom::Start(digits.start as u64))?;
+    file.write_all(checksum.as_bytes())?;
+    file.commit()
+}
+
+/// Judges a file by its stamp alone, which is quick and notices no damage elsewhere.
+pub(crate) fn peek(path: &Path, wanted: Fingerprint) -> Result<Condition, CacheError> {
+    let Some(mut file) = open(path)? else { return Ok(Condition::Missing) };
+    let head = read_head(&mut file).map_err(|cause| CacheError::cannot("read", path, cause))?;
+    Ok(checksum_digits(&head).map_or(Condition::Unstamped, |digits| {
+        compare(&head[digits.end..], wanted).unwrap_or(Condition::Damaged)
+    }))
+}
+
+/// Judges a file by its stamp and its checksum.
+pub(crate) fn examine(path: &Path, wanted: Fingerprint) -> Result<Condition, CacheError> {
+    open(path)?.map_or(Ok(Condition::Missing), |mut file| judge(path, &mut file, wanted))
+}
+
+/// As [`examine`], for contents that are at hand.
+pub(super) fn judge(
+    path: &Path,
+    contents: &mut dyn Read,
+    wanted: Fingerprint,
+) -> Result<Condition, CacheError> {
+    let unreadable = |cause| CacheError::cannot("read", path, cause);
+    let head = read_head(contents).map_err(unreadable)?;
+    let Some(digits) = checksum_digits(&head) else { return Ok(Condition::Unstamped) };
+    if checksum(&head, &digits, contents).map_err(unreadable)?.as_bytes() != &head[digits.clone()] {
+        return Ok(Condition::Damaged);
+    }
+    compare(&head[digits.end..], wanted).ok_or_else(|| {
+        CacheError::cannot("use", path, "a newer plumetrace wrote it; upgrade, or use a new folder")
+    })
+}
+
+/// Moves a file that has no stamp out of the way of ours, and returns a warning that says where to.
+/// It may be one of ours in ruins, but nothing can prove that, so it is kept.
+pub(crate) fn keep_foreign(path: &Path) -> Result<Option<String>, CacheError> {
+    let Some(mut file) = open(path)? else { return Ok(None) };
+    let head = read_head(&mut file).map_err(|cause| CacheError::cannot("read", path, cause))?;
+    if head.is_empty() || checksum_digits(&head).is_some() {
+        return Ok(None);
+    }
+    let mut kept = PathBuf::from(path);
+    while kept.symlink_metadata().is_ok() {
+        kept.as_mut_os_string().push(".kept");
+    }
+    fs::rename(path, &kept).map_err(|cause| CacheError::cannot("move", path, cause))?;
+    let (path, kept) = (path.display(), kept.display());
+    Ok(Some(format!("{path} is damaged or another program's, so it was moved to {kept}")))
+}
+
+/// Opens a file, if there is one.
+pub(super) fn open(path: &Path) -> Result<Option<File>, CacheError> {
+    match File::open(path) {
+        Ok(file) => Ok(Some(file)),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(cause) => Err(CacheError::cannot("read", path, cause)),
+    }
+}
+
+/// Reads the rest of a stamp. One of another version gives nothing.
+fn compare(after_checksum: &[u8], wanted: Fingerprint) -> Option<Condition> {
+    let (inputs, rest) =
+        after_checksum.strip_prefix(b" inputs=")?.split_at_checked(Fingerprint::DIGITS)?;
+    let notes = rest.strip_prefix(format!(" version={VERSION};").as_bytes())?;
+    let is_wanted = inputs == wanted.to_string().as_bytes();
+    Some(if is_wanted { Condition::Current(notes.to_vec()) } else { Condition::Stale })
+}
+
+fn read_head(contents: &mut dyn Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    contents.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn checksum_digits(head: &[u8]) -> Option<Range<usize>> {
+    let mut candidates = head.windows(OPENING.len() + Fingerprint::DIGITS);
+    let start = candidates.position(|text| text.starts_with(OPENING.as_bytes()))? + OPENING.len();
+    Some(start..start + Fingerprint::DIGITS)
+}
+
+fn checksum(head: &[u8], digits: &Range<usize>, tail: &mut dyn Read) -> io::Result<String> {
+    let mut blanked = head.to_vec();
+    blanked[digits.clone()].fill(b'0');
+    let hash = blake3::Hasher::new().update(&blanked).update_reader(tail)?.finalize();
+    Ok(Fingerprint::from(hash).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inputs() -> Fingerprint {
+        Fingerprint::of_bytes(b"inputs")
+    }
+
+    fn sealed(stamp: &str) -> Vec<u8> {
+        let mut bytes = format!("header {stamp}notes {}", "body ".repeat(2000)).into_bytes();
+        seal(&mut bytes, &[]);
+        bytes
+    }
+
+    fn condition(mut bytes: &[u8]) -> Result<Condition, CacheError> {
+        judge(Path::new("file"), &mut bytes, inputs())
+    }
+
+    #[test]
+    fn a_sealed_file_is_current_for_its_own_inputs_only() {
+        let Ok(Condition::Current(notes)) = condition(&sealed(&blank(inputs()))) else { panic!() };
+        assert!(notes.starts_with(b"notes"));
+        assert_eq!(condition(&sealed(&blank(inputs().and(1)))), Ok(Condition::Stale));
+    }
+
+    #[test]
+    fn every_flipped_byte_and_every_cut_is_noticed() {
+        let whole = sealed(&blank(inputs()));
+        for place in (0..200).chain((200..whole.len()).step_by(97)) {
+            let mut flipped = whole.clone();
+            flipped[place] ^= 2;
+            for ruined in [&flipped[..], &whole[..place]] {
+                let found = condition(ruined).unwrap();
+                assert!(matches!(found, Condition::Damaged | Condition::Unstamped), "at {place}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_whole_file_of_a_later_version_is_refused() {
+        let later = sealed(&blank(inputs()).replace("version=1", "version=2"));
+        assert!(condition(&later).unwrap_err().to_string().contains("a newer plumetrace"));
+    }
+}
