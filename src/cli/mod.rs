@@ -1,15 +1,21 @@
 //! The command line: the list of commands, the flags that they share, and the exit status.
 
+mod check;
 mod console;
 mod eval;
 mod info;
 mod table;
+mod preview;
+mod progress;
+mod request;
+mod run;
+mod volume_scene;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::pipeline::Failure;
+use crate::pipeline::{Failure, Work};
 use crate::{simd, stop};
 use console::Console;
 
@@ -45,6 +51,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Simulate and render, frame by frame
+    Run(run::PictureArguments),
+    /// Simulate into the cache
+    Simulate(run::Arguments),
+    /// Render from the cache, or render OpenVDB files; it never simulates
+    Render(run::PictureArguments),
+    /// Validate a scene, and print the cells, memory and disk that it needs
+    Check(request::Request),
     /// Print the value of an expression
     Eval(eval::Arguments),
     /// List the grids of an OpenVDB file
@@ -73,6 +87,10 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     start_threads(&arguments.threads)?;
     stop_on_signals(*console)?;
     match arguments.command {
+        Command::Run(arguments) => run::render(&arguments, Work::Run, console),
+        Command::Simulate(arguments) => run::simulate(&arguments, console),
+        Command::Render(arguments) => run::render(&arguments, Work::Render, console),
+        Command::Check(request) => check::run(&request, console),
         Command::Eval(arguments) => eval::run(arguments, console),
         Command::Info(arguments) => info::run(arguments, console),
     }
@@ -88,14 +106,14 @@ fn start_threads(counts: &[u16]) -> Result<(), Failure> {
     pool.map_err(|cause| Failure::Work(format!("cannot start the worker threads: {cause}")))
 }
 
-/// Ctrl-C or SIGTERM stops work at the end of the frame, and a second one at once. Files appear
+/// Ctrl-C or SIGTERM stops work once the solver has saved its state, and a second one at once. Files appear
 /// only when whole, so both are safe.
 fn stop_on_signals(console: Console) -> Result<(), Failure> {
     let handler = move || {
         if stop::request() {
             std::process::exit(INTERRUPTED.into());
         }
-        console.note("stopping after this frame; interrupt again to stop at once");
+        console.note("stopping; interrupt again to stop at once");
     };
     ctrlc::set_handler(handler).map_err(Failure::work)
 }

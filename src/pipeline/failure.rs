@@ -3,6 +3,10 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::cache::CacheError;
+use crate::format::FormatError;
+use crate::scene::SceneError;
+
 /// A message for the user, with who is to act on it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Failure {
@@ -25,6 +29,10 @@ impl Failure {
         Self::Usage(cause.to_string())
     }
 
+    pub(crate) fn no_thread(cause: impl Display) -> Self {
+        Self::Work(format!("cannot start a thread: {cause}"))
+    }
+
     /// Fails once the user has asked to stop.
     pub(crate) fn if_interrupted() -> Result<(), Self> {
         if crate::stop::requested() { Err(Self::Interrupted) } else { Ok(()) }
@@ -33,5 +41,23 @@ impl Failure {
     /// A failed `action` on a file or folder, such as "write" or "read".
     pub(crate) fn file(action: &str, path: &Path, cause: impl Display) -> Self {
         Self::Work(format!("cannot {action} {}: {cause}", path.display()))
+    }
+}
+
+impl From<CacheError> for Failure {
+    fn from(cause: CacheError) -> Self {
+        Self::work(cause)
+    }
+}
+
+impl From<SceneError> for Failure {
+    fn from(cause: SceneError) -> Self {
+        Self::usage(cause)
+    }
+}
+
+impl From<FormatError> for Failure {
+    fn from(cause: FormatError) -> Self {
+        Self::work(cause)
     }
 }

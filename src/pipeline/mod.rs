@@ -1,5 +1,86 @@
 //! The loop that takes frames from the solver, the cache or a volume's files to the renderer.
+//!
+//! A tool describes a [`Job`], hands it to [`execute`], and hears of each frame as an [`Observer`].
 
+mod background;
 mod failure;
+mod job;
+mod journal;
+mod memory;
+mod movie;
+mod needs;
+mod report;
+mod shell;
+mod simulator;
+mod source;
+mod stills;
+mod studio;
+mod volume;
+
+use std::thread;
 
 pub(crate) use failure::Failure;
+pub(crate) use job::{Job, Shot, Work};
+pub(crate) use journal::{FrameDone, Observer};
+pub(crate) use memory::{peak_mib, require_memory};
+pub(crate) use needs::Needs;
+pub(crate) use report::Report;
+pub(crate) use shell::shell_line;
+pub(crate) use source::as_cached;
+pub(crate) use volume::stage_of;
+
+use crate::solver::BackendKind;
+use journal::Journal;
+use source::{Source, Supply};
+use studio::{Order, Studio};
+
+/// Brings every file of a job up to date, doing only the work that is left.
+pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, Failure> {
+    let mut journal = Journal::new(observer);
+    Needs::of(job)?.require_memory()?;
+    let mut studio = Studio::open(job, &mut journal)?;
+    let mut source = Source::open(job, &mut journal)?;
+
+    let made = make_frames(job, &mut source, &mut studio, &mut journal);
+    // Whatever stopped the loop, the work that was done is kept.
+    let (simulated, rendered) = (source.close(&mut journal), studio.flush(&mut journal));
+    made?;
+    rendered?;
+    let simulate = simulated?;
+
+    let render = studio.finish(&mut journal)?;
+    Ok(Report { files: journal.files, simulate, render })
+}
+
+fn make_frames(
+    job: &Job,
+    source: &mut Source,
+    studio: &mut Studio,
+    journal: &mut Journal,
+) -> Result<(), Failure> {
+    // On the CPU the solver and the renderer each fill every core, so they take turns.
+    let solver_is_elsewhere = job.backend == BackendKind::Gpu && job.work == Work::Run;
+    let mut waiting: Option<(Order, Supply)> = None;
+    for &number in &job.frames {
+        Failure::if_interrupted()?;
+        let order = studio.order(number, source.identity(number)?)?;
+        let mut fetch = |journal: &mut Journal| source.fetch(number, order.needs_smoke(), journal);
+        let supply = if let Some((earlier, smoke)) = waiting.take() {
+            let (supply, pictures) = thread::scope(|scope| {
+                let shooting = scope.spawn(|| earlier.shoot(&smoke));
+                (fetch(journal), shooting.join().expect("the renderer does not panic"))
+            });
+            studio.deliver(earlier, &smoke, pictures?, journal)?;
+            supply?
+        } else {
+            fetch(journal)?
+        };
+        if solver_is_elsewhere && Some(&number) != job.frames.last() {
+            waiting = Some((order, supply));
+        } else {
+            let pictures = order.shoot(&supply)?;
+            studio.deliver(order, &supply, pictures, journal)?;
+        }
+    }
+    Ok(())
+}

@@ -1,5 +1,11 @@
 //! The `plumetrace` command as its users run it, with a module for each topic.
 
+mod cache;
 mod eval;
+mod faults;
+mod library;
 mod openvdb;
+mod playback;
+mod run;
 mod support;
+mod volumes;

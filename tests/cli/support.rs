@@ -1,8 +1,9 @@
 //! A scratch folder to run the command in, and what comes back from it.
 
 use std::fs;
+use std::io::{self, BufRead, BufReader, Cursor};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, ChildStderr, Command, Output, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -67,6 +68,49 @@ impl Folder {
         names
     }
 
+    /// Asserts that two subfolders hold the same files, bit for bit. It does not look deeper.
+    #[track_caller]
+    pub fn assert_same_files(&self, first: &str, second: &str) {
+        assert_eq!(self.list(first), self.list(second));
+        assert!(!self.list(first).is_empty(), "{first} is empty");
+        for name in self.list(first).iter().filter(|name| self.path(first).join(name).is_file()) {
+            let same =
+                self.read(&format!("{first}/{name}")) == self.read(&format!("{second}/{name}"));
+            assert!(same, "{name} differs between {first} and {second}");
+        }
+    }
+
+    /// A PNG's width, and its green values.
+    pub fn green(&self, name: &str) -> (usize, Vec<u8>) {
+        let mut reader = png::Decoder::new(Cursor::new(self.read(name))).read_info().unwrap();
+        let mut codes = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut codes).unwrap();
+        (
+            frame.width as usize,
+            codes.chunks(frame.color_type.samples()).map(|pixel| pixel[1]).collect(),
+        )
+    }
+
+    /// Runs `script` in a shell, in which `plumetrace` is the command.
+    pub fn shell(&self, script: &str) -> Outcome {
+        let script = format!("plumetrace() {{ exec \"$0\" \"$@\"; }}; {script}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_plumetrace")]).current_dir(self.0.path());
+        shell.output().unwrap().into()
+    }
+
+    /// Starts `line`, and returns once it has written `words` on stderr.
+    pub fn start_until(&self, line: &str, words: &str) -> Running {
+        let mut command = self.command(&line.split_whitespace().collect::<Vec<_>>());
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut stderr = BufReader::new(child.stderr.take().unwrap());
+        let mut said = String::new();
+        while !said.contains(words) {
+            assert!(stderr.read_line(&mut said).unwrap() > 0, "it ended with:\n{said}");
+        }
+        Running { child, stderr }
+    }
+
     /// The command, ready to start in this folder.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plumetrace"));
@@ -87,6 +131,28 @@ impl Folder {
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         self.run(&format!("{line} --json")).succeeds().json()
+    }
+}
+
+/// A command that is still at work. It is killed when this is dropped.
+pub struct Running {
+    child: Child,
+    stderr: BufReader<ChildStderr>,
+}
+
+impl Running {
+    /// Sends a signal, such as `INT`, and waits for the end.
+    pub fn signal(mut self, name: &str) -> Outcome {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        let stderr = io::read_to_string(&mut self.stderr).unwrap();
+        Outcome { status: self.child.wait().unwrap().code(), stdout: String::new(), stderr }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }
 }
 

@@ -1,0 +1,190 @@
+//! All that the library promises: load a scene, step it, read a frame's grids, and render a frame.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use bytemuck::Pod;
+use glam::{DAffine3, IVec3};
+
+use crate::format::Image;
+use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
+use crate::solver::{BackendKind, FrameGrids};
+use crate::{frame, pipeline, render, scene, solver};
+
+/// Why a call failed, worded for the person who wrote the scene.
+#[derive(Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Error {
+    fn new(cause: impl Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+/// The same as the message, whose lines would be unreadable if they were escaped.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// A scene file, checked.
+#[derive(Clone)]
+pub struct Scene(scene::Scene);
+
+impl Scene {
+    /// Reads a scene file. Paths in it are relative to that file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        scene::Scene::load(path, &[]).map(Self).map_err(Error::new)
+    }
+
+    /// Reads a scene from text. `name` stands for the file in messages.
+    pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
+        scene::Scene::parse(name, text).map(Self).map_err(Error::new)
+    }
+
+    /// How many frames the animation has.
+    pub fn frame_count(&self) -> u32 {
+        self.0.animation().frames
+    }
+
+    /// Renders a frame with this scene's camera, lights and `[smoke]`, which need not be those of
+    /// the scene that was simulated. The picture is the one that the command would make.
+    pub fn render(&self, frame: &Frame) -> Result<Image, Error> {
+        let look = self.0.look(frame.number).map_err(Error::new)?;
+        pipeline::require_memory(render::bytes_needed(&look), "the picture", "make it smaller")
+            .map_err(Error::new)?;
+        let stage = pipeline::stage_of(&self.0).map_err(Error::new)?;
+        let smoke = pipeline::as_cached(&frame.grids, self.0.cache().precision);
+        render::render(&smoke, &look, &stage).map(|rendered| rendered.image).map_err(Error::new)
+    }
+}
+
+/// The air of a scene's `[domain]`, stepped a frame at a time on rayon's threads.
+pub struct Simulation {
+    solver: solver::Simulation,
+    first_frame: i32,
+}
+
+impl Simulation {
+    /// Fails if the scene has no `[domain]`, or one that is too big for memory.
+    pub fn new(scene: &Scene) -> Result<Self, Error> {
+        if scene.0.domain().is_none() {
+            return Err(Error::new("there is nothing to simulate: the scene has no [domain]"));
+        }
+        let bytes = solver::Simulation::bytes_needed(&scene.0);
+        pipeline::require_memory(bytes, "the domain", "lower domain.resolution")
+            .map_err(Error::new)?;
+        let solver = solver::Simulation::new(&scene.0, BackendKind::Cpu).map_err(Error::new)?;
+        Ok(Self { solver, first_frame: scene.0.animation().first_frame })
+    }
+
+    /// Simulates the next frame. The first call includes the pre-roll.
+    pub fn step(&mut self) -> Result<(), Error> {
+        self.solver.advance().map_err(Error::new)
+    }
+
+    /// A copy of the grids as the last step left them.
+    pub fn frame(&mut self) -> Result<Frame, Error> {
+        let number =
+            self.first_frame.saturating_add_unsigned(self.solver.frames_done()).saturating_sub(1);
+        let grids = self.solver.frame(FrameGrids { temperature: true, velocity: true });
+        Ok(Frame { number, grids: grids.map_err(Error::new)? })
+    }
+}
+
+/// The smoke at one moment.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    number: i32,
+    grids: frame::Frame,
+}
+
+impl Frame {
+    /// As in file names.
+    pub fn number(&self) -> i32 {
+        self.number
+    }
+
+    /// In seconds.
+    pub fn time(&self) -> f64 {
+        self.grids.time
+    }
+
+    /// How much smoke there is. Emitters give about 1.
+    pub fn density(&self) -> Grid<'_, 1> {
+        Grid(&self.grids.density)
+    }
+
+    /// Unitless; ambient is 0.
+    pub fn temperature(&self) -> Option<Grid<'_, 1>> {
+        self.grids.temperature.as_ref().map(|grid| Grid(grid))
+    }
+
+    /// In m/s along the world's axes. It is kept only in and around the smoke.
+    pub fn velocity(&self) -> Option<Grid<'_, 3>> {
+        self.grids.velocity.as_ref().map(|grid| Grid(grid))
+    }
+
+    /// What multiplies the albedo, in a scene with coloured smoke.
+    pub fn color(&self) -> Option<Grid<'_, 3>> {
+        self.grids.color.as_ref().map(|grid| Grid(grid))
+    }
+}
+
+/// A view of one quantity, with `N` numbers at the centre of each cell. Index `[0, 0, 0]` is the
+/// cell at the domain's lowest corner.
+#[derive(Clone, Copy)]
+pub struct Grid<'a, const N: usize>(&'a dyn Voxels<N>);
+
+impl<const N: usize> Grid<'_, N> {
+    /// A cell's value. It is zero outside the domain.
+    pub fn get(&self, index: [i32; 3]) -> [f32; N] {
+        self.0.value(index.into())
+    }
+
+    /// The centre of a cell, in metres.
+    pub fn position(&self, index: [i32; 3]) -> [f64; 3] {
+        self.0.to_world().transform_point3(IVec3::from(index).as_dvec3()).into()
+    }
+
+    /// The index and value of every cell that is not zero, in no promised order.
+    pub fn cells(&self) -> impl Iterator<Item = ([i32; 3], [f32; N])> {
+        self.0.stored().filter(|(_, value)| *value != [0.0; N])
+    }
+}
+
+/// Hides how a grid is stored, and the vector type that it holds.
+trait Voxels<const N: usize>: Sync {
+    fn value(&self, index: IVec3) -> [f32; N];
+    fn to_world(&self) -> DAffine3;
+    fn stored(&self) -> Box<dyn Iterator<Item = ([i32; 3], [f32; N])> + '_>;
+}
+
+impl<T: Pod + Default + Sync, const N: usize> Voxels<N> for SparseGrid<T>
+where
+    [f32; N]: Pod,
+{
+    fn value(&self, index: IVec3) -> [f32; N] {
+        bytemuck::cast(self.get(index))
+    }
+
+    fn to_world(&self) -> DAffine3 {
+        self.index_to_world()
+    }
+
+    fn stored(&self) -> Box<dyn Iterator<Item = ([i32; 3], [f32; N])> + '_> {
+        let in_bricks = self.bricks().iter().flat_map(|brick| {
+            cube(BRICK_SIDE)
+                .map(|offset| (brick.origin + offset, brick.values[brick_offset(offset)]))
+        });
+        let in_tiles = self
+            .tiles()
+            .iter()
+            .flat_map(|tile| cube(tile.side).map(|offset| (tile.origin + offset, tile.value)));
+        Box::new(
+            in_bricks.chain(in_tiles).map(|(index, value)| (index.into(), bytemuck::cast(value))),
+        )
+    }
+}

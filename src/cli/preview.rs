@@ -1,0 +1,35 @@
+//! The values that `--preview` lowers. None is ever raised.
+
+use crate::pipeline::Failure;
+use crate::scene::Scene;
+use crate::scene::look::Integrator;
+
+/// About 43×64×43. Much coarser, and the smoke no longer billows where the final does.
+const MOST_CELLS: f64 = 120_000.0;
+const LONGEST_PICTURE_SIDE: f64 = 360.0;
+const MOST_SAMPLES: u32 = 2;
+
+/// Overrides, as for `--set`.
+pub(super) fn overrides(scene: &Scene) -> Result<Vec<String>, Failure> {
+    let settings = scene.look(scene.animation().first_frame)?.settings;
+    let shrink = (LONGEST_PICTURE_SIDE / f64::from(settings.width.max(settings.height))).min(1.0);
+    let pixels = |side: u32| (f64::from(side) * shrink).round().max(1.0);
+    let mut overrides = vec![
+        format!("render.width={}", pixels(settings.width)),
+        format!("render.height={}", pixels(settings.height)),
+        format!("render.samples={}", settings.samples.min(MOST_SAMPLES)),
+        "render.light_cache=true".to_owned(),
+    ];
+    if settings.integrator == Integrator::Path {
+        // So few paths would show only noise, and the ray marcher converges to the same light.
+        overrides.push("render.integrator=raymarch".to_owned());
+        overrides.push(format!("render.max_bounces={}", settings.max_bounces));
+    }
+    if let Some(domain) = scene.domain() {
+        let cells = domain.cells.map(|count| count as f64);
+        let shrink = (MOST_CELLS / cells.iter().product::<f64>()).cbrt().min(1.0);
+        let longest = cells.into_iter().fold(1.0, f64::max);
+        overrides.push(format!("domain.resolution={}", (longest * shrink).round()));
+    }
+    Ok(overrides)
+}

@@ -1,0 +1,125 @@
+//! The arguments that name a scene, its frames and its folders, and the job that they come to.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::{preview, volume_scene};
+use crate::format::{self, FrameRanges};
+use crate::pipeline::{Failure, Job, Work, shell_line};
+use crate::scene::Scene;
+use crate::solver::BackendKind;
+
+#[derive(Args, Clone)]
+pub(super) struct Request {
+    /// A scene file; or an OpenVDB file, or a sequence such as smoke.####.vdb
+    pub scene: PathBuf,
+
+    /// Override a scene key, as in render.samples=64 or emitter.0.density=2 (repeatable)
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+
+    /// Which frames, as in 7, 1-48, 1-48x2 or 1,5,10-20 [default: all]
+    #[arg(long, value_name = "RANGES", allow_hyphen_values = true)]
+    pub frames: Option<FrameRanges>,
+
+    /// The folder for pictures [default: renders/<stem>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// The folder for simulated frames [default: <out>/cache]
+    #[arg(long, value_name = "DIR")]
+    pub cache: Option<PathBuf>,
+
+    /// Neither read nor write simulated frames
+    #[arg(long, conflicts_with = "cache")]
+    pub no_cache: bool,
+
+    /// Where the solver runs
+    #[arg(long, value_enum, default_value = "cpu")]
+    pub backend: Backend,
+
+    /// Use a coarse grid, a small picture and few samples, in the subfolder preview/
+    #[arg(long)]
+    pub preview: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Backend {
+    Cpu,
+    Gpu,
+}
+
+impl Request {
+    /// The scene, with `--set`, then `extra`, then `--preview` applied.
+    pub fn load(&self, extra: &[String]) -> Result<Scene, Failure> {
+        let load = |overrides: &[String]| {
+            if volume_scene::is_volume(&self.scene) {
+                volume_scene::load(&self.scene, overrides)
+            } else {
+                Ok(Scene::load(&self.scene, overrides)?)
+            }
+        };
+        let overrides = [&self.set, extra].concat();
+        let scene = load(&overrides)?;
+        if self.preview {
+            load(&[overrides, preview::overrides(&scene)?].concat())
+        } else {
+            Ok(scene)
+        }
+    }
+
+    pub fn job(&self, work: Work) -> Result<Job, Failure> {
+        self.job_for(self.load(&[])?, work)
+    }
+
+    /// The job for a scene that came from [`Self::load`].
+    pub fn job_for(&self, scene: Scene, work: Work) -> Result<Job, Failure> {
+        let own_folder =
+            |folder: PathBuf| if self.preview { folder.join("preview") } else { folder };
+        let mut job = Job::new(scene, &format::stem(&self.scene), own_folder(self.out_folder()));
+        job.work = work;
+        if let Some(ranges) = &self.frames {
+            job.frames = select(ranges, &job.scene)?;
+        }
+        if self.no_cache || self.cache.is_some() {
+            job.cache = self.cache.clone().map(own_folder);
+        }
+        if self.backend == Backend::Gpu {
+            job.backend = BackendKind::Gpu;
+        }
+        job.simulate_command = format!("plumetrace simulate {}", shell_line(&self.words()));
+        Ok(job)
+    }
+
+    /// `--out`, or its default.
+    pub fn out_folder(&self) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| Path::new("renders").join(format::stem(&self.scene)))
+    }
+
+    /// The arguments that make this request again, but for its frames.
+    pub fn words(&self) -> Vec<String> {
+        let folder =
+            |flag, path: &Option<PathBuf>| Some(format!("--{flag}={}", path.as_ref()?.display()));
+        let mut words = vec![self.scene.display().to_string()];
+        words.extend(self.set.iter().map(|setting| format!("--set={setting}")));
+        words.extend(folder("out", &self.out));
+        words.extend(folder("cache", &self.cache));
+        words.extend((self.backend == Backend::Gpu).then(|| "--backend=gpu".to_owned()));
+        words.extend(self.preview.then(|| "--preview".to_owned()));
+        words
+    }
+}
+
+fn select(ranges: &FrameRanges, scene: &Scene) -> Result<Vec<i32>, Failure> {
+    let (first, last) = (scene.animation().first_frame, scene.animation().last_frame());
+    match [ranges.first(), ranges.last()].into_iter().find(|frame| !(first..=last).contains(frame))
+    {
+        Some(outside) => Err(Failure::Usage(format!(
+            "--frames asks for frame {outside}, but the animation runs from {first} to {last}\n  \
+             = help: change that with --set animation.frames=N or --set animation.first_frame=N"
+        ))),
+        None => Ok(ranges.iter().collect()),
+    }
+}

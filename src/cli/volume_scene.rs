@@ -1,0 +1,114 @@
+//! The scene that stands in for an OpenVDB file given on its own.
+
+use std::fs;
+use std::path::{self, Path};
+
+use glam::Vec3;
+use toml::{Table, Value};
+
+use crate::format::{FramePattern, write_whole};
+use crate::pipeline::{Failure, stage_of};
+use crate::render;
+use crate::scene::Scene;
+use crate::scene::look::LightKind;
+
+/// NanoVDB counts too, so that the reader can say why it is refused.
+pub(super) fn is_volume(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|found| ["vdb", "nvdb"].iter().any(|it| found.eq_ignore_ascii_case(it)))
+}
+
+pub(super) fn load(path: &Path, overrides: &[String]) -> Result<Scene, Failure> {
+    let unreadable = |cause| Failure::file("read", path, cause);
+    match FramePattern::parse(path) {
+        Some(pattern) if pattern.frames_on_disk().map_err(unreadable)?.is_empty() => {
+            return Err(Failure::Work(format!("no file matches {}", path.display())));
+        }
+        Some(_) => {}
+        None => _ = fs::metadata(path).map_err(unreadable)?,
+    }
+    let text = format!("[volume]\nfile = {}\n", Value::from(path.to_string_lossy().as_ref()));
+    Ok(Scene::parse_at(Path::new("<command line>"), &text, overrides)?)
+}
+
+/// Writes a scene file that renders the same pictures, with every automatic choice spelt out.
+pub(super) fn save(scene: &Scene, path: &Path, replace: bool) -> Result<(), Failure> {
+    let unwritable = |cause| Failure::file("write", path, cause);
+    let mut document = scene.document();
+    add_choices(&mut document, scene)?;
+    let folder = path::absolute(path).map_err(unwritable)?.with_file_name("");
+    for (_, value) in &mut document {
+        move_files(value, &folder);
+    }
+    let text = format!(
+        "# The camera, lights and extinction that plumetrace chose for this volume.\n\n{document}"
+    );
+    if !replace && fs::read(path).is_ok_and(|old| old != text.as_bytes()) {
+        return Err(Failure::Usage(format!(
+            "{} already exists; choose another name, or replace it with --force",
+            path.display()
+        )));
+    }
+    write_whole(path, text.as_bytes()).map_err(unwritable)
+}
+
+fn add_choices(document: &mut Table, scene: &Scene) -> Result<(), Failure> {
+    let given = scene.look(scene.animation().first_frame)?;
+    let chosen = render::complete(&given, &stage_of(scene)?);
+    let mut put = |table: &str, key: &str, value: Value| {
+        if let Value::Table(table) = document.entry(table).or_insert(Table::new().into()) {
+            table.insert(key.to_owned(), value);
+        }
+    };
+    if let (None, Some(extinction)) = (given.smoke.extinction, chosen.smoke.extinction) {
+        put("smoke", "extinction", number(extinction));
+    }
+    if let (None, Some(camera)) = (given.camera, chosen.camera) {
+        put("camera", "position", vector(camera.position));
+        put("camera", "look_at", vector(camera.look_at));
+        put("camera", "fov", number(camera.fov_degrees));
+    }
+    if given.lights.is_empty() {
+        let quads = chosen.lights.iter().filter_map(|light| {
+            let LightKind::Quad(quad) = light.kind else { return None };
+            let keys = [
+                ("name", light.name.as_str().into()),
+                ("position", vector(quad.position)),
+                ("look_at", vector(quad.look_at)),
+                ("size", Value::Array(quad.size.map(number).into())),
+                ("radiance", vector(quad.radiance)),
+            ];
+            Some(Value::Table(
+                keys.map(|(key, value)| (key.to_owned(), value)).into_iter().collect(),
+            ))
+        });
+        put("light", "quad", Value::Array(quads.collect()));
+    }
+    Ok(())
+}
+
+/// Turns every `file`, which was relative to the working directory, into one that a scene in
+/// `folder` finds.
+fn move_files(value: &mut Value, folder: &Path) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| move_files(item, folder)),
+        Value::Table(table) => {
+            if let Some(Value::String(file)) = table.get_mut("file")
+                && let Ok(whole) = path::absolute(&*file)
+            {
+                *file = whole.strip_prefix(folder).unwrap_or(&whole).display().to_string();
+            }
+            table.iter_mut().for_each(|(_, item)| move_files(item, folder));
+        }
+        _ => {}
+    }
+}
+
+/// By way of its shortest text, so that 0.1 is not written as 0.10000000149.
+fn number(value: f32) -> Value {
+    Value::Float(value.to_string().parse().expect("a float reads back"))
+}
+
+fn vector(value: Vec3) -> Value {
+    Value::Array(value.to_array().map(number).into())
+}

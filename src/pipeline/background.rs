@@ -1,0 +1,43 @@
+//! Writing that overlaps with the next frame's work.
+
+use std::path::PathBuf;
+use std::thread::{self, JoinHandle};
+
+use super::Failure;
+use super::journal::Journal;
+
+/// What a task put on disk.
+#[derive(Debug, Default)]
+pub(super) struct Written {
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+    /// Time spent on pictures.
+    pub picture_seconds: f64,
+}
+
+/// Runs one task at a time, so files land in order and a slow disk cannot pile frames up in memory.
+#[derive(Default)]
+pub(super) struct Background {
+    running: Option<JoinHandle<Result<Written, Failure>>>,
+}
+
+impl Background {
+    /// Starts `task` once the one before has succeeded.
+    pub fn start(
+        &mut self,
+        journal: &mut Journal,
+        task: impl FnOnce() -> Result<Written, Failure> + Send + 'static,
+    ) -> Result<(), Failure> {
+        self.finish(journal)?;
+        let thread = thread::Builder::new().spawn(task);
+        self.running = Some(thread.map_err(Failure::no_thread)?);
+        Ok(())
+    }
+
+    pub fn finish(&mut self, journal: &mut Journal) -> Result<(), Failure> {
+        if let Some(thread) = self.running.take() {
+            journal.wrote(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(())
+    }
+}

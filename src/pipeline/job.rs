@@ -1,0 +1,137 @@
+//! What a command or a tool asks of the pipeline.
+
+use std::path::PathBuf;
+
+use glam::Vec3;
+
+use super::Failure;
+use crate::cache::frame_file;
+use crate::format::Viewing;
+use crate::scene::look::LightKind;
+use crate::scene::{Format, Scene};
+use crate::solver::BackendKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Work {
+    /// Simulates what the cache lacks, and renders.
+    Run,
+    Simulate,
+    /// Never simulates.
+    Render,
+}
+
+/// One simulation or volume, and the pictures to take of it.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub work: Work,
+    /// Gives the smoke.
+    pub scene: Scene,
+    /// The first part of every file's name.
+    pub stem: String,
+    /// Ascending, not empty, and within the scene's animation.
+    pub frames: Vec<i32>,
+    /// Without a folder, no frame or checkpoint is read or written.
+    pub cache: Option<PathBuf>,
+    pub backend: BackendKind,
+    /// Redoes what is up to date.
+    pub force: bool,
+    /// The looks that share the smoke.
+    pub shots: Vec<Shot>,
+    /// Builds each shot's GIF, MP4 and flipbook after its frames.
+    pub movies: bool,
+    /// Measures every frame even without a cache, which always does. Otherwise, the last.
+    pub measure_every_frame: bool,
+    /// The command that fills the cache, to name when a frame is missing from it.
+    pub simulate_command: String,
+}
+
+impl Job {
+    /// Simulates and renders all of a scene on the CPU, as `run` does with `--out` alone.
+    pub fn new(scene: Scene, stem: &str, out: PathBuf) -> Self {
+        Self {
+            work: Work::Run,
+            stem: stem.to_owned(),
+            frames: scene.frames(),
+            cache: Some(out.join("cache")),
+            backend: BackendKind::Cpu,
+            force: false,
+            shots: vec![Shot { scene: scene.clone(), stem: stem.to_owned(), out }],
+            movies: true,
+            measure_every_frame: false,
+            simulate_command: "plumetrace simulate".to_owned(),
+            scene,
+        }
+    }
+
+    pub(super) fn simulates(&self) -> bool {
+        self.work != Work::Render && self.scene.domain().is_some()
+    }
+
+    pub(super) fn shots_to_render(&self) -> &[Shot] {
+        if self.work == Work::Simulate { &[] } else { &self.shots }
+    }
+}
+
+/// One look at a job's smoke, and where its pictures go.
+#[derive(Clone)]
+pub(crate) struct Shot {
+    /// Differs from the job's scene in its look and its output at most.
+    pub scene: Scene,
+    pub stem: String,
+    pub out: PathBuf,
+}
+
+impl Shot {
+    /// Where a frame's picture goes. `format` is EXR or PNG.
+    pub fn still_path(&self, frame: i32, format: Format) -> PathBuf {
+        if self.scene.output().wants(format) {
+            frame_file(&self.out, &self.stem, frame, extension(format))
+        } else {
+            // Movies are built from frames on disk, so a scene that asks for none still gets some.
+            frame_file(&self.out.join(".frames"), &self.stem, frame, extension(format))
+        }
+    }
+
+    /// How the light is shown. A sky that is seen takes the place of the background.
+    pub fn viewing(&self) -> Result<Viewing, Failure> {
+        let (look, viewing) =
+            (self.scene.look(self.scene.animation().first_frame)?, self.scene.output().viewing);
+        let has_sky = look.lights.iter().any(|light| matches!(light.kind, LightKind::Sky { .. }));
+        Ok(if has_sky && !viewing.transparent {
+            Viewing { background: Vec3::ZERO, ..viewing }
+        } else {
+            viewing
+        })
+    }
+
+    pub(super) fn movie_path(&self, format: Format) -> PathBuf {
+        self.out.join(format!("{}.{}", self.stem, extension(format)))
+    }
+
+    pub(super) fn still_formats(&self) -> Vec<Format> {
+        let stills = self.wanted(&[Format::Exr, Format::Png]);
+        if stills.is_empty() && !self.movie_formats().is_empty() {
+            vec![Format::Png]
+        } else {
+            stills
+        }
+    }
+
+    pub fn movie_formats(&self) -> Vec<Format> {
+        self.wanted(&[Format::Gif, Format::Mp4, Format::Html])
+    }
+
+    fn wanted(&self, formats: &[Format]) -> Vec<Format> {
+        formats.iter().copied().filter(|&format| self.scene.output().wants(format)).collect()
+    }
+}
+
+fn extension(format: Format) -> &'static str {
+    match format {
+        Format::Exr => "exr",
+        Format::Png => "png",
+        Format::Gif => "gif",
+        Format::Mp4 => "mp4",
+        Format::Html => "html",
+    }
+}

@@ -1,0 +1,52 @@
+//! Refuses work that cannot fit in memory, before any is taken.
+
+use std::{env, fs};
+
+use indicatif::HumanBytes;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::Failure;
+
+/// The most memory that this process may use, and what says so.
+fn limit() -> Option<(u64, &'static str)> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let own = Pid::from_u32(std::process::id());
+    let nothing = ProcessRefreshKind::nothing();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing);
+    let group = system.process(own).and_then(|process| process.cgroup_limits());
+    let job_mib = env::var("SLURM_MEM_PER_NODE").ok().and_then(|text| text.parse::<u64>().ok());
+    let limits = [
+        (Some(system.total_memory()), "this machine has"),
+        (group.map(|group| group.total_memory), "this container or job may use"),
+        (job_mib.map(|mib| mib.saturating_mul(1 << 20)), "this job may use"),
+        (process_figure("limits", "Max address space"), "`ulimit -v` allows"),
+        (process_figure("limits", "Max data size"), "`ulimit -d` allows"),
+    ];
+    // A figure of 0 means that there is no limit, or that it is not known.
+    let known = limits.into_iter().filter_map(|(bytes, source)| Some((bytes?, source)));
+    known.filter(|limit| limit.0 > 0).min_by_key(|limit| limit.0)
+}
+
+/// Fails if `bytes` are more than the process may have. `purpose` is the subject of "needs".
+pub(crate) fn require_memory(bytes: u64, purpose: &str, advice: &str) -> Result<(), Failure> {
+    match limit() {
+        Some((limit, source)) if bytes > limit => Err(Failure::Usage(format!(
+            "{purpose} needs {} of memory, but {source} {}; {advice}",
+            HumanBytes(bytes),
+            HumanBytes(limit)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// The most memory that the process has held, where the system keeps that figure.
+pub(crate) fn peak_mib() -> Option<u64> {
+    process_figure("status", "VmHWM:").map(|kib| kib.div_ceil(1024))
+}
+
+/// The number after `label` in one of Linux's tables about this process.
+fn process_figure(table: &str, label: &str) -> Option<u64> {
+    let text = fs::read_to_string(format!("/proc/self/{table}")).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+}

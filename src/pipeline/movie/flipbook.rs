@@ -1,0 +1,27 @@
+//! A web page that plays a shot, with its frames inside it.
+
+use std::io::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::Reel;
+use crate::format::png;
+use crate::pipeline::Failure;
+
+const PAGE: &str = include_str!("flipbook.html");
+
+pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
+    let (before, after) = PAGE.split_once("{frames}").expect("the page has a place for them");
+    // The user's text goes in last, so that nothing in it is taken for a placeholder.
+    let before = before
+        .replace("{stamp}", stamp)
+        .replace("{fps}", &reel.fps.to_string())
+        .replace("{title}", &reel.shot.stem.replace('&', "&amp;").replace('<', "&lt;"));
+    out.write_all(before.as_bytes()).map_err(Failure::work)?;
+    for (place, number) in reel.frames.iter().enumerate() {
+        let data = BASE64_STANDARD.encode(png::encode_picture(&reel.picture(place)?, false, "")?);
+        writeln!(out, r#"<img alt="frame {number}" src="data:image/png;base64,{data}">"#)
+            .map_err(Failure::work)?;
+    }
+    out.write_all(after.as_bytes()).map_err(Failure::work)
+}

@@ -1,0 +1,110 @@
+//! Files that play a whole shot. They are built last, a frame at a time, from the frames on disk.
+
+mod flipbook;
+mod mp4;
+
+use std::io::{BufWriter, Write};
+use std::time::Instant;
+
+use super::background::Written;
+use super::journal::Journal;
+use super::stills::read_shown;
+use super::{Failure, Job, Shot};
+use crate::cache::{Fingerprint, stamp};
+use crate::format::{Picture, Viewing, gif};
+use crate::scene::Format;
+
+/// A GIF gives its size in 16 bits.
+const LONGEST_GIF_SIDE: u32 = 65_535;
+
+/// The frames of a movie, and how fast they play.
+struct Reel<'a> {
+    shot: &'a Shot,
+    frames: &'a [i32],
+    fps: f64,
+    viewing: Viewing,
+}
+
+impl Reel<'_> {
+    /// The picture at a place counted from 0, laid over the background.
+    fn picture(&self, place: usize) -> Result<Picture, Failure> {
+        Failure::if_interrupted()?;
+        let mut picture = read_shown(self.shot, &self.viewing, self.frames[place])?;
+        self.viewing.flatten(&mut picture);
+        Ok(picture)
+    }
+}
+
+/// Finds out before any rendering whether a shot's movies can be made.
+pub(super) fn prepare(job: &Job, shot: &Shot, journal: &mut Journal) -> Result<(), Failure> {
+    if job.movies
+        && job.frames.len() < 2
+        && shot.still_formats().iter().all(|&still| !shot.scene.output().wants(still))
+    {
+        journal.warn([
+            "a movie needs two frames or more; add \"png\" to output.formats to get this one",
+        ]);
+    }
+    let settings = shot.scene.look(job.frames[0])?.settings;
+    formats(job, shot).into_iter().try_for_each(|format| match format {
+        Format::Mp4 => mp4::require_ffmpeg(),
+        Format::Gif if settings.width.max(settings.height) > LONGEST_GIF_SIDE => Err(Failure::Usage(format!(
+            "a GIF is at most {LONGEST_GIF_SIDE} pixels on a side; take \"gif\" out of output.formats"
+        ))),
+        _ => Ok(()),
+    })
+}
+
+/// Builds those of a shot's movies that were not made from `frames`, the fingerprint of its frames.
+pub(super) fn build_all(
+    job: &Job,
+    shot: &Shot,
+    frames: Fingerprint,
+    journal: &mut Journal,
+) -> Result<(), Failure> {
+    for format in formats(job, shot) {
+        let fps = shot.scene.animation().fps / f64::from(stride(&job.frames));
+        let (path, inputs) = (shot.movie_path(format), frames.and(fps));
+        if !job.force && stamp::examine(&path, inputs)?.is_current() {
+            continue;
+        }
+        let started = Instant::now();
+        let unwritable = |cause| Failure::file("write", &path, cause);
+        let mut out = BufWriter::new(stamp::create(&path).map_err(unwritable)?);
+        let reel = Reel { shot, frames: &job.frames, fps, viewing: shot.viewing()? };
+        let encoded = encode(format, &reel, &stamp::blank(inputs), &mut out);
+        // Ctrl-C reaches ffmpeg too, whose failure is then no news.
+        Failure::if_interrupted()?;
+        encoded.map_err(|cause| Failure::file("write", &path, cause))?;
+        let file = out.into_inner().map_err(|cause| unwritable(cause.into_error()))?;
+        let warnings = Vec::from_iter(stamp::keep_foreign(&path)?);
+        stamp::seal_and_commit(file).map_err(unwritable)?;
+        journal.wrote(Written {
+            files: vec![path],
+            warnings,
+            picture_seconds: started.elapsed().as_secs_f64(),
+        });
+    }
+    Ok(())
+}
+
+fn encode(format: Format, reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
+    match format {
+        Format::Mp4 => mp4::encode(reel, stamp, out),
+        Format::Html => flipbook::encode(reel, stamp, out),
+        _ => gif::encode(out, reel.frames.len(), reel.fps, &reel.viewing, stamp, &|place| {
+            reel.picture(place)
+        }),
+    }
+}
+
+fn formats(job: &Job, shot: &Shot) -> Vec<Format> {
+    if job.movies && job.frames.len() >= 2 { shot.movie_formats() } else { Vec::new() }
+}
+
+/// The even gap between frames, or 1. A movie of every second frame plays at half the rate, so that
+/// the smoke keeps its speed.
+fn stride(frames: &[i32]) -> u32 {
+    let mut gaps = frames.windows(2).map(|pair| pair[1].abs_diff(pair[0]));
+    gaps.next().filter(|&first| gaps.all(|gap| gap == first)).unwrap_or(1)
+}

@@ -1,0 +1,62 @@
+//! What a job did, in the shape that `--json` prints.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::cache::Record;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Report {
+    /// The frames and pictures that this job wrote.
+    pub files: Vec<PathBuf>,
+    pub simulate: Option<SimulateReport>,
+    /// Summed over the shots.
+    pub render: Option<RenderReport>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct SimulateReport {
+    pub cells: [usize; 3],
+    /// Every frame that the solver stepped through, asked for or not.
+    pub frames_computed: usize,
+    /// Frames that were asked for, and that the solver did not step through.
+    pub frames_reused: usize,
+    pub steps: u64,
+    pub seconds: f64,
+    pub stages: SimulateStages,
+    pub pressure_iterations: u64,
+    /// Of the last frame.
+    #[serde(flatten)]
+    pub last: Option<Record>,
+    #[serde(skip)]
+    pub adapter: Option<String>,
+}
+
+/// In seconds.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct SimulateStages {
+    pub advect: f64,
+    pub forces: f64,
+    pub project: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct RenderReport {
+    pub frames_rendered: usize,
+    pub frames_reused: usize,
+    /// The stages' sum. Writing overlaps with other work, so this can exceed the time that passed.
+    pub seconds: f64,
+    pub stages: RenderStages,
+    /// Camera rays.
+    pub samples: u64,
+}
+
+/// In seconds.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct RenderStages {
+    pub load: f64,
+    pub light: f64,
+    pub trace: f64,
+    pub write: f64,
+}

@@ -1,0 +1,263 @@
+//! Runs the solver as far as it must: from the nearest checkpoint to each frame that is wanted.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::background::{Background, Written};
+use super::journal::Journal;
+use super::report::{SimulateReport, SimulateStages};
+use super::source::{Supply, as_cached, from_cache};
+use super::{Failure, Job};
+use crate::cache::{Cache, Condition, Lock, Record};
+use crate::solver::{FrameGrids, Simulation};
+
+/// Solver time between checkpoints. Saving one takes about 0.1 µs a cell, so they cost about 2%.
+const CHECKPOINT_SECONDS_PER_CELL: f64 = 5e-6;
+/// The longest keeps the cost of a crash under a minute, whatever the size.
+const CHECKPOINT_SECONDS: [f64; 2] = [1.0, 30.0];
+
+pub(super) struct Simulator<'a> {
+    job: &'a Job,
+    cache: Option<Cache>,
+    _lock: Option<Lock>,
+    /// Started when a frame first needs it, and dropped if it fails.
+    simulation: Option<Simulation>,
+    /// Frames in the checkpoint on disk.
+    checkpointed: u32,
+    since_checkpoint: Duration,
+    /// Frames and checkpoints share it, so a checkpoint lands after its frames.
+    writer: Background,
+    computed: BTreeSet<i32>,
+    report: SimulateReport,
+}
+
+impl<'a> Simulator<'a> {
+    pub fn open(
+        job: &'a Job,
+        cache: Option<Cache>,
+        journal: &mut Journal,
+    ) -> Result<Self, Failure> {
+        let (mut lock, mut checkpointed) = (None, 0);
+        if let Some(cache) = &cache {
+            lock = Some(cache.lock()?);
+            if let Some(changes) = cache.changes() {
+                journal.note(format!("simulating again: {changes}"));
+            }
+            let first = job.scene.animation().first_frame;
+            journal.warn(cache.claim(first..=job.frames.last().copied().unwrap_or(first))?);
+            checkpointed = cache.checkpoint().frames_done()?;
+        }
+        let cells = job.scene.domain().expect("only a domain is simulated").cells;
+        Ok(Self {
+            job,
+            cache,
+            _lock: lock,
+            simulation: None,
+            checkpointed,
+            since_checkpoint: Duration::ZERO,
+            writer: Background::default(),
+            computed: BTreeSet::new(),
+            report: SimulateReport { cells, ..SimulateReport::default() },
+        })
+    }
+
+    pub fn fetch(
+        &mut self,
+        number: i32,
+        needs_smoke: bool,
+        journal: &mut Journal,
+    ) -> Result<Supply, Failure> {
+        if let Some(cache) = self.cache.as_ref().filter(|_| !self.job.force) {
+            let (condition, supply) = from_cache(cache, number, needs_smoke)?;
+            if condition.is_current() {
+                self.report.last = supply.record;
+                return Ok(supply);
+            }
+            if matches!(condition, Condition::Damaged | Condition::Unstamped) {
+                let path = cache.path(number);
+                journal.warn([format!("{} is damaged, so it is made again", path.display())]);
+            }
+        }
+        let only_pictures_count = self.cache.is_none()
+            && !self.job.shots_to_render().is_empty()
+            && !self.job.measure_every_frame;
+        if only_pictures_count && !needs_smoke {
+            return Ok(Supply::default());
+        }
+        let started = Instant::now();
+        let supply = self.simulate_to(number, needs_smoke, journal);
+        self.report.seconds += started.elapsed().as_secs_f64();
+        supply
+    }
+
+    /// Saves the state and waits for the disk. Without a cache or a step, there is no report.
+    pub fn close(mut self, journal: &mut Journal) -> Result<Option<SimulateReport>, Failure> {
+        let started = Instant::now();
+        self.save_checkpoint(journal)?;
+        self.writer.finish(journal)?;
+        self.retire_simulation();
+        let reused = self.job.frames.iter().filter(|number| !self.computed.contains(number));
+        self.report.frames_reused = if self.cache.is_some() { reused.count() } else { 0 };
+        self.report.frames_computed = self.computed.len();
+        self.report.seconds += started.elapsed().as_secs_f64();
+        Ok((self.cache.is_some() || !self.computed.is_empty()).then_some(self.report))
+    }
+
+    fn simulate_to(
+        &mut self,
+        number: i32,
+        needs_smoke: bool,
+        journal: &mut Journal,
+    ) -> Result<Supply, Failure> {
+        let first = self.job.scene.animation().first_frame;
+        let frames_before = number.abs_diff(first);
+        self.start_within(frames_before, journal)?;
+        while self.frames_done() < frames_before {
+            let passed = first.saturating_add_unsigned(self.frames_done());
+            self.advance(passed, journal)?;
+            if let Some(cache) = &self.cache
+                && (self.job.force || !cache.examine(passed)?.is_current())
+            {
+                self.collect(passed, false, journal)?;
+            }
+            self.save_checkpoint_if_due(journal)?;
+            journal.observer.passed(passed);
+            Failure::if_interrupted()?;
+        }
+        self.advance(number, journal)?;
+        let supply = self.collect(number, needs_smoke, journal)?;
+        self.save_checkpoint_if_due(journal)?;
+        Ok(supply)
+    }
+
+    /// Takes up the furthest state, in memory or on disk, that has done at most `limit` frames.
+    fn start_within(&mut self, limit: u32, journal: &mut Journal) -> Result<(), Failure> {
+        let (scene, backend) = (&self.job.scene, self.job.backend);
+        let helps =
+            (self.frames_done() + 1..=limit).contains(&self.checkpointed) && !self.job.force;
+        if let Some(cache) = self.cache.as_ref().filter(|_| helps) {
+            if let Some(state) = cache.checkpoint().read()? {
+                let frame =
+                    scene.animation().first_frame.saturating_add_unsigned(state.frames_done - 1);
+                journal.note(format!("resuming from the checkpoint after frame {frame}"));
+                self.retire_simulation();
+                self.simulation =
+                    Some(Simulation::resume(scene, backend, state).map_err(Failure::work)?);
+            } else {
+                journal.warn(["the checkpoint is damaged, so its frames are simulated again"]);
+                self.checkpointed = 0;
+            }
+        }
+        if self.simulation.is_none() {
+            self.simulation = Some(Simulation::new(scene, backend).map_err(Failure::work)?);
+        }
+        journal.warn(self.running().warnings());
+        Ok(())
+    }
+
+    fn advance(&mut self, number: i32, journal: &mut Journal) -> Result<(), Failure> {
+        let started = Instant::now();
+        if let Err(cause) = self.running().advance() {
+            self.retire_simulation();
+            Failure::if_interrupted()?;
+            return Err(Failure::work(cause));
+        }
+        journal.warn(self.running().warnings());
+        self.since_checkpoint += started.elapsed();
+        self.computed.insert(number);
+        Ok(())
+    }
+
+    /// Takes from the solver what is wanted of the frame that it has just made.
+    fn collect(
+        &mut self,
+        number: i32,
+        needs_smoke: bool,
+        journal: &mut Journal,
+    ) -> Result<Supply, Failure> {
+        let (job, is_cached) = (self.job, self.cache.is_some());
+        let settings = job.scene.cache();
+        let mut supply = Supply { simulated: true, ..Supply::default() };
+        if is_cached || job.measure_every_frame || job.frames.last() == Some(&number) {
+            let measures = self.running().measures().map_err(Failure::work)?;
+            let max_divergence = self.running().statistics().max_divergence;
+            supply.record = Some(Record { measures, max_divergence });
+            self.report.last = supply.record;
+        }
+        if !is_cached && !needs_smoke {
+            return Ok(supply);
+        }
+        let wanted = FrameGrids {
+            temperature: is_cached && settings.temperature,
+            velocity: is_cached && settings.velocity,
+        };
+        let grids = self.running().frame(wanted).map_err(Failure::work)?;
+        supply.smoke = needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision)));
+        if let (Some(cache), Some(record)) = (self.cache.clone(), supply.record) {
+            self.write(journal, move || {
+                let warnings = Vec::from_iter(cache.write(number, &grids, &record)?);
+                Ok(Written { files: vec![cache.path(number)], warnings, picture_seconds: 0.0 })
+            })?;
+        }
+        Ok(supply)
+    }
+
+    fn save_checkpoint_if_due(&mut self, journal: &mut Journal) -> Result<(), Failure> {
+        let cells = self.report.cells.iter().product::<usize>() as f64;
+        let [shortest, longest] = CHECKPOINT_SECONDS;
+        let interval = (cells * CHECKPOINT_SECONDS_PER_CELL).clamp(shortest, longest);
+        if self.since_checkpoint.as_secs_f64() < interval {
+            Ok(())
+        } else {
+            self.save_checkpoint(journal)
+        }
+    }
+
+    /// A checkpoint that is further on, as when one early frame is made again, is left in place.
+    fn save_checkpoint(&mut self, journal: &mut Journal) -> Result<(), Failure> {
+        let is_further = self.frames_done() > self.checkpointed;
+        let Some(checkpoint) = self.cache.as_ref().filter(|_| is_further).map(Cache::checkpoint)
+        else {
+            return Ok(());
+        };
+        let state = self.running().state().map_err(Failure::work)?;
+        (self.checkpointed, self.since_checkpoint) = (state.frames_done, Duration::ZERO);
+        self.write(journal, move || {
+            Ok(Written {
+                warnings: Vec::from_iter(checkpoint.write(&state)?),
+                ..Written::default()
+            })
+        })
+    }
+
+    /// After a failed write the state is given up, so that no checkpoint gets ahead of its frames.
+    fn write(
+        &mut self,
+        journal: &mut Journal,
+        task: impl FnOnce() -> Result<Written, Failure> + Send + 'static,
+    ) -> Result<(), Failure> {
+        self.writer.start(journal, task).inspect_err(|_| self.retire_simulation())
+    }
+
+    /// Adds the solver's counts to the report, and frees it.
+    fn retire_simulation(&mut self) {
+        let Some(simulation) = self.simulation.take() else { return };
+        let (counts, report) = (simulation.statistics(), &mut self.report);
+        report.steps += counts.steps;
+        report.pressure_iterations += counts.pressure_iterations;
+        let SimulateStages { advect, forces, project } = &mut report.stages;
+        *advect += counts.stages.advect;
+        *forces += counts.stages.forces;
+        *project += counts.stages.project;
+        report.adapter = simulation.adapter().map(str::to_owned);
+    }
+
+    fn frames_done(&self) -> u32 {
+        self.simulation.as_ref().map_or(0, Simulation::frames_done)
+    }
+
+    fn running(&mut self) -> &mut Simulation {
+        self.simulation.as_mut().expect("the simulation was started")
+    }
+}

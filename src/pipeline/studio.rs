@@ -1,0 +1,194 @@
+//! Keeps the pictures of a job's shots up to date, frame by frame.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::background::{Background, Written};
+use super::journal::{FrameDone, Journal};
+use super::report::RenderReport;
+use super::source::Supply;
+use super::stills::{ShotInputs, Still};
+use super::{Failure, Job, Shot, movie, stage_of};
+use crate::cache::Fingerprint;
+use crate::render::{self, Rendered, Stage, Survey};
+use crate::scene::look::Look;
+
+pub(super) struct Studio<'a> {
+    job: &'a Job,
+    sets: Vec<Set<'a>>,
+    /// Covers every frame so far, for the movies.
+    sequence: Fingerprint,
+    /// Frames whose smoke cannot be seen.
+    unlit: Vec<i32>,
+    writer: Background,
+    report: RenderReport,
+}
+
+/// A shot, with what is held over all of its frames.
+struct Set<'a> {
+    shot: &'a Shot,
+    stage: Stage,
+    inputs: ShotInputs,
+}
+
+/// The work that one frame needs: for each shot, a take or nothing.
+pub(super) struct Order {
+    number: i32,
+    takes: Vec<Option<Take>>,
+}
+
+struct Take {
+    look: Look,
+    stage: Stage,
+    /// The files that are not current.
+    stills: Vec<Still>,
+}
+
+impl Order {
+    pub fn needs_smoke(&self) -> bool {
+        self.takes.iter().any(Option::is_some)
+    }
+
+    pub fn shoot(&self, supply: &Supply) -> Result<Vec<Option<Rendered>>, Failure> {
+        let shoot = |take: &Take| {
+            let smoke = supply.smoke.as_ref().expect("the smoke was asked for");
+            let rendered = render::render(smoke, &take.look, &take.stage);
+            // The renderer gives up part way when it is asked to stop.
+            Failure::if_interrupted()?;
+            rendered.map_err(|cause| {
+                Failure::Work(format!("cannot render frame {}: {cause}", self.number))
+            })
+        };
+        self.takes.iter().map(|take| take.as_ref().map(shoot).transpose()).collect()
+    }
+}
+
+impl<'a> Studio<'a> {
+    pub fn open(job: &'a Job, journal: &mut Journal) -> Result<Self, Failure> {
+        journal.warn(job.scene.warnings());
+        let started = Instant::now();
+        let mut sets = Vec::new();
+        for shot in job.shots_to_render() {
+            journal.warn(shot.scene.warnings());
+            movie::prepare(job, shot, journal)?;
+            sets.push(Set::new(shot, job.frames[0], journal)?);
+        }
+        let mut report = RenderReport::default();
+        report.stages.load = started.elapsed().as_secs_f64();
+        let sequence = Fingerprint::of_bytes(&[]);
+        Ok(Self { job, sets, sequence, unlit: Vec::new(), writer: Background::default(), report })
+    }
+
+    /// Finds out which of a frame's files are not current. `file` identifies a volume's file.
+    pub fn order(&mut self, number: i32, file: Option<Fingerprint>) -> Result<Order, Failure> {
+        let frame = file.unwrap_or(Fingerprint::of_bytes(&[])).and(number);
+        self.sequence = self.sequence.and(frame);
+        let mut takes = Vec::new();
+        for &Set { shot, stage, inputs } in &self.sets {
+            let mut stills = Vec::new();
+            for format in shot.still_formats() {
+                let still = Still::new(shot, inputs, number, frame, format);
+                if self.job.force || !still.is_current()? {
+                    stills.push(still);
+                }
+            }
+            let look = (!stills.is_empty()).then(|| shot.scene.look(number)).transpose()?;
+            takes.push(look.map(|look| Take { look, stage, stills }));
+        }
+        Ok(Order { number, takes })
+    }
+
+    /// Sends a frame's new pictures to disk, and tells the observer.
+    pub fn deliver(
+        &mut self,
+        order: Order,
+        supply: &Supply,
+        rendered: Vec<Option<Rendered>>,
+        journal: &mut Journal,
+    ) -> Result<(), Failure> {
+        self.report.stages.load += supply.load_seconds;
+        let mut pictures = Vec::new();
+        for (place, (take, rendered)) in order.takes.into_iter().zip(rendered).enumerate() {
+            let Some((take, rendered)) = take.zip(rendered) else {
+                self.report.frames_reused += 1;
+                pictures.push(None);
+                continue;
+            };
+            self.count(order.number, &rendered);
+            journal.warn(rendered.warnings);
+            let image = Arc::new(rendered.image);
+            pictures.push(Some(Arc::clone(&image)));
+            let shot = self.sets[place].shot;
+            let (fps, viewing) = (shot.scene.animation().fps, shot.viewing()?);
+            self.writer.start(journal, move || {
+                let (started, mut written) = (Instant::now(), Written::default());
+                for still in take.stills {
+                    written.warnings.extend(still.write(&image, fps, &viewing)?);
+                    written.files.push(still.path);
+                }
+                Ok(Written { picture_seconds: started.elapsed().as_secs_f64(), ..written })
+            })?;
+        }
+        journal.observer.frame(&FrameDone {
+            number: order.number,
+            measures: supply.record.as_ref().map(|record| &record.measures),
+            pictures: &pictures,
+            simulated: supply.simulated,
+        })
+    }
+
+    /// Waits until every picture is on disk.
+    pub fn flush(&mut self, journal: &mut Journal) -> Result<(), Failure> {
+        self.writer.finish(journal)
+    }
+
+    /// Builds the movies, once every frame is on disk.
+    pub fn finish(mut self, journal: &mut Journal) -> Result<Option<RenderReport>, Failure> {
+        if let [first, others @ ..] = &self.unlit[..] {
+            let frames = match others.len() {
+                0 => format!("frame {first} has"),
+                count => format!("frame {first} and {count} more have"),
+            };
+            journal.warn([format!(
+                "{frames} smoke, but no lit smoke is in the picture; \
+                 check that the camera and the lights point at it"
+            )]);
+        }
+        for set in &self.sets {
+            movie::build_all(self.job, set.shot, set.inputs.shown().and(self.sequence), journal)?;
+        }
+        let stages = &mut self.report.stages;
+        stages.write = journal.picture_write_seconds;
+        self.report.seconds = stages.load + stages.light + stages.trace + stages.write;
+        Ok((!self.sets.is_empty()).then_some(self.report))
+    }
+
+    fn count(&mut self, number: i32, rendered: &Rendered) {
+        self.report.frames_rendered += 1;
+        self.report.samples += rendered.samples;
+        self.report.stages.light += rendered.light_seconds;
+        self.report.stages.trace += rendered.trace_seconds;
+        if rendered.has_smoke && !rendered.has_lit_smoke && self.unlit.last() != Some(&number) {
+            self.unlit.push(number);
+        }
+    }
+}
+
+impl<'a> Set<'a> {
+    fn new(shot: &'a Shot, first_frame: i32, journal: &mut Journal) -> Result<Self, Failure> {
+        let look = shot.scene.look(first_frame)?;
+        // Surveying a volume means reading its files, which a scene that says everything is spared.
+        let is_complete =
+            look.camera.is_some() && !look.lights.is_empty() && look.smoke.extinction.is_some();
+        let stage = (!is_complete).then(|| stage_of(&shot.scene)).transpose()?;
+        let inputs = ShotInputs::of(shot, stage.as_ref());
+        let stage = stage.unwrap_or(Stage::of_volume(Survey::EMPTY));
+        if look.smoke.extinction.is_none() {
+            journal.note(format!(
+                "smoke.extinction = {}, chosen automatically",
+                stage.extinction(&look)
+            ));
+        }
+        Ok(Self { shot, stage, inputs })
+    }
+}

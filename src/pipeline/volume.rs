@@ -1,0 +1,123 @@
+//! Frames that come from the files of a `[volume]`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::journal::Journal;
+use super::source::Supply;
+use super::{Failure, Job, memory};
+use crate::cache::Fingerprint;
+use crate::format::vdb::{self, Selection};
+use crate::frame::Frame;
+use crate::render::{Stage, Survey};
+use crate::scene::{Scene, Volume};
+
+/// Frames of a sequence that are read to choose its camera. Every farm task reads them again.
+const FRAMES_SURVEYED: usize = 12;
+
+/// Holds the latest file, so that a still volume is read once however many frames show it.
+pub(super) struct VolumeFiles<'a> {
+    volume: &'a Volume,
+    latest: Option<Opened>,
+    /// Spent since the last frame was fetched.
+    seconds: f64,
+}
+
+struct Opened {
+    path: PathBuf,
+    identity: Fingerprint,
+    /// Emptied once decoded.
+    bytes: Vec<u8>,
+    smoke: Option<Arc<Frame>>,
+}
+
+impl<'a> VolumeFiles<'a> {
+    pub fn open(job: &Job, volume: &'a Volume) -> Result<Self, Failure> {
+        if let Some(&number) = job.frames.iter().find(|&&number| !volume.path(number).exists()) {
+            let path = volume.path(number);
+            return Err(Failure::Work(format!(
+                "cannot render frame {number}: {} is missing",
+                path.display()
+            )));
+        }
+        Ok(Self { volume, latest: None, seconds: 0.0 })
+    }
+
+    /// Opens a frame's file, and gives the fingerprint of its contents.
+    pub fn identity(&mut self, number: i32) -> Result<Fingerprint, Failure> {
+        let path = self.volume.path(number);
+        if let Some(opened) = self.latest.as_ref().filter(|opened| opened.path == path) {
+            return Ok(opened.identity);
+        }
+        let started = Instant::now();
+        self.latest = None;
+        let bytes = read(&path)?;
+        let identity = Fingerprint::of_bytes(&bytes);
+        self.latest = Some(Opened { path, identity, bytes, smoke: None });
+        self.seconds += started.elapsed().as_secs_f64();
+        Ok(identity)
+    }
+
+    /// The frame that was opened last.
+    pub fn fetch(&mut self, needs_smoke: bool, journal: &mut Journal) -> Result<Supply, Failure> {
+        let started = Instant::now();
+        let opened = self.latest.as_mut().expect("its identity was asked for first");
+        if needs_smoke && opened.smoke.is_none() {
+            let (smoke, warnings) =
+                decode(self.volume, &opened.path, &std::mem::take(&mut opened.bytes))?;
+            journal.warn(warnings);
+            opened.smoke = Some(Arc::new(smoke));
+        }
+        let load_seconds = std::mem::take(&mut self.seconds) + started.elapsed().as_secs_f64();
+        Ok(Supply { smoke: opened.smoke.clone(), load_seconds, ..Supply::default() })
+    }
+}
+
+/// What the automatic camera, lights and extinction are chosen for. It comes from the whole
+/// animation, so a frame looks the same whichever others are rendered with it.
+pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
+    let Some(volume) = scene.volume() else {
+        let domain = scene.domain().expect("a scene has a domain or a volume");
+        return Ok(Stage::of_domain(domain.min, domain.max()));
+    };
+    let mut paths: Vec<_> = scene.frames().into_iter().map(|number| volume.path(number)).collect();
+    paths.dedup();
+    paths.retain(|path| path.exists());
+    let count = paths.len().min(FRAMES_SURVEYED);
+    let (mut survey, mut failures) = (Survey::EMPTY, Vec::new());
+    for place in 0..count {
+        Failure::if_interrupted()?;
+        let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
+        match read(path).and_then(|bytes| decode(volume, path, &bytes)) {
+            Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    // One bad file fails when its own turn comes, and does not hold up the others.
+    if count > 0 && failures.len() == count {
+        return Err(failures.swap_remove(0));
+    }
+    Ok(Stage::of_volume(survey))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    let length = fs::metadata(path).map_err(|cause| Failure::file("read", path, cause))?.len();
+    memory::require_memory(
+        length,
+        &path.display().to_string(),
+        "export fewer grids, or coarser ones",
+    )?;
+    fs::read(path).map_err(|cause| Failure::file("read", path, cause))
+}
+
+fn decode(volume: &Volume, path: &Path, bytes: &[u8]) -> Result<(Frame, Vec<String>), Failure> {
+    let selection = Selection {
+        density: &volume.grid,
+        color: true,
+        placement: volume.placement,
+        ..Selection::default()
+    };
+    vdb::decode(bytes, &selection).map_err(|cause| Failure::file("read", path, cause))
+}

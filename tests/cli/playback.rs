@@ -1,0 +1,108 @@
+//! GIFs, MP4s, flipbooks and previews.
+
+use std::process::Command;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::support::{Folder, Outcome, TINY_PLUME, outside};
+
+/// Each frame's delay, in hundredths of a second.
+fn gif_delays(folder: &Folder, name: &str) -> Vec<u16> {
+    let bytes = folder.read(name);
+    let frames = gif::DecodeOptions::new().read_info(&bytes[..]).unwrap().into_iter();
+    frames.map(|frame| frame.unwrap().delay).collect()
+}
+
+#[test]
+fn a_gif_needs_no_other_format() {
+    let folder = Folder::with_plume();
+    folder.run("run plume.toml --cache cache --out all").succeeds();
+    folder
+        .run("run plume.toml --cache cache --out exr --set output.formats=['exr','gif']")
+        .succeeds();
+    folder.run("run plume.toml --cache cache --out gif --set output.formats=['gif']").succeeds();
+    assert_eq!(folder.list("gif"), [".frames", "plume.gif"]);
+    assert_eq!(gif_delays(&folder, "all/plume.gif").len(), 4);
+    for other in ["exr/plume.gif", "gif/plume.gif"] {
+        assert!(folder.read(other) == folder.read("all/plume.gif"), "{other}");
+    }
+}
+
+#[test]
+fn a_gif_of_every_second_frame_keeps_the_smokes_speed() {
+    let folder = Folder::with_plume();
+    folder.run("run plume.toml --out . --frames 1-4x2 --set animation.fps=25").succeeds();
+    assert_eq!(gif_delays(&folder, "plume.gif"), [8, 8]);
+}
+
+#[test]
+fn a_flipbook_holds_every_frame_and_keeps_the_scenes_name_as_text() {
+    let folder = Folder::new();
+    folder.write("<b>&{frames}.toml", TINY_PLUME);
+    folder.run("run <b>&{frames}.toml --out . --set output.formats=['png','html']").succeeds();
+    let page = String::from_utf8(folder.read("<b>&{frames}.html")).unwrap();
+    assert!(page.contains("<title>&lt;b>&amp;{frames}</title>") && !page.contains("<b>"));
+    let frames: Vec<_> =
+        page.split("src=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    assert_eq!(frames.len(), 4);
+    let last = frames[3].strip_prefix("data:image/png;base64,").unwrap();
+    folder.write("last.png", BASE64_STANDARD.decode(last).unwrap());
+    assert_eq!(folder.green("last.png"), folder.green("<b>&{frames}.0004.png"));
+}
+
+#[test]
+fn a_missing_ffmpeg_is_reported_before_any_work() {
+    let folder = Folder::with_plume();
+    let mut command = folder.command(&["run", "plume.toml", "--set", "output.formats=['mp4']"]);
+    Outcome::from(command.env("PATH", folder.path(".")).output().unwrap())
+        .exits(1)
+        .says("needs ffmpeg");
+    assert_eq!(folder.list("."), ["plume.toml"]);
+}
+
+#[test]
+fn an_mp4_of_an_odd_size_decodes_to_its_frames() {
+    let Some(ffmpeg) = outside("PLUMETRACE_FFMPEG") else { return };
+    let folder = Folder::with_plume();
+    let line = "run plume.toml --out . --set output.formats=['png','mp4'] --set render.width=33";
+    folder.run(line).succeeds();
+    folder.run(line).succeeds().says("nothing to do");
+    let mut decode = Command::new(ffmpeg);
+    decode
+        .arg("-i")
+        .arg(folder.path("plume.mp4"))
+        .args(["-f", "rawvideo", "-pix_fmt", "rgb24", "-"]);
+    let video = decode.output().unwrap().stdout;
+    assert_eq!(video.len(), 4 * 34 * 48 * 3);
+    let last = video[3 * 34 * 48 * 3..].chunks(34 * 3).flat_map(|row| row.chunks(3).take(33));
+    let green = folder.green("plume.0004.png").1;
+    let error: u32 =
+        last.zip(&green).map(|(pixel, &green)| u32::from(pixel[1].abs_diff(green))).sum();
+    let light: u32 = green.iter().copied().map(u32::from).sum();
+    assert!(error < light / 8, "an error of {error} in {light}");
+}
+
+#[test]
+fn a_preview_is_small_and_keeps_to_its_own_folders() {
+    let folder = Folder::with_plume();
+    let large = "--set domain.resolution=300 --set render.width=960 --set render.height=1440";
+    let json = folder.json(&format!("run plume.toml --preview --frames 1 --cache cache {large}"));
+    assert_eq!(json["simulate"]["cells"][1], 65);
+    assert_eq!(folder.list("renders/plume"), ["preview"]);
+    assert_eq!(folder.list("cache"), ["preview"]);
+    assert_eq!(folder.green("renders/plume/preview/plume.0001.png").0, 240);
+}
+
+#[test]
+fn a_preview_has_the_brightness_of_the_final() {
+    let folder = Folder::with_plume();
+    let mean = |flag: &str, picture: &str| {
+        let final_size =
+            "--set domain.resolution=96 --set render.width=280 --set render.height=420";
+        folder.run(&format!("run plume.toml --frames 4 --out . {final_size} {flag}")).succeeds();
+        let green = folder.green(picture).1;
+        green.iter().copied().map(f64::from).sum::<f64>() / green.len() as f64
+    };
+    let ratio = mean("--preview", "preview/plume.0004.png") / mean("", "plume.0004.png");
+    assert!((0.8..1.25).contains(&ratio), "{ratio}");
+}
