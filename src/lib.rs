@@ -45,3 +45,5 @@ pub use api::{Error, Frame, Grid, Scene, Simulation};
 #[doc(hidden)]
 pub use cli::command_line;
 pub use format::Image;
+#[doc(hidden)]
+pub use solver::Workload;

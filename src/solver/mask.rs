@@ -148,3 +148,24 @@ pub(super) fn runs_where(
         follows_run = passes;
     }
 }
+
+/// The corner of a unit cube with this index; x runs fastest.
+pub(super) fn corner(index: i32) -> IVec3 {
+    IVec3::new(index & 1, index >> 1 & 1, index >> 2)
+}
+
+/// The corners of a cube, as bits, that its edges lead to from `reached`. `joined` has, by axis,
+/// the low ends of the edges that may be used.
+pub(super) fn flood_corners(mut reached: u8, joined: [u8; 3]) -> u8 {
+    const LOW_ENDS: [u8; 3] = [0x55, 0x33, 0x0F];
+    loop {
+        let grown = (0..3).fold(reached, |grown, axis| {
+            let (edges, apart) = (joined[axis] & LOW_ENDS[axis], 1 << axis);
+            grown | (grown & edges) << apart | (grown >> apart) & edges
+        });
+        if grown == reached {
+            return reached;
+        }
+        reached = grown;
+    }
+}

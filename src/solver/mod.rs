@@ -6,6 +6,7 @@ mod error;
 mod export;
 mod fields;
 mod inspect;
+mod kernels;
 mod mask;
 mod measures;
 mod simulation;
@@ -21,10 +22,11 @@ mod plain;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use backend::{BackendKind, Stages};
+pub(crate) use backend::BackendKind;
 pub(crate) use error::SolverError;
 pub(crate) use export::FrameGrids;
 pub(crate) use inspect::{Inspection, Quantity};
+pub use kernels::Workload;
 pub(crate) use measures::Measures;
-pub(crate) use simulation::{Simulation, Statistics};
+pub(crate) use simulation::Simulation;
 pub(crate) use state::State;

@@ -1,5 +1,7 @@
 //! The stages as plain loops over cells: the explanation, and what tests hold the kernels against.
 
+use std::collections::HashMap;
+
 use glam::{IVec3, Vec3};
 
 use super::backend::{FAINTEST, FLAT_VORTICITY, Transport};
@@ -40,7 +42,16 @@ impl Grid {
         }) {
             return 0.0;
         }
-        self.values[((nearest.z * self.extent.y + nearest.y) * self.extent.x + nearest.x) as usize]
+        self.values[self.index(nearest)]
+    }
+
+    fn at_mut(&mut self, at: IVec3) -> &mut f32 {
+        let index = self.index(at);
+        &mut self.values[index]
+    }
+
+    fn index(&self, at: IVec3) -> usize {
+        ((at.z * self.extent.y + at.y) * self.extent.x + at.x) as usize
     }
 
     /// The value `by` cells from a sample, and the range of the eight samples around that point.
@@ -134,6 +145,8 @@ pub(super) struct Equation {
     pub weights: [Grid; 3],
     /// The width of each cell along each axis, in the finest cells.
     widths: [Vec<f32>; 3],
+    /// For this grid and each coarser one: the cells whose parent is not `cell / 2`, and theirs.
+    pub adoptions: Vec<HashMap<IVec3, IVec3>>,
 }
 
 impl Equation {
@@ -153,6 +166,7 @@ impl Equation {
                 Grid::from_fn(cells + IVec3::AXES[axis], Beyond::ZERO, |face| weight(axis, face))
             }),
             widths: cells.to_array().map(|count| vec![1.0; count as usize]),
+            adoptions: Vec::new(),
         }
     }
 
@@ -165,22 +179,40 @@ impl Equation {
             / 2.0
     }
 
-    /// A coarse face's open area is the sum of its fine faces'.
+    fn parent(&self, cell: IVec3) -> IVec3 {
+        self.adoptions.first().and_then(|parents| parents.get(&cell)).copied().unwrap_or(cell / 2)
+    }
+
+    /// A coarse face's open area is the sum of the fine faces' between its two cells' children.
     fn coarser(&self) -> Self {
-        let widths = self
-            .widths
-            .each_ref()
-            .map(|fine| fine.chunks(2).map(|pair| pair.iter().sum()).collect());
-        let mut coarse = Self { weights: self.weights.clone(), widths };
-        coarse.weights = [0, 1, 2].map(|axis| {
-            let (fine, step) = (&self.weights[axis], IVec3::AXES[axis]);
-            Grid::from_fn((fine.extent - step + 1) / 2 + step, Beyond::ZERO, |face| {
-                let first = (2 * face).min(fine.extent - 1);
-                let area = indices(first, first + 2 - step)
-                    .map(|face| fine.at(face) * self.gap(axis, face[axis]));
-                area.sum::<f32>() / coarse.gap(axis, face[axis])
-            })
-        });
+        let fine = self.weights[0].extent - IVec3::X;
+        let cells = (fine + 1) / 2;
+        let mut coarse = Self {
+            widths: self
+                .widths
+                .each_ref()
+                .map(|fine| fine.chunks(2).map(|pair| pair.iter().sum()).collect()),
+            adoptions: self.adoptions.iter().skip(1).cloned().collect(),
+            ..Self::new(cells, [[false; 2]; 3], |_| true)
+        };
+        for (axis, step) in IVec3::AXES.into_iter().enumerate() {
+            for face in indices(IVec3::ZERO, fine + step) {
+                let [low, high] = [face - step, face].map(|cell| {
+                    let parent = self.parent(cell.clamp(IVec3::ZERO, fine - 1));
+                    IVec3::select(
+                        cell.cmplt(IVec3::ZERO),
+                        cell,
+                        IVec3::select(cell.cmpge(fine), cells, parent),
+                    )
+                });
+                if low.manhattan_distance(high) == 1 {
+                    let (between, across) = (low.max(high), (high - low).abs().max_position());
+                    let area = self.weights[axis].at(face) * self.gap(axis, face[axis]);
+                    *coarse.weights[across].at_mut(between) +=
+                        area / coarse.gap(across, between[across]);
+                }
+            }
+        }
         coarse
     }
 
@@ -208,14 +240,15 @@ impl Equation {
         }
         let weights = sweep_weights(depth);
         let x = weights.iter().fold(b.map(|_| 0.0), sweep);
-        let residual = b.map(|cell| b.at(cell) - self.apply(&x, cell));
-        let children = |parent: IVec3| {
-            indices(2 * parent, 2 * parent + 2).map(|child| residual.at(child)).sum()
-        };
-        let correction = self
-            .coarser()
-            .v_cycle(&Grid::from_fn((b.extent + 1) / 2, Beyond::ZERO, children), depth + 1);
-        weights.iter().rev().fold(x.map(|cell| x.at(cell) + correction.at(cell / 2)), sweep)
+        let mut residual = Grid::from_fn((b.extent + 1) / 2, Beyond::ZERO, |_| 0.0);
+        for cell in indices(IVec3::ZERO, b.extent) {
+            *residual.at_mut(self.parent(cell)) += b.at(cell) - self.apply(&x, cell);
+        }
+        let correction = self.coarser().v_cycle(&residual, depth + 1);
+        weights
+            .iter()
+            .rev()
+            .fold(x.map(|cell| x.at(cell) + correction.at(self.parent(cell))), sweep)
     }
 }
 

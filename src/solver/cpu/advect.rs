@@ -36,27 +36,6 @@ pub(super) struct Flow<'a> {
     pub solid: &'a CellMask,
 }
 
-/// A row's work space.
-struct Buffers {
-    traces: Vec<Traces>,
-    /// What the traces were last made for.
-    traced: Option<(Site, i32)>,
-    values: Vec<Packet>,
-    offsets: Vec<Packet>,
-}
-
-impl Buffers {
-    fn new(layout: Layout) -> Self {
-        let row = vec![[0.0; LANES]; layout.row / LANES];
-        Self {
-            traces: vec![Traces::default(); row.len()],
-            traced: None,
-            values: row.clone(),
-            offsets: row,
-        }
-    }
-}
-
 impl Flow<'_> {
     /// Leaves each cargo's new values in `results`, using as many of `spares` on the way.
     /// Outside `reach`, they are zero.
@@ -73,10 +52,9 @@ impl Flow<'_> {
         let depth = layout.cells.z + 1;
         if self.transport.scheme == Advection::SemiLagrangian {
             map_planes(results, layout, depth, |z, planes| {
-                let mut unused = vec![[0.0; LANES]; layout.row / LANES];
-                self.each_row(cargoes, reach, z, -1.0, |index, row, buffers| {
+                self.each_row(cargoes, reach, z, -1.0, |index, row, traces| {
                     let values = row.within(planes[index]);
-                    self.fetch(&cargoes[index], row, &buffers.traces, values, &mut unused);
+                    self.fetch(&cargoes[index], row, traces, values, None);
                     self.fade(&cargoes[index], values);
                 });
             });
@@ -84,25 +62,29 @@ impl Flow<'_> {
         }
 
         map_planes(spares.iter_mut().chain(&mut *results), layout, depth, |z, planes| {
-            let (values, offsets) = planes.split_at_mut(cargoes.len());
-            self.each_row(cargoes, reach, z, -1.0, |index, row, buffers| {
-                let (values, offsets) = (row.within(values[index]), row.within(offsets[index]));
-                self.fetch(&cargoes[index], row, &buffers.traces, values, offsets);
+            let (values, origins) = planes.split_at_mut(cargoes.len());
+            self.each_row(cargoes, reach, z, -1.0, |index, row, traces| {
+                let (values, origins) = (row.within(values[index]), row.within(origins[index]));
+                traces.keep_origins(origins);
+                self.fetch(&cargoes[index], row, traces, values, Some(origins));
             });
+            for (plane, cargo) in values.iter_mut().zip(cargoes) {
+                layout.fill_plane_ghosts(plane, layout.extent(cargo.site), beyond);
+            }
         });
         spares
             .iter_mut()
             .zip(cargoes)
-            .for_each(|(grid, cargo)| grid.fill_ghosts(cargo.site, beyond));
+            .for_each(|(grid, cargo)| grid.fill_ghost_planes(cargo.site, beyond));
         let interpolation = self.transport.interpolation;
         map_planes(results, layout, depth, |z, planes| {
-            self.each_row(cargoes, reach, z, 1.0, |index, row, buffers| {
-                let Buffers { traces, values: returned, offsets, .. } = buffers;
+            let mut returned = vec![Packet::default(); layout.row / LANES];
+            self.each_row(cargoes, reach, z, 1.0, |index, row, traces| {
                 let (source, carried): (&[f32], &[f32]) = (cargoes[index].grid, &spares[index]);
                 let results = row.within(planes[index]);
                 dispatch!(self.level, simd => {
-                    resample(simd, row.stretch, carried, interpolation, traces, returned, offsets);
-                    correct(simd, row.stretch, source, carried, returned, results);
+                    resample(simd, layout, carried, interpolation, traces, &mut returned);
+                    correct(simd, &row.stretch, source, carried, &returned, results);
                 });
                 self.fade(&cargoes[index], results);
             });
@@ -116,12 +98,13 @@ impl Flow<'_> {
         reach: &Reach,
         z: i32,
         direction: f32,
-        mut visit: impl FnMut(usize, &Row, &mut Buffers),
+        mut visit: impl FnMut(usize, &Row, &Traces),
     ) {
         let layout = self.velocity[0].layout();
         let velocity = self.velocity.each_ref().map(|grid| &grid[..]);
-        let mut buffers = Buffers::new(layout);
+        let mut traces = Traces::default();
         for y in 0..=layout.cells.y {
+            let mut traced = None;
             for (index, &Cargo { site, .. }) in cargoes.iter().enumerate() {
                 let extent = layout.extent(site);
                 if y >= extent.y || z >= extent.z {
@@ -129,12 +112,11 @@ impl Flow<'_> {
                 }
                 let row = Row::new(layout, y, z, reach.packets(y, z), packet_count(extent.x));
                 // Grids that share a site share their traces.
-                if buffers.traced.replace((site, y)) != Some((site, y)) {
-                    buffers.traces.resize(row.packets.len(), Traces::default());
-                    let (traces, scale) = (&mut buffers.traces, direction * self.cells_per_speed);
-                    dispatch!(self.level, simd => trace(simd, row.stretch, velocity, site, scale, traces));
+                if traced.replace(site) != Some(site) {
+                    traces.reset(row.packets.len(), direction * self.cells_per_speed);
+                    dispatch!(self.level, simd => trace(simd, &row.stretch, &velocity, site, &mut traces));
                 }
-                visit(index, &row, &mut buffers);
+                visit(index, &row, &traces);
             }
         }
     }
@@ -144,20 +126,21 @@ impl Flow<'_> {
         &self,
         cargo: &Cargo,
         row: &Row,
-        traces: &[Traces],
+        traces: &Traces,
         values: &mut [Packet],
-        offsets: &mut [Packet],
+        origins: Option<&mut [Packet]>,
     ) {
-        let (source, interpolation) = (cargo.grid, self.transport.interpolation);
-        dispatch!(self.level, simd => resample(simd, row.stretch, source, interpolation, traces, values, offsets));
+        let (layout, source, interpolation) =
+            (row.stretch.layout, cargo.grid, self.transport.interpolation);
+        dispatch!(self.level, simd => resample(simd, layout, source, interpolation, traces, values));
         if cargo.kept.is_none() {
             return;
         }
         if interpolation == Interpolation::Cubic {
-            dispatch!(self.level, simd => confine(simd, row.stretch, source, offsets, values));
+            dispatch!(self.level, simd => confine(simd, layout, source, traces, values));
         }
         if self.solid.bounds().is_some() {
-            guard(self.solid, row.stretch, source, traces, values, offsets);
+            guard(self.solid, row.stretch, source, traces, values, origins);
         }
     }
 

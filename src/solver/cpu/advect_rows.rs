@@ -1,21 +1,51 @@
 //! The passes of advection over one row. Each is its own loop, so that the processor can overlap
 //! one packet's loads with the next one's.
 
-use fearless_simd::{f32x8, i32x8, prelude::*};
+use fearless_simd::{i32x8, prelude::*};
 use fearless_simd_macros::simd;
-use glam::IVec3;
+use glam::{IVec3, Vec3};
 
 use super::lanes::{Packet, load, packets, splat};
-use super::sample::{Home, range};
+use super::sample::{Corners, Points, cubic, lane_numbers, locate};
 use crate::grid::Interpolation;
 use crate::grid::dense::{Layout, Site};
 use crate::solver::backend::FAINTEST;
 
-/// A displacement in cells for each lane, by axis.
-pub(super) type Traces = [Packet; 3];
+/// In place of an origin: this sample keeps its semi-Lagrangian value.
+pub(super) const UNCORRECTED: i32 = -1;
 
-/// In place of an offset: this sample keeps its semi-Lagrangian value.
-pub(super) const UNCORRECTED: i32 = i32::MIN;
+/// Where the flow takes each sample of a stretch.
+#[derive(Default)]
+pub(super) struct Traces {
+    ends: Vec<Points>,
+    /// By axis, at the samples themselves and halfway along their traces.
+    velocities: [[Vec<Packet>; 3]; 2],
+    /// dt over the cell's size, negative to go back in time.
+    cells_per_speed: f32,
+}
+
+impl Traces {
+    pub(super) fn reset(&mut self, packets: usize, cells_per_speed: f32) {
+        self.ends.resize(packets, Points::default());
+        self.velocities.iter_mut().flatten().for_each(|row| row.resize(packets, Packet::default()));
+        self.cells_per_speed = cells_per_speed;
+    }
+
+    /// In cells, by axis.
+    pub(super) fn displacements(&self, packet: usize) -> [Packet; 3] {
+        self.velocities[1]
+            .each_ref()
+            .map(|row| row[packet].map(|speed| speed * self.cells_per_speed))
+    }
+
+    /// Stores the bits of each trace's origin, for [`correct`].
+    pub(super) fn keep_origins(&self, origins: &mut [Packet]) {
+        origins
+            .iter_mut()
+            .zip(&self.ends)
+            .for_each(|(kept, end)| *kept = bytemuck::cast(end.origins));
+    }
+}
 
 /// Packets side by side, from the sample `first` on.
 #[derive(Clone, Copy)]
@@ -24,84 +54,64 @@ pub(super) struct Stretch {
     pub first: IVec3,
 }
 
-/// Follows the flow from each sample with the midpoint rule. `cells_per_speed` is dt over the
-/// cell's size, negative to go back in time.
+/// Follows the flow from each sample with the midpoint rule.
 #[simd]
 pub(super) fn trace<S: Simd>(
     simd: S,
-    stretch: Stretch,
-    velocity: [&[f32]; 3],
+    stretch: &Stretch,
+    velocity: &[&[f32]; 3],
     site: Site,
-    cells_per_speed: f32,
-    traces: &mut [Traces],
+    traces: &mut Traces,
 ) {
-    let Stretch { layout, first } = stretch;
-    let start = layout.index(first);
-    for (axis, component) in velocity.iter().enumerate() {
+    let Stretch { layout, first } = *stretch;
+    let Traces { ends, velocities: [here, halfway], cells_per_speed } = traces;
+    let (start, count) = (layout.index(first), ends.len());
+    for (axis, (component, here)) in velocity.iter().zip(here.iter_mut()).enumerate() {
         // At the sample itself, a component is the mean of its one, two or four nearest faces.
         let (above, below) = match site {
             Site::Face(own) if own == axis => (0, 0),
             Site::Face(own) => (layout.stride(axis), layout.stride(own)),
             Site::Center => (layout.stride(axis), 0),
         };
-        let count = traces.len();
         let (a, b) = (packets(component, start, count), packets(component, start + above, count));
         let c = packets(component, start - below, count);
         let d = packets(component, start + above - below, count);
-        for (index, trace) in traces.iter_mut().enumerate() {
-            let sum = (load(simd, &a[index]) + load(simd, &b[index]))
-                + (load(simd, &c[index]) + load(simd, &d[index]));
-            (sum * (0.125 * cells_per_speed)).store_array(&mut trace[axis]);
+        for ((here, (a, b)), (c, d)) in here.iter_mut().zip(a.iter().zip(b)).zip(c.iter().zip(d)) {
+            (((load(simd, a) + load(simd, b)) + (load(simd, c) + load(simd, d))) * 0.25)
+                .store_array(here);
         }
     }
-
-    let shifts = [0, 1, 2].map(|axis| site.offset() - Site::Face(axis).offset());
-    let mut home = Home::new(simd, layout, first);
-    for trace in traces {
-        let halfway = load_traces(simd, trace);
-        for axis in 0..3 {
-            let shift = shifts[axis];
-            let points =
-                home.locate([halfway[0] + shift.x, halfway[1] + shift.y, halfway[2] + shift.z]);
-            (home.linear(velocity[axis], &points) * cells_per_speed).store_array(&mut trace[axis]);
+    for (axis, (component, halfway)) in velocity.iter().zip(halfway.iter_mut()).enumerate() {
+        let shift = site.offset() - Site::Face(axis).offset();
+        locate(simd, layout, first, here, (0.5 * *cells_per_speed, shift), ends);
+        let component = Corners::new(component, layout);
+        for (points, halfway) in ends.iter().zip(halfway) {
+            component.linear(simd, points).store_array(halfway);
         }
-        home.advance();
     }
+    locate(simd, layout, first, halfway, (*cells_per_speed, Vec3::ZERO), ends);
 }
 
-#[inline(always)]
-fn load_traces<S: Simd>(simd: S, traces: &Traces) -> [f32x8<S>; 3] {
-    [load(simd, &traces[0]), load(simd, &traces[1]), load(simd, &traces[2])]
-}
-
-/// Reads `source` where the traces end. `offsets` get the bits of where that is.
+/// Reads `source` where the traces end.
 #[simd]
 pub(super) fn resample<S: Simd>(
     simd: S,
-    stretch: Stretch,
+    layout: Layout,
     source: &[f32],
     interpolation: Interpolation,
-    traces: &[Traces],
+    traces: &Traces,
     values: &mut [Packet],
-    offsets: &mut [Packet],
 ) {
-    let mut home = Home::new(simd, stretch.layout, stretch.first);
-    let lanes = traces.iter().zip(values).zip(offsets);
     match interpolation {
         Interpolation::Linear => {
-            for ((trace, value), offset) in lanes {
-                let points = home.locate(load_traces(simd, trace));
-                home.linear(source, &points).store_array(value);
-                points.offset.bitcast::<f32x8<S>>().store_array(offset);
-                home.advance();
+            let source = Corners::new(source, layout);
+            for (points, value) in traces.ends.iter().zip(values) {
+                source.linear(simd, points).store_array(value);
             }
         }
         Interpolation::Cubic => {
-            for ((trace, value), offset) in lanes {
-                let points = home.locate(load_traces(simd, trace));
-                home.cubic(source, &points).store_array(value);
-                points.offset.bitcast::<f32x8<S>>().store_array(offset);
-                home.advance();
+            for (points, value) in traces.ends.iter().zip(values) {
+                cubic(simd, source, layout, points).store_array(value);
             }
         }
     }
@@ -111,46 +121,44 @@ pub(super) fn resample<S: Simd>(
 #[simd]
 pub(super) fn confine<S: Simd>(
     simd: S,
-    stretch: Stretch,
+    layout: Layout,
     source: &[f32],
-    offsets: &[Packet],
+    traces: &Traces,
     values: &mut [Packet],
 ) {
-    let mut home = Home::new(simd, stretch.layout, stretch.first);
-    for (offset, value) in offsets.iter().zip(values) {
-        let (low, high) = range(home.corners(source, load(simd, offset).bitcast()));
+    let source = Corners::new(source, layout);
+    for (points, value) in traces.ends.iter().zip(values) {
+        let (low, high) = source.range(simd, &points.origins);
         load(simd, value).max(low).min(high).store_array(value);
-        home.advance();
     }
 }
 
 /// MacCormack's correction: half of what a trip there and back changed is the error of one way.
 /// It can overshoot, so where it leaves the range of the eight source samples the
-/// semi-Lagrangian value stays (Selle et al. 2008). `results` come in holding the offsets.
+/// semi-Lagrangian value stays (Selle et al. 2008). `results` come in holding the origins.
 #[simd]
 pub(super) fn correct<S: Simd>(
     simd: S,
-    stretch: Stretch,
+    stretch: &Stretch,
     source: &[f32],
     carried: &[f32],
     returned: &[Packet],
     results: &mut [Packet],
 ) {
-    let mut home = Home::new(simd, stretch.layout, stretch.first);
-    let originals = packets(source, home.index, results.len());
-    let carried = packets(carried, home.index, results.len());
+    let (start, count) = (stretch.layout.index(stretch.first), results.len());
+    let (originals, carried) = (packets(source, start, count), packets(carried, start, count));
+    let source = Corners::new(source, stretch.layout);
     for (((result, original), carried), returned) in
         results.iter_mut().zip(originals).zip(carried).zip(returned)
     {
-        let offset: i32x8<S> = load(simd, result).bitcast();
-        let is_uncorrected = offset.simd_eq(UNCORRECTED);
-        let offset = is_uncorrected.select(i32x8::splat(simd, 0), offset);
-        let (low, high) = range(home.corners(source, offset));
+        let origins: i32x8<S> = load(simd, result).bitcast();
+        let is_uncorrected = origins.simd_eq(UNCORRECTED);
+        let (low, high) =
+            source.range(simd, &is_uncorrected.select(lane_numbers(simd), origins).to_array());
         let carried = load(simd, carried);
         let corrected = (load(simd, original) - load(simd, returned)).mul_add(0.5, carried);
         let is_kept = corrected.simd_ge(low) & corrected.simd_le(high) & !is_uncorrected;
         is_kept.select(corrected, carried).store_array(result);
-        home.advance();
     }
 }
 

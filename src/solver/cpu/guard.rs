@@ -5,19 +5,20 @@ use glam::{IVec3, Vec3};
 use super::advect_rows::{Stretch, Traces, UNCORRECTED};
 use super::lanes::Packet;
 use crate::grid::dense::{DenseGrid, LANES};
-use crate::solver::mask::CellMask;
+use crate::solver::mask::{CellMask, corner, flood_corners};
 
 /// Redoes the values of a stretch whose traces come upon a solid.
 pub(super) fn guard(
     solid: &CellMask,
     stretch: Stretch,
     source: &DenseGrid,
-    traces: &[Traces],
+    traces: &Traces,
     values: &mut [Packet],
-    offsets: &mut [Packet],
+    mut origins: Option<&mut [Packet]>,
 ) {
     let cells = stretch.layout.cells;
-    for (packet, traces) in traces.iter().enumerate() {
+    for (packet, values) in values.iter_mut().enumerate() {
+        let traces = traces.displacements(packet);
         let first = stretch.first + IVec3::X * (packet * LANES) as i32;
         let extreme = |pick: fn(f32, f32) -> f32| {
             Vec3::from(traces.map(|lanes| lanes.into_iter().fold(0.0, pick)))
@@ -32,8 +33,10 @@ pub(super) fn guard(
             let cell = first + IVec3::X * lane as i32;
             let trace = Vec3::from(traces.each_ref().map(|lanes| lanes[lane]));
             if let Some(value) = obstructed_value(solid, source, cell, trace) {
-                values[packet][lane] = value;
-                offsets[packet][lane] = f32::from_bits(UNCORRECTED as u32);
+                values[lane] = value;
+                if let Some(origins) = &mut origins {
+                    origins[packet][lane] = f32::from_bits(UNCORRECTED as u32);
+                }
             }
         }
     }
@@ -60,33 +63,21 @@ pub(in crate::solver) fn obstructed_value(
     }
 
     let (lowest, fraction) = (cell + trace.floor().as_ivec3(), trace - trace.floor());
-    let step = |corner: i32| IVec3::new(corner & 1, corner >> 1 & 1, corner >> 2);
-    let air = (0..8)
-        .fold(0u8, |air, corner| air | u8::from(!solid.contains(lowest + step(corner))) << corner);
+    let is_air = |index: i32| !solid.contains(lowest + corner(index));
+    let air = (0..8).fold(0u8, |air, index| air | u8::from(is_air(index)) << index);
     if air == u8::MAX {
         return None;
     }
     let end = (walk.last_clear - lowest).clamp(IVec3::ZERO, IVec3::ONE);
-    let connected = flood_corners(1 << (end.x + 2 * end.y + 4 * end.z), air);
+    let joined = [1, 2, 4].map(|apart| air & air >> apart);
+    let connected = flood_corners(1 << (end.x + 2 * end.y + 4 * end.z), joined);
     let (mut sum, mut total) = (0.0, 0.0);
-    for corner in (0..8).filter(|corner| connected >> corner & 1 != 0) {
-        let weight = Vec3::select(step(corner).cmpeq(IVec3::ONE), fraction, 1.0 - fraction);
-        sum += weight.element_product() * source.at(lowest + step(corner));
-        total += weight.element_product();
+    for step in (0..8).filter(|index| connected >> index & 1 != 0).map(corner) {
+        let weight =
+            Vec3::select(step.cmpeq(IVec3::ONE), fraction, 1.0 - fraction).element_product();
+        sum += weight * source.at(lowest + step);
+        total += weight;
     }
     // The end is the nearest corner, so its weight is about an eighth at least.
     Some(sum / total)
-}
-
-/// The corners of a cube that can be reached from `reached` along its edges, through `air`.
-fn flood_corners(mut reached: u8, air: u8) -> u8 {
-    loop {
-        let along_x = (reached & 0x55) << 1 | (reached & 0xAA) >> 1;
-        let along_y = (reached & 0x33) << 2 | (reached & 0xCC) >> 2;
-        let grown = reached | (along_x | along_y | reached.rotate_left(4)) & air;
-        if grown == reached {
-            return reached;
-        }
-        reached = grown;
-    }
 }

@@ -11,9 +11,18 @@ use std::hash::Hash;
 use fearless_simd::{f32x8, prelude::*};
 use glam::IVec3;
 
+use super::adoption::{Adoption, adopt};
 use super::lanes::{Packet, load, packet_count, packets, splat};
 use crate::grid::dense::{LANES, Layout, indices};
-use crate::solver::mask::CellMask;
+use crate::solver::mask::{CellMask, corner};
+
+/// A cell's faces, as an axis and a side: 0 for low and 1 for high.
+pub(super) const SIDES: [(usize, usize); 6] = [(0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (2, 1)];
+
+/// From a cell to its neighbour across a face.
+pub(super) fn outward(axis: usize, side: usize) -> IVec3 {
+    IVec3::AXES[axis] * (2 * side as i32 - 1)
+}
 
 /// The weights of one packet of cells.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +35,13 @@ pub(super) struct Stencil {
 }
 
 impl Stencil {
+    fn invert_diagonal(&mut self) {
+        self.inverse_diagonal = std::array::from_fn(|lane| {
+            let diagonal: f32 = self.weights.iter().flatten().map(|weights| weights[lane]).sum();
+            if diagonal > 0.0 { diagonal.recip() } else { 0.0 }
+        });
+    }
+
     /// `values` in the cells that are part of the equation, and zero in the others.
     #[inline(always)]
     pub(super) fn in_air<S: Simd>(&self, values: f32x8<S>) -> f32x8<S> {
@@ -57,7 +73,7 @@ impl Laplacian {
             u64::from_le_bytes([byte(IVec3::ZERO), ends, below, above, behind, ahead, 0, 0])
         };
         Self::build(layout, solids_near, |cell, axis, side| {
-            let neighbour = cell + IVec3::AXES[axis] * (2 * side as i32 - 1);
+            let neighbour = cell + outward(axis, side);
             if solid.contains(cell) || solid.contains(neighbour) {
                 0.0
             } else if (0..cells[axis]).contains(&neighbour[axis]) {
@@ -72,12 +88,17 @@ impl Laplacian {
 
     /// The same equation on cells twice as wide. This level's cells are `width` of the finest,
     /// of which there are `finest`; the last along an axis may be narrower.
-    pub(super) fn coarser(&self, layout: Layout, finest: IVec3, width: i32) -> Self {
+    pub(super) fn coarser(
+        &self,
+        layout: Layout,
+        finest: IVec3,
+        width: i32,
+    ) -> (Self, Vec<Adoption>) {
         let fine = self.layout.cells;
         let children = |packet: IVec3| {
             let fine_packets = fine.with_x(packet_count(fine.x) as i32);
             std::array::from_fn::<_, 8, _>(|child| {
-                let at = 2 * packet + (IVec3::splat(child as i32) >> IVec3::new(0, 1, 2) & 1);
+                let at = 2 * packet + corner(child as i32);
                 if at.cmplt(fine_packets).all() {
                     self.kinds_in_row(at.y, at.z)[at.x as usize]
                 } else {
@@ -85,18 +106,64 @@ impl Laplacian {
                 }
             })
         };
-        Self::build(layout, children, |cell, axis, side| {
+        // Twice the distance between the centres on either side of a face.
+        let gap = |(axis, face): (usize, i32), width: i32| {
+            let edge = |index: i32| (index * width).clamp(0, finest[axis]);
+            (edge(face + 1) - edge(face - 1)) as f32
+        };
+        let shrink = |fine, coarse| gap(fine, width) / gap(coarse, 2 * width);
+        let mut coarse = Self::build(layout, children, |cell, axis, side| {
             let (mut low, mut high) = (2 * cell, (2 * cell + 2).min(fine));
             low[axis] = if side == 0 { low[axis] } else { high[axis] - 1 };
             high[axis] = low[axis] + 1;
             let sum: f32 = indices(low, high).map(|child| self.weight(child, axis, side)).sum();
-            // Twice the distance between the centres on either side of a face.
-            let gap = |face: i32, width: i32| {
-                let edge = |index: i32| (index * width).clamp(0, finest[axis]);
-                (edge(face + 1) - edge(face - 1)) as f32
-            };
-            sum * gap(low[axis] + side as i32, width) / gap(cell[axis] + side as i32, 2 * width)
-        })
+            sum * shrink((axis, low[axis] + side as i32), (axis, cell[axis] + side as i32))
+        });
+        let adoptions = adopt(self, &mut coarse, shrink);
+        (coarse, adoptions)
+    }
+
+    /// The cells that pass a test, which must be one that packets of a kind pass alike.
+    pub(super) fn cells_where(&self, test: impl Fn(IVec3) -> bool) -> Vec<IVec3> {
+        let cells = self.layout.cells;
+        let mut lanes_by_kind: Vec<Option<Vec<i32>>> = vec![None; self.stencils.len()];
+        let mut found = Vec::new();
+        for (packet, &kind) in
+            indices(IVec3::ZERO, cells.with_x(packet_count(cells.x) as i32)).zip(&self.kinds)
+        {
+            let cell = |lane: i32| packet.with_x(packet.x * LANES as i32 + lane);
+            let lanes = lanes_by_kind[kind as usize].get_or_insert_with(|| {
+                (0..LANES as i32)
+                    .filter(|&lane| cell(lane).x < cells.x && test(cell(lane)))
+                    .collect()
+            });
+            found.extend(lanes.iter().map(|&lane| cell(lane)));
+        }
+        found
+    }
+
+    /// Adds to the weights of some faces, each given by the cell above it and its axis.
+    pub(super) fn change_weights(&mut self, changes: HashMap<(IVec3, usize), f32>) {
+        let (cells, shared) = (self.layout.cells, self.stencils.len());
+        for ((face, axis), change) in changes {
+            for (cell, side) in [(face, 0), (face - IVec3::AXES[axis], 1)] {
+                if !(0..cells[axis]).contains(&cell[axis]) {
+                    continue;
+                }
+                let row = (cell.z * cells.y + cell.y) as usize * packet_count(cells.x);
+                let kind = &mut self.kinds[row + cell.x as usize / LANES];
+                if (*kind as usize) < shared {
+                    self.stencils.push(self.stencils[*kind as usize]);
+                    *kind = self.stencils.len() as u32 - 1;
+                }
+                let weight =
+                    &mut self.stencils[*kind as usize].weights[axis][side][cell.x as usize % LANES];
+                // A face that loses all its area is closed, whatever rounding leaves of it.
+                *weight =
+                    Some(*weight + change).filter(|left| *left > 1e-4 * *weight).unwrap_or(0.0);
+            }
+        }
+        self.stencils[shared..].iter_mut().for_each(Stencil::invert_diagonal);
     }
 
     /// `surroundings` tells packets apart, together with their distance from the grid's ends.
@@ -110,14 +177,11 @@ impl Laplacian {
             let mut stencil = Stencil::default();
             let first = packet.with_x(packet.x * LANES as i32);
             for (lane, x) in (first.x..layout.cells.x).take(LANES).enumerate() {
-                let mut diagonal = 0.0;
-                for (axis, side) in (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]) {
+                for (axis, side) in SIDES {
                     stencil.weights[axis][side][lane] = weight(first.with_x(x), axis, side);
-                    diagonal += stencil.weights[axis][side][lane];
                 }
-                stencil.inverse_diagonal[lane] =
-                    if diagonal > 0.0 { diagonal.recip() } else { 0.0 };
             }
+            stencil.invert_diagonal();
             stencil
         };
         let (mut stencils, mut known, mut last) = (Vec::new(), HashMap::new(), None);
@@ -142,6 +206,13 @@ impl Laplacian {
     fn kinds_in_row(&self, y: i32, z: i32) -> &[u32] {
         let count = packet_count(self.layout.cells.x);
         &self.kinds[(z * self.layout.cells.y + y) as usize * count..][..count]
+    }
+
+    /// Whether a cell is part of the equation.
+    pub(super) fn is_air(&self, cell: IVec3) -> bool {
+        self.row(cell.y, cell.z).stencil(cell.x as usize / LANES).inverse_diagonal
+            [cell.x as usize % LANES]
+            > 0.0
     }
 
     pub(super) fn weight(&self, cell: IVec3, axis: usize, side: usize) -> f32 {

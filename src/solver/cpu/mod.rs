@@ -1,5 +1,6 @@
 //! The stages of the step on the CPU's cores, eight cells at a time.
 
+mod adoption;
 mod advect;
 mod advect_rows;
 mod conjugate;

@@ -11,6 +11,7 @@ use fearless_simd::{Level, dispatch, f32x4, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use super::adoption::{Adoption, move_residuals, swap_corrections};
 use super::lanes::{load, splat};
 use super::laplacian::Laplacian;
 use super::slabs::{Ring, Slab, Workspace};
@@ -28,6 +29,8 @@ pub(super) struct Multigrid {
 
 struct Rung {
     laplacian: Laplacian,
+    /// Of its cells, by the next rung.
+    adoptions: Vec<Adoption>,
     weights: Vec<f32>,
     workspace: Workspace,
 }
@@ -41,10 +44,10 @@ struct Grids {
 impl Multigrid {
     pub(super) fn new(level: Level, solid: &CellMask, open: [[bool; 2]; 3]) -> io::Result<Self> {
         let mut multigrid = Self { level, rungs: Vec::new(), grids: Vec::new() };
-        for (depth, laplacian) in laplacians(solid, open).into_iter().enumerate() {
+        for (depth, (laplacian, adoptions)) in laplacians(solid, open).into_iter().enumerate() {
             let (layout, weights) = (laplacian.layout, sweep_weights(depth));
             let workspace = Workspace::new(layout, layout.cells.z, weights.len(), weights.len())?;
-            multigrid.rungs.push(Rung { laplacian, weights, workspace });
+            multigrid.rungs.push(Rung { laplacian, adoptions, weights, workspace });
             if depth > 0 {
                 let grid = || DenseGrid::new(layout);
                 multigrid.grids.push(Grids {
@@ -58,9 +61,16 @@ impl Multigrid {
     }
 
     pub(super) fn set_solids(&mut self, solid: &CellMask, open: [[bool; 2]; 3]) {
-        for (rung, laplacian) in self.rungs.iter_mut().zip(laplacians(solid, open)) {
-            rung.laplacian = laplacian;
+        for (rung, equation) in self.rungs.iter_mut().zip(laplacians(solid, open)) {
+            (rung.laplacian, rung.adoptions) = equation;
         }
+    }
+
+    #[cfg(test)]
+    pub(super) fn adoptions(&self) -> Vec<std::collections::HashMap<glam::IVec3, glam::IVec3>> {
+        let parents =
+            |rung: &Rung| rung.adoptions.iter().map(|one| (one.child, one.parent)).collect();
+        self.rungs.iter().map(parents).collect()
     }
 
     pub(super) fn laplacian(&self) -> &Laplacian {
@@ -78,18 +88,17 @@ impl Multigrid {
     }
 }
 
-fn laplacians(solid: &CellMask, open: [[bool; 2]; 3]) -> Vec<Laplacian> {
+fn laplacians(solid: &CellMask, open: [[bool; 2]; 3]) -> Vec<(Laplacian, Vec<Adoption>)> {
     let layout = |cells: glam::IVec3| Layout::new(cells.to_array().map(|count| count as usize));
-    let finest = solid.cells();
-    let mut width = 1;
-    let coarser = |fine: &Laplacian| {
-        let cells = fine.layout.cells;
-        let coarse =
-            (cells.max_element() > 1).then(|| fine.coarser(layout((cells + 1) / 2), finest, width));
-        width *= 2;
-        coarse
-    };
-    std::iter::successors(Some(Laplacian::new(layout(finest), solid, open)), coarser).collect()
+    let mut fine = Laplacian::new(layout(solid.cells()), solid, open);
+    let mut rungs = Vec::new();
+    while fine.layout.cells.max_element() > 1 {
+        let (coarse, adoptions) =
+            fine.coarser(layout((fine.layout.cells + 1) / 2), solid.cells(), 1 << rungs.len());
+        rungs.push((std::mem::replace(&mut fine, coarse), adoptions));
+    }
+    rungs.push((fine, Vec::new()));
+    rungs
 }
 
 fn cycle(
@@ -109,8 +118,10 @@ fn cycle(
         return f64::from(right_side[cell] * solution[cell]);
     };
     rung.descend(level, right_side, smoothed, &mut coarse.right_side);
+    move_residuals(&rung.adoptions, &rung.laplacian, right_side, smoothed, &mut coarse.right_side);
     let Grids { right_side: residual, smoothed: spare, solution: correction } = coarse;
     cycle(level, coarser_rungs, coarser_grids, residual, spare, correction);
+    swap_corrections(&rung.adoptions, correction, smoothed);
     rung.ascend(level, right_side, smoothed, correction, solution)
 }
 
@@ -123,7 +134,7 @@ impl Rung {
         smoothed: &mut DenseGrid,
         coarse: &mut DenseGrid,
     ) {
-        let Self { laplacian, weights, workspace } = self;
+        let Self { laplacian, weights, workspace, .. } = self;
         let (layout, coarse_layout) = (laplacian.layout, coarse.layout());
         let slabs = Slab::cut([smoothed], layout, layout.cells.z, workspace.thickness);
         let coarse_slabs =
@@ -157,7 +168,7 @@ impl Rung {
         correction: &DenseGrid,
         solution: &mut DenseGrid,
     ) -> f64 {
-        let Self { laplacian, weights, workspace } = self;
+        let Self { laplacian, weights, workspace, .. } = self;
         let layout = laplacian.layout;
         let slabs = Slab::cut([solution], layout, layout.cells.z, workspace.thickness);
         let reversed: Vec<_> = weights[1..].iter().rev().copied().collect();

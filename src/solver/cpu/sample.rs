@@ -6,140 +6,146 @@
 
 use fearless_simd::{f32x4, f32x8, i32x8, prelude::*};
 
-use super::lanes::{LANE_NUMBERS, splat};
+use glam::{IVec3, Vec3};
+
+use super::lanes::{LANE_NUMBERS, Packet, load, splat};
 use crate::grid::dense::{LANES, Layout};
 
-/// A packet's place in the grid, from which its lanes look elsewhere.
-#[derive(Clone, Copy)]
-pub(super) struct Home<S: Simd> {
-    simd: S,
-    /// Of the first lane.
-    pub index: usize,
-    /// The displacements that stay between samples -1 and `n`.
-    least: [f32x8<S>; 3],
-    most: [f32x8<S>; 3],
-    layout: Layout,
-}
-
 /// Eight points between samples.
-#[derive(Clone, Copy)]
-pub(super) struct Points<S: Simd> {
-    /// From each lane's own sample to the lowest of the eight around its point.
-    pub offset: i32x8<S>,
-    fraction: [f32x8<S>; 3],
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub(super) struct Points {
+    /// The index of the lowest of the eight samples around each.
+    pub origins: [i32; LANES],
+    fractions: [Packet; 3],
 }
 
-impl<S: Simd> Home<S> {
-    #[inline(always)]
-    pub(super) fn new(simd: S, layout: Layout, first: glam::IVec3) -> Self {
-        let own = [
-            f32x8::load_array(simd, LANE_NUMBERS) + first.x as f32,
-            splat(simd, first.y as f32),
-            splat(simd, first.z as f32),
-        ];
-        let (mut least, mut most) = (own, own);
-        for axis in 0..3 {
-            least[axis] = splat(simd, -1.0) - own[axis];
-            most[axis] = splat(simd, layout.cells[axis] as f32) - own[axis];
-        }
-        Self { simd, index: layout.index(first), least, most, layout }
+/// Finds the points that lie `velocities × scale + shift` cells from the samples from `first` on.
+/// Keeping the displacements apart from the samples' indices keeps their precision on large grids.
+#[inline(always)]
+pub(super) fn locate<S: Simd>(
+    simd: S,
+    layout: Layout,
+    first: IVec3,
+    velocities: &[Vec<Packet>; 3],
+    (scale, shift): (f32, Vec3),
+    points: &mut [Points],
+) {
+    // Points stay between samples -1 and n.
+    let lanes = [f32x8::load_array(simd, LANE_NUMBERS), splat(simd, 0.0), splat(simd, 0.0)];
+    let (mut least, mut most) = (lanes, lanes);
+    for axis in 0..3 {
+        least[axis] = splat(simd, (-1 - first[axis]) as f32) - lanes[axis];
+        most[axis] = splat(simd, (layout.cells[axis] - first[axis]) as f32) - lanes[axis];
     }
-
-    /// Moves on to the next packet of the row.
-    #[inline(always)]
-    pub(super) fn advance(&mut self) {
-        self.index += LANES;
-        self.least[0] -= LANES as f32;
-        self.most[0] -= LANES as f32;
-    }
-
-    /// Displacements are in cells. Keeping them relative keeps their precision on large grids.
-    #[inline(always)]
-    pub(super) fn locate(&self, displacement: [f32x8<S>; 3]) -> Points<S> {
-        let mut fraction = displacement;
-        let mut whole = [i32x8::splat(self.simd, 0); 3];
+    let mut own = lane_numbers(simd) + layout.index(first) as i32;
+    let count = points.len();
+    let velocities = [&velocities[0][..count], &velocities[1][..count], &velocities[2][..count]];
+    for (packet, points) in points.iter_mut().enumerate() {
+        let mut whole = [own; 3];
         for axis in 0..3 {
-            let inside = displacement[axis].max(self.least[axis]).min(self.most[axis]);
+            let displacement = load(simd, &velocities[axis][packet]).mul_add(scale, shift[axis]);
+            let inside = displacement.max(least[axis]).min(most[axis]);
             let floor = inside.floor();
-            fraction[axis] = inside - floor;
+            (inside - floor).store_array(&mut points.fractions[axis]);
             whole[axis] = floor.to_int();
         }
-        let offset =
-            whole[0] + whole[1] * self.layout.row as i32 + whole[2] * self.layout.plane as i32;
-        Points { offset, fraction }
+        let rows = whole[1] * layout.row as i32 + whole[2] * layout.plane as i32;
+        (own + whole[0] + rows).store_array(&mut points.origins);
+        own += LANES as i32;
+        least[0] -= LANES as f32;
+        most[0] -= LANES as f32;
     }
+}
 
-    /// The eight samples around each point; x runs fastest.
+/// A grid as the four rows of a linear stencil, which are one length and so share one check.
+pub(super) struct Corners<'a>([&'a [f32]; 4]);
+
+impl<'a> Corners<'a> {
     #[inline(always)]
-    pub(super) fn corners(&self, grid: &[f32], offset: i32x8<S>) -> [f32x8<S>; 8] {
-        let Layout { row, plane, .. } = self.layout;
+    pub(super) fn new(grid: &'a [f32], Layout { row, plane, .. }: Layout) -> Self {
         let length = grid.len() - plane - row;
-        let rows = [
+        Self([
             &grid[..length],
             &grid[row..][..length],
             &grid[plane..][..length],
             &grid[plane + row..][..length],
-        ];
-        let mut corners = [splat(self.simd, 0.0); 8];
-        if let Some(start) = shared_start(self.index, offset) {
-            for (index, row) in rows.iter().enumerate() {
+        ])
+    }
+
+    /// The eight samples around each point; x runs fastest.
+    #[inline(always)]
+    fn around<S: Simd>(&self, simd: S, origins: &[i32; LANES]) -> [f32x8<S>; 8] {
+        let mut corners = [splat(simd, 0.0); 8];
+        if are_side_by_side(simd, origins) {
+            let start = origins[0] as u32 as usize;
+            for (index, row) in self.0.iter().enumerate() {
                 let row = &row[start..start + LANES + 1];
-                corners[2 * index] = f32x8::from_slice(self.simd, &row[..LANES]);
-                corners[2 * index + 1] = f32x8::from_slice(self.simd, &row[1..]);
+                corners[2 * index] = f32x8::from_slice(simd, &row[..LANES]);
+                corners[2 * index + 1] = f32x8::from_slice(simd, &row[1..]);
             }
         } else {
-            let starts = lane_starts(self.index, offset);
-            for (index, row) in rows.iter().enumerate() {
-                [corners[2 * index], corners[2 * index + 1], _, _] = fours(self.simd, row, &starts);
+            for (index, row) in self.0.iter().enumerate() {
+                [corners[2 * index], corners[2 * index + 1], _, _] = fours(simd, row, origins);
             }
         }
         corners
     }
 
     #[inline(always)]
-    pub(super) fn linear(&self, grid: &[f32], points: &Points<S>) -> f32x8<S> {
-        let corners = self.corners(grid, points.offset);
-        let [x, y, z] = points.fraction;
+    pub(super) fn linear<S: Simd>(&self, simd: S, points: &Points) -> f32x8<S> {
+        let corners = self.around(simd, &points.origins);
+        let [x, y, z] = &points.fractions;
+        let (x, y, z) = (load(simd, x), load(simd, y), load(simd, z));
         let near = lerp(lerp(corners[0], corners[1], x), lerp(corners[2], corners[3], x), y);
         let far = lerp(lerp(corners[4], corners[5], x), lerp(corners[6], corners[7], x), y);
         lerp(near, far, z)
     }
 
-    /// `grid::cubic::monotone_cubic` along x, then y, then z.
+    /// The least and greatest of the eight samples around each point.
     #[inline(always)]
-    pub(super) fn cubic(&self, grid: &[f32], points: &Points<S>) -> f32x8<S> {
-        let simd = self.simd;
-        let Layout { row, plane, .. } = self.layout;
-        let length = grid.len() - 3 * (plane + row);
-        let offset = points.offset - (1 + row + plane) as i32;
-        let (along_x, along_y) = (Hermite::at(points.fraction[0]), Hermite::at(points.fraction[1]));
-        let mut planes = [splat(simd, 0.0); 4];
-        let mut rows = planes;
-        if let Some(start) = shared_start(self.index, offset) {
-            for (z, value) in planes.iter_mut().enumerate() {
-                for (y, value) in rows.iter_mut().enumerate() {
-                    let samples = &grid[start + z * plane + y * row..][..LANES + 3];
-                    *value = along_x.between([
-                        f32x8::from_slice(simd, &samples[..LANES]),
-                        f32x8::from_slice(simd, &samples[1..][..LANES]),
-                        f32x8::from_slice(simd, &samples[2..][..LANES]),
-                        f32x8::from_slice(simd, &samples[3..]),
-                    ]);
-                }
-                *value = along_y.between(rows);
-            }
-        } else {
-            let starts = lane_starts(self.index, offset);
-            for (z, value) in planes.iter_mut().enumerate() {
-                for (y, value) in rows.iter_mut().enumerate() {
-                    let samples = &grid[z * plane + y * row..][..length];
-                    *value = along_x.between(fours(simd, samples, &starts));
-                }
-                *value = along_y.between(rows);
-            }
-        }
-        Hermite::at(points.fraction[2]).between(planes)
+    pub(super) fn range<S: Simd>(&self, simd: S, origins: &[i32; LANES]) -> (f32x8<S>, f32x8<S>) {
+        let [a, b, c, d, e, f, g, h] = self.around(simd, origins);
+        (
+            a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h))),
+            a.max(b).max(c.max(d)).max(e.max(f).max(g.max(h))),
+        )
     }
+}
+
+/// `grid::cubic::monotone_cubic` along x, then y, then z.
+#[inline(always)]
+pub(super) fn cubic<S: Simd>(simd: S, grid: &[f32], layout: Layout, points: &Points) -> f32x8<S> {
+    let Layout { row, plane, .. } = layout;
+    let length = grid.len() - 3 * (plane + row);
+    let starts = (i32x8::load_array(simd, points.origins) - (1 + row + plane) as i32).to_array();
+    let [x, y, z] = &points.fractions;
+    let (along_x, along_y) = (Hermite::at(load(simd, x)), Hermite::at(load(simd, y)));
+    let mut planes = [splat(simd, 0.0); 4];
+    let mut rows = planes;
+    if are_side_by_side(simd, &points.origins) {
+        for (z, value) in planes.iter_mut().enumerate() {
+            for (y, value) in rows.iter_mut().enumerate() {
+                let samples = &grid[starts[0] as u32 as usize + z * plane + y * row..][..LANES + 3];
+                *value = along_x.between([
+                    f32x8::from_slice(simd, &samples[..LANES]),
+                    f32x8::from_slice(simd, &samples[1..][..LANES]),
+                    f32x8::from_slice(simd, &samples[2..][..LANES]),
+                    f32x8::from_slice(simd, &samples[3..]),
+                ]);
+            }
+            *value = along_y.between(rows);
+        }
+    } else {
+        for (z, value) in planes.iter_mut().enumerate() {
+            for (y, value) in rows.iter_mut().enumerate() {
+                *value =
+                    along_x.between(fours(simd, &grid[z * plane + y * row..][..length], &starts));
+            }
+            *value = along_y.between(rows);
+        }
+    }
+    Hermite::at(load(simd, z)).between(planes)
 }
 
 #[inline(always)]
@@ -174,34 +180,22 @@ impl<S: Simd> Hermite<S> {
     }
 }
 
-/// The least and greatest of the eight samples around each point.
 #[inline(always)]
-pub(super) fn range<S: Simd>(corners: [f32x8<S>; 8]) -> (f32x8<S>, f32x8<S>) {
-    let (mut low, mut high) = (corners[0], corners[0]);
-    for &corner in &corners[1..] {
-        (low, high) = (low.min(corner), high.max(corner));
-    }
-    (low, high)
+pub(super) fn lane_numbers<S: Simd>(simd: S) -> i32x8<S> {
+    i32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7])
 }
 
 #[inline(always)]
-fn shared_start<S: Simd>(index: usize, offset: i32x8<S>) -> Option<usize> {
-    let start = (index as i32 + offset[0]) as u32 as usize;
-    offset.simd_eq(offset[0]).all_true().then_some(start)
-}
-
-#[inline(always)]
-fn lane_starts<S: Simd>(index: usize, offset: i32x8<S>) -> [u32; LANES] {
-    let lanes = i32x8::load_array(offset.simd, [0, 1, 2, 3, 4, 5, 6, 7]);
-    (offset + lanes + index as i32).cast_unsigned().to_array()
+fn are_side_by_side<S: Simd>(simd: S, origins: &[i32; LANES]) -> bool {
+    (lane_numbers(simd) + origins[0]).simd_eq(i32x8::load_array_ref(simd, origins)).all_true()
 }
 
 /// The four samples from each start, as one vector for each of the four.
 #[inline(always)]
-fn fours<S: Simd>(simd: S, samples: &[f32], starts: &[u32; LANES]) -> [f32x8<S>; 4] {
+fn fours<S: Simd>(simd: S, samples: &[f32], starts: &[i32; LANES]) -> [f32x8<S>; 4] {
     let mut pairs = [[0.0; LANES]; 4];
     for (lane, pair) in pairs.iter_mut().enumerate() {
-        let (low, high) = (starts[lane] as usize, starts[lane + 4] as usize);
+        let (low, high) = (starts[lane] as u32 as usize, starts[lane + 4] as u32 as usize);
         let low = f32x4::from_slice(simd, &samples[low..low + 4]);
         *pair = low.combine(f32x4::from_slice(simd, &samples[high..high + 4])).to_array();
     }

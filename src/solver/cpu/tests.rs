@@ -6,6 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::grid::dense::indices;
+use crate::scene::Scene;
 use crate::scene::physics::{Advection, Preconditioner};
 use crate::shape::PlacedShape;
 use crate::simd::{level, levels};
@@ -112,13 +113,17 @@ fn the_v_cycle_matches_its_plain_twin() {
     for cells in AWKWARD_SIZES.into_iter().chain([[70, 60, 19]]) {
         for level in levels() {
             let mut cpu = random_cpu(cells, HALF_OPEN, level);
-            let solids = [ball(&cpu, 0.15)];
-            place(&mut cpu, &solids[..usize::from(cells[0] > 8)]);
+            let solids = [
+                ball(&cpu, 0.15),
+                PlacedShape::cuboid(Vec3::new(0.5, 0.55, 0.2), Vec3::new(3.0, 0.02, 1.0)),
+            ];
+            place(&mut cpu, if cells[0] > 8 { &solids } else { &[] });
             let (solid, counts) = (&cpu.obstacles.solid, cpu.fields.layout.cells);
             let outflow = |cell| if solid.contains(cell) { 0.0 } else { cpu.fields.outflow(cell) };
             let right_side = Grid::from_fn(counts, Beyond::ZERO, outflow);
-            let expected = Equation::new(counts, HALF_OPEN, |cell| solid.contains(cell))
-                .v_cycle(&right_side, 0);
+            let mut equation = Equation::new(counts, HALF_OPEN, |cell| solid.contains(cell));
+            equation.adoptions = cpu.multigrid.adoptions();
+            let expected = equation.v_cycle(&right_side, 0);
 
             let [given, spare, found, ..] = &mut cpu.scratch;
             given.fill(0.0);
@@ -293,14 +298,22 @@ fn multigrid_keeps_its_iteration_count_around_solids() {
     let cells = [64, 96, 64];
     let clear = iterations(cells, HALF_OPEN, |_| Vec::new());
     let around_ball = iterations(cells, HALF_OPEN, |cpu| vec![ball(cpu, 0.17)]);
-    let around_plate = iterations(cells, HALF_OPEN, |_| {
-        vec![PlacedShape::cuboid(Vec3::new(3.2, 4.55, 3.2), Vec3::new(4.0, 0.025, 4.0))]
-    });
-    println!(
-        "{clear} iterations in clear air, {around_ball} around a ball, {around_plate} around a thin plate"
-    );
-    assert!(around_ball <= clear + 2);
-    assert!(around_plate <= clear + 2);
+    let mut worst = 0;
+    assert!(around_ball <= clear + 2, "{around_ball} iterations against {clear}");
+    for (height, tilt) in
+        [(4.55, 0.0), (4.25, 0.0), (3.85, 0.0), (4.55, 10.0), (4.55, 25.0), (4.55, 45.0)]
+    {
+        let text = format!(
+            "domain = {{ min = [0, 0, 0], max = [6.4, 9.6, 6.4] }}
+             collider = [{{ shape.box = {{ center = [3.2, {height}, 3.2], size = [4, 0.025, 4] }}, rotate = [{tilt}, 0, {tilt}] }}]"
+        );
+        let plate =
+            |_: &Cpu| Scene::parse("plate.toml", &text).unwrap().physics_at(0.0).unwrap().colliders;
+        let count = iterations(cells, HALF_OPEN, plate);
+        println!("{count} iterations around a plate at {height} m and {tilt}°, against {clear}");
+        worst = worst.max(count);
+    }
+    assert!(worst <= clear + 2);
 }
 
 #[test]
