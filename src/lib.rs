@@ -40,6 +40,7 @@ mod shape;
 mod simd;
 mod solver;
 mod stop;
+mod tools;
 
 pub use api::{Error, Frame, Grid, Scene, Simulation};
 #[doc(hidden)]

@@ -1,6 +1,8 @@
 //! The command line: the list of commands, the flags that they share, and the exit status.
 
+mod bench;
 mod check;
+mod compare;
 mod console;
 mod eval;
 mod info;
@@ -59,6 +61,10 @@ enum Command {
     Render(run::PictureArguments),
     /// Validate a scene, and print the cells, memory and disk that it needs
     Check(request::Request),
+    /// Set linear against cubic interpolation, or any values of a key, side by side
+    Compare(compare::Arguments),
+    /// Time the solver and the renderer; --threads takes a list, such as 1,2
+    Bench(bench::Arguments),
     /// Print the value of an expression
     Eval(eval::Arguments),
     /// List the grids of an OpenVDB file
@@ -84,13 +90,19 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     if let Some(level) = &arguments.simd {
         simd::force(level).map_err(Failure::Usage)?;
     }
-    start_threads(&arguments.threads)?;
+    // A benchmark starts threads of its own for each count.
+    start_threads(match (&arguments.command, &arguments.threads[..]) {
+        (Command::Bench(_), [first, ..]) => std::slice::from_ref(first),
+        (_, counts) => counts,
+    })?;
     stop_on_signals(*console)?;
     match arguments.command {
         Command::Run(arguments) => run::render(&arguments, Work::Run, console),
         Command::Simulate(arguments) => run::simulate(&arguments, console),
         Command::Render(arguments) => run::render(&arguments, Work::Render, console),
         Command::Check(request) => check::run(&request, console),
+        Command::Compare(arguments) => compare::run(arguments, console),
+        Command::Bench(bench) => bench::run(bench, &arguments.threads, console),
         Command::Eval(arguments) => eval::run(arguments, console),
         Command::Info(arguments) => info::run(arguments, console),
     }

@@ -16,10 +16,6 @@ struct Range {
 }
 
 impl FrameRanges {
-    pub(crate) fn contains(&self, frame: i32) -> bool {
-        self.first_from(frame.into()) == Some(frame)
-    }
-
     pub(crate) fn first(&self) -> i32 {
         self.0.iter().fold(i32::MAX, |first, range| first.min(range.first as i32))
     }
@@ -98,7 +94,6 @@ mod tests {
             let ranges: FrameRanges = text.parse().unwrap();
             assert_eq!(ranges.iter().collect::<Vec<_>>(), expected);
             assert_eq!(Some(&ranges.last()), expected.last());
-            assert!((-5..15).all(|frame| ranges.contains(frame) == expected.contains(&frame)));
             assert_eq!(ranges.to_string().parse(), Ok(ranges));
         }
     }

@@ -13,6 +13,8 @@ pub(super) struct Written {
     pub warnings: Vec<String>,
     /// Time spent on pictures.
     pub picture_seconds: f64,
+    /// Time spent on simulated frames.
+    pub cache_seconds: f64,
 }
 
 /// Runs one task at a time, so files land in order and a slow disk cannot pile frames up in memory.

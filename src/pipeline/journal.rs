@@ -18,6 +18,10 @@ pub(crate) struct FrameDone<'a> {
     pub pictures: &'a [Option<Arc<Image>>],
     /// The solver computed it in this run.
     pub simulated: bool,
+    /// What this run spent on reaching it, with any frames that it passed on the way.
+    pub simulate_seconds: f64,
+    /// What this run spent on each shot's light and rays.
+    pub render_seconds: &'a [f64],
 }
 
 /// Hears of a job's progress, on the thread that executes the job.
@@ -36,12 +40,19 @@ pub(super) struct Journal<'a> {
     pub observer: &'a mut dyn Observer,
     pub files: Vec<PathBuf>,
     pub picture_write_seconds: f64,
+    pub cache_write_seconds: f64,
     warned: HashSet<String>,
 }
 
 impl<'a> Journal<'a> {
     pub fn new(observer: &'a mut dyn Observer) -> Self {
-        Self { observer, files: Vec::new(), picture_write_seconds: 0.0, warned: HashSet::new() }
+        Self {
+            observer,
+            files: Vec::new(),
+            picture_write_seconds: 0.0,
+            cache_write_seconds: 0.0,
+            warned: HashSet::new(),
+        }
     }
 
     pub fn note(&mut self, text: impl AsRef<str>) {
@@ -59,6 +70,7 @@ impl<'a> Journal<'a> {
     pub fn wrote(&mut self, written: Written) {
         self.files.extend(written.files);
         self.picture_write_seconds += written.picture_seconds;
+        self.cache_write_seconds += written.cache_seconds;
         self.warn(written.warnings);
     }
 }

@@ -23,11 +23,12 @@ pub(crate) use failure::Failure;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
 pub(crate) use memory::{peak_mib, require_memory};
+pub(crate) use movie::stride;
 pub(crate) use needs::Needs;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use source::as_cached;
-pub(crate) use volume::stage_of;
+pub(crate) use volume::{read_volume, stage_of};
 
 use crate::solver::BackendKind;
 use journal::Journal;

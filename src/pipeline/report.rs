@@ -26,6 +26,8 @@ pub(crate) struct SimulateReport {
     pub seconds: f64,
     pub stages: SimulateStages,
     pub pressure_iterations: u64,
+    /// Spent on the cache's frames, by a thread beside the solver.
+    pub write_seconds: f64,
     /// Of the last frame.
     #[serde(flatten)]
     pub last: Option<Record>,

@@ -87,8 +87,9 @@ impl<'a> Simulator<'a> {
         }
         let started = Instant::now();
         let supply = self.simulate_to(number, needs_smoke, journal);
-        self.report.seconds += started.elapsed().as_secs_f64();
-        supply
+        let simulate_seconds = started.elapsed().as_secs_f64();
+        self.report.seconds += simulate_seconds;
+        Ok(Supply { simulate_seconds, ..supply? })
     }
 
     /// Saves the state and waits for the disk. Without a cache or a step, there is no report.
@@ -99,6 +100,7 @@ impl<'a> Simulator<'a> {
         self.retire_simulation();
         let reused = self.job.frames.iter().filter(|number| !self.computed.contains(number));
         self.report.frames_reused = if self.cache.is_some() { reused.count() } else { 0 };
+        self.report.write_seconds = journal.cache_write_seconds;
         self.report.frames_computed = self.computed.len();
         self.report.seconds += started.elapsed().as_secs_f64();
         Ok((self.cache.is_some() || !self.computed.is_empty()).then_some(self.report))
@@ -196,8 +198,11 @@ impl<'a> Simulator<'a> {
         supply.smoke = needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision)));
         if let (Some(cache), Some(record)) = (self.cache.clone(), supply.record) {
             self.write(journal, move || {
+                let started = Instant::now();
                 let warnings = Vec::from_iter(cache.write(number, &grids, &record)?);
-                Ok(Written { files: vec![cache.path(number)], warnings, picture_seconds: 0.0 })
+                let (files, cache_seconds) =
+                    (vec![cache.path(number)], started.elapsed().as_secs_f64());
+                Ok(Written { files, warnings, cache_seconds, ..Written::default() })
             })?;
         }
         Ok(supply)

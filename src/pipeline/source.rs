@@ -19,6 +19,7 @@ pub(super) struct Supply {
     pub smoke: Option<Arc<Frame>>,
     pub record: Option<Record>,
     pub simulated: bool,
+    pub simulate_seconds: f64,
     pub load_seconds: f64,
 }
 
@@ -105,6 +106,7 @@ pub(super) fn from_cache(
         smoke: smoke.map(Arc::new),
         record: Record::of(&condition),
         simulated: false,
+        simulate_seconds: 0.0,
         load_seconds: started.elapsed().as_secs_f64(),
     };
     Ok((condition, supply))

@@ -107,6 +107,9 @@ impl<'a> Studio<'a> {
         journal: &mut Journal,
     ) -> Result<(), Failure> {
         self.report.stages.load += supply.load_seconds;
+        let spent = |rendered: &Rendered| rendered.light_seconds + rendered.trace_seconds;
+        let render_seconds: Vec<_> =
+            rendered.iter().map(|it| it.as_ref().map_or(0.0, spent)).collect();
         let mut pictures = Vec::new();
         for (place, (take, rendered)) in order.takes.into_iter().zip(rendered).enumerate() {
             let Some((take, rendered)) = take.zip(rendered) else {
@@ -134,6 +137,8 @@ impl<'a> Studio<'a> {
             measures: supply.record.as_ref().map(|record| &record.measures),
             pictures: &pictures,
             simulated: supply.simulated,
+            simulate_seconds: supply.simulate_seconds,
+            render_seconds: &render_seconds,
         })
     }
 

@@ -102,6 +102,12 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
     Ok(Stage::of_volume(survey))
 }
 
+/// One frame of a volume, read afresh.
+pub(crate) fn read_volume(volume: &Volume, number: i32) -> Result<Frame, Failure> {
+    let path = volume.path(number);
+    decode(volume, &path, &read(&path)?).map(|(smoke, _warnings)| smoke)
+}
+
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let length = fs::metadata(path).map_err(|cause| Failure::file("read", path, cause))?.len();
     memory::require_memory(

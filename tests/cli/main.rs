@@ -1,6 +1,8 @@
 //! The `plumetrace` command as its users run it, with a module for each topic.
 
+mod bench;
 mod cache;
+mod compare;
 mod eval;
 mod faults;
 mod library;

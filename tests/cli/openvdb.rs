@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Folder, outside};
+use crate::support::{Folder, Outcome, outside};
 
 const BILLOW: &[u8] = include_bytes!("../../benches/cases/billow.vdb");
 
@@ -78,5 +79,23 @@ fn a_file_that_cannot_be_read_is_named_with_the_cause() {
         ("missing.vdb", "cannot read"),
     ] {
         folder.run(&format!("info {file}")).exits(1).says(file).says(cause);
+    }
+}
+
+#[test]
+fn openvdb_finds_the_cached_smoke_where_the_solver_had_it() {
+    let Some(python) = outside("PLUMETRACE_PYTHON") else { return };
+    let folder = Folder::with_plume();
+    let solver =
+        &folder.json("simulate plume.toml --cache . --set domain.min=[-0.25,0,0.125]")["simulate"];
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/measure_smoke.py");
+    let output = Command::new(python).arg(script).arg(folder.path("plume.0004.vdb")).output();
+    let read = Outcome::from(output.unwrap()).succeeds().json();
+    assert_eq!(read["grids"], serde_json::json!(["density", "temperature", "vel"]));
+    // Halves are right to 0.05%. A shift of half a voxel would be 31 mm.
+    assert!((number(&read["smoke_m3"]) / number(&solver["smoke_m3"]) - 1.0).abs() < 5e-4);
+    for axis in 0..3 {
+        let shift = number(&read["centroid_m"][axis]) - number(&solver["centroid_m"][axis]);
+        assert!(shift.abs() < 2e-4, "{read} against {solver}");
     }
 }

@@ -83,6 +83,7 @@ pub(super) fn build_all(
             files: vec![path],
             warnings,
             picture_seconds: started.elapsed().as_secs_f64(),
+            ..Written::default()
         });
     }
     Ok(())
@@ -104,7 +105,7 @@ fn formats(job: &Job, shot: &Shot) -> Vec<Format> {
 
 /// The even gap between frames, or 1. A movie of every second frame plays at half the rate, so that
 /// the smoke keeps its speed.
-fn stride(frames: &[i32]) -> u32 {
+pub(crate) fn stride(frames: &[i32]) -> u32 {
     let mut gaps = frames.windows(2).map(|pair| pair[1].abs_diff(pair[0]));
     gaps.next().filter(|&first| gaps.all(|gap| gap == first)).unwrap_or(1)
 }

@@ -1,0 +1,68 @@
+"""OpenVDB files: reading and writing against OpenVDB's library, and what the cache costs a run."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+from harness import CASES, PEER_PYTHON, PEERS, peer, plumetrace, report, scratch
+
+PLUME = CASES / "plume.toml"
+RUNS = 3
+
+
+def read_and_write() -> None:
+    """Both sides take every frame of the benchmark plume's cache."""
+    cache = scratch()
+    # With one worker, the writing thread has a core to itself, as the peer has.
+    ours = plumetrace("simulate", PLUME, "--cache", cache, "--threads", "1")["simulate"]["write_seconds"]
+    frames = sorted(cache.glob("*.vdb"))
+    copies = scratch()
+    theirs = peer(PEER_PYTHON, PEERS / "openvdb_files.py", copies, *frames)
+    report("Write the plume's cache, s", ours, theirs["write"], theirs["write"] / ours, "1 or more")
+    sizes = [sum(path.stat().st_size for path in folder.glob("*.vdb")) / 1e6 for folder in (cache, copies)]
+    report("Its size, MB", sizes[0], sizes[1], sizes[1] / sizes[0], "none")
+
+    # `info` unpacks every grid. Its time is the whole process; the peer's is the one call.
+    ours = sum(plumetrace("info", copies / frame.name)["wall"] for frame in frames)
+    report("Read OpenVDB's copy of it, s", ours, theirs["read"], theirs["read"] / ours, "1 or more")
+    read_for_rendering(CASES / "billow.vdb")
+    shutil.rmtree(cache)
+    shutil.rmtree(copies)
+
+
+def read_for_rendering(file: Path) -> None:
+    """From a file of one grid to the bricks that the renderer takes."""
+    tiny = ("--set", "render.width=8", "--set", "render.height=8", "--set", "render.integrator=density")
+    ours = plumetrace("bench", file, *tiny)["results"][0]["render"]["stages"]["load"]["median"]
+    theirs = peer(PEER_PYTHON, PEERS / "openvdb_files.py", scratch(), *[file] * 5)["read"] / 5
+    report(f"Read {file.name}, ms", 1e3 * ours, 1e3 * theirs, theirs / ours, "1 or more")
+
+
+def cache_cost() -> None:
+    cached, plain = [], []
+    for _ in range(RUNS):
+        cache = scratch()
+        cached.append(plumetrace("simulate", PLUME, "--cache", cache)["wall"])
+        shutil.rmtree(cache)
+        plain.append(plumetrace("simulate", PLUME, "--no-cache")["wall"])
+    ours, bare = median(cached), median(plain)
+    report("Simulate with the cache, against --no-cache, s", ours, bare, ours / bare, "1.25 or less")
+
+
+def memory_by_frames() -> None:
+    """The pre-roll fills the domain first, so that both runs hold as much smoke."""
+    settings = ["domain.resolution=64", "animation.preroll=4", "solver.dissipation=0.5", "render.samples=1"]
+    flags = [flag for setting in settings for flag in ("--set", setting)]
+    short, long = (
+        plumetrace("run", PLUME, "--out", scratch(), *flags, "--set", f"animation.frames={frames}")["peak_mib"]
+        for frames in (24, 240)
+    )
+    report("Peak memory of 240 frames, against 24, MiB", long, short, long / short, "about 1")
+
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "vdb": read_and_write,
+    "cache": cache_cost,
+    "frames": memory_by_frames,
+}

@@ -1,0 +1,65 @@
+//! What each frame of a comparison cost, kept on disk so that a resumed one reports whole times.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::cache::Fingerprint;
+use crate::format::write_whole;
+use crate::pipeline::{Failure, FrameDone, Job};
+use crate::scene::Scene;
+
+pub(super) struct Timings {
+    path: PathBuf,
+    /// By the fingerprint of a simulation or a look, and then by frame.
+    seconds: BTreeMap<String, BTreeMap<i32, f64>>,
+}
+
+fn simulation(scene: &Scene) -> Fingerprint {
+    Fingerprint::of_inputs(&scene.simulation_inputs(), &[])
+}
+
+fn look(scene: &Scene) -> Fingerprint {
+    simulation(scene).and(Fingerprint::of_inputs(&scene.look_inputs(), &[]))
+}
+
+impl Timings {
+    /// Times that cannot be read are only times, so they start again.
+    pub(super) fn open(folder: &Path) -> Self {
+        let path = folder.join(".compare-times-1.json");
+        let seconds = serde_json::from_slice(&fs::read(&path).unwrap_or_default());
+        Self { path, seconds: seconds.unwrap_or_default() }
+    }
+
+    pub(super) fn record(&mut self, job: &Job, done: &FrameDone) -> Result<(), Failure> {
+        let rendered = job
+            .shots
+            .iter()
+            .zip(done.render_seconds)
+            .map(|(shot, &seconds)| (look(&shot.scene), seconds));
+        let spent = rendered.chain([(simulation(&job.scene), done.simulate_seconds)]);
+        let spent: Vec<_> = spent.filter(|&(_, seconds)| seconds > 0.0).collect();
+        if spent.is_empty() {
+            return Ok(());
+        }
+        for (work, seconds) in spent {
+            self.seconds.entry(work.to_string()).or_default().insert(done.number, seconds);
+        }
+        let text = serde_json::to_vec(&self.seconds).expect("numbers are JSON");
+        write_whole(&self.path, &text).map_err(|cause| Failure::file("write", &self.path, cause))
+    }
+
+    /// A simulation must pass through every frame up to the last.
+    pub(super) fn simulating(&self, scene: &Scene, frames: &[i32]) -> f64 {
+        self.total(simulation(scene), &|frame| Some(frame) <= frames.last())
+    }
+
+    pub(super) fn rendering(&self, scene: &Scene, frames: &[i32]) -> f64 {
+        self.total(look(scene), &|frame| frames.binary_search(frame).is_ok())
+    }
+
+    fn total(&self, work: Fingerprint, counts: &dyn Fn(&i32) -> bool) -> f64 {
+        let frames = self.seconds.get(&work.to_string()).into_iter().flatten();
+        frames.filter(|(frame, _)| counts(frame)).fold(0.0, |total, (_, seconds)| total + seconds)
+    }
+}

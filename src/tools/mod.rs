@@ -1,0 +1,4 @@
+//! Commands that are built on top of the pipeline.
+
+pub(crate) mod bench;
+pub(crate) mod compare;
