@@ -15,6 +15,8 @@ pub(crate) const LANES: usize = 8;
 const GHOSTS_BELOW: usize = 2;
 const GHOSTS_ABOVE: usize = 3;
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// Where the samples of a box of cells lie in memory: x runs fastest, then y, then z.
 ///
 /// Along each axis, samples -2 to `n + 2` exist. A row starts on a vector boundary at x = 0, and
@@ -147,11 +149,15 @@ impl DenseGrid {
         // Grids that all began on a page boundary would compete for the same cache sets.
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let skew = MADE.fetch_add(1, Ordering::Relaxed) % 16 * 21 * 64;
-        let bytes = skew..skew + layout.len() * size_of::<f32>();
-        let memory = MmapMut::map_anon(bytes.end)?;
-        // Huge pages spare the address cache. A kernel without them refuses, which does no harm.
+        let length = skew + layout.len() * size_of::<f32>();
+        // Huge pages spare the address cache, but only whole, aligned ones are given.
+        let page = if length > HUGE_PAGE / 2 { HUGE_PAGE } else { 1 };
+        let memory = MmapMut::map_anon(length.next_multiple_of(page) + page)?;
+        let start = memory.as_ptr().align_offset(page);
+        // A kernel without them refuses, which does no harm.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
+        let bytes = start + skew..start + length;
         Ok(Self { layout, memory, bytes })
     }
 

@@ -68,7 +68,15 @@ impl Projection<'_> {
     /// rounding of the velocities.
     pub(super) const AIM: f32 = 0.9;
     /// If the velocities miss the tolerance all the same, what is left is solved for again.
-    pub(super) const ROUNDS: u32 = 4;
+    pub(super) const ROUNDS: u32 = 8;
+
+    /// Whether a round should end early, given its first, least and latest largest residual.
+    ///
+    /// In a sealed region, rounding slowly gives the residual a mean, which no pressure can remove
+    /// and which multigrid magnifies. A residual recomputed from the velocities is free of it.
+    pub(super) fn has_rebounded(&self, [first, least, latest]: [f32; 3]) -> bool {
+        self.preconditioner == Preconditioner::Multigrid && least < 0.01 * first && latest > 2.0 * least
+    }
 }
 
 /// How a pressure solve ended.

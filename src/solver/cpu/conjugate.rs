@@ -10,6 +10,7 @@ use super::multigrid::Multigrid;
 use super::slabs::{Slab, map_planes};
 use crate::grid::dense::DenseGrid;
 use crate::scene::physics::Preconditioner;
+use crate::solver::backend::Projection;
 
 /// Planes that one thread turns and measures while they are in its cache.
 const TURN_THICKNESS: i32 = 16;
@@ -29,15 +30,15 @@ pub(super) struct Vectors<'a> {
 pub(super) fn solve(
     level: Level,
     multigrid: &mut Multigrid,
-    preconditioner: Preconditioner,
-    vectors: Vectors,
+    projection: &Projection, vectors: Vectors,
     aim: f32,
     iteration_limit: u32,
 ) -> u32 {
     let Vectors { residual, solution, direction, preconditioned, spare } = vectors;
     let mut last_alignment = None;
+ let (mut first, mut least) = (None, f32::INFINITY);
     for iteration in 1.. {
-        let alignment = match preconditioner {
+        let alignment = match projection.preconditioner {
             Preconditioner::Multigrid => multigrid.cycle(residual, spare, preconditioned),
             Preconditioner::None => copy_and_square(residual, preconditioned),
         };
@@ -62,7 +63,10 @@ pub(super) fn solve(
             },
         );
         let largest = largest.into_iter().fold(0.0, larger);
-        if largest <= aim || !largest.is_finite() || length == 0.0 || iteration >= iteration_limit {
+        least = least.min(largest);
+        let has_rebounded = projection.has_rebounded([*first.get_or_insert(largest), least, largest]);
+        let is_stuck = has_rebounded || !largest.is_finite() || length == 0.0;
+        if largest <= aim || is_stuck || iteration >= iteration_limit {
             return iteration;
         }
         last_alignment = Some(alignment);

@@ -41,7 +41,7 @@ pub(super) fn project(
         let aim = Projection::AIM * projection.tolerance / scale;
         let limit = projection.iteration_limit - outcome.iterations;
         outcome.iterations +=
-            solve(level, multigrid, projection.preconditioner, vectors, aim, limit);
+            solve(level, multigrid, projection, vectors, aim, limit);
 
         subtract_gradient(level, multigrid.laplacian(), fields, (given, scale), solution, spare);
         outcome.divergence = scale * largest_excess(level, multigrid.laplacian(), fields, target);
