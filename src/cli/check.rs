@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Console;
 use super::request::Request;
-use crate::pipeline::{Failure, Needs, Work};
+use crate::pipeline::{Failure, Needs, Work, stage_of};
 
 const MIB: u64 = 1 << 20;
 
@@ -15,6 +15,8 @@ pub(super) fn run(request: &Request, console: &Console) -> Result<(), Failure> {
     scene.warnings().iter().for_each(|warning| console.warn(warning));
     let needs = Needs::of(&job)?;
     needs.require_memory()?;
+    // For a volume this reads its files, and so finds a wrong grid name.
+    stage_of(scene)?;
     // An animated value can be sound on the first frame and wrong on a later one.
     for &frame in &job.frames {
         Failure::if_interrupted()?;

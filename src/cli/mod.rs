@@ -5,20 +5,25 @@ mod check;
 mod compare;
 mod console;
 mod eval;
+mod farm;
 mod info;
-mod table;
+mod new;
 mod preview;
 mod progress;
+mod reference;
 mod request;
 mod run;
+mod signals;
+mod table;
 mod volume_scene;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::pipeline::{Failure, Work};
-use crate::{simd, stop};
+use crate::simd;
 use console::Console;
 
 /// Far past any machine's cores, and short of what exhausts a process's address space.
@@ -69,6 +74,20 @@ enum Command {
     Eval(eval::Arguments),
     /// List the grids of an OpenVDB file
     Info(info::Arguments),
+    /// List the templates, or write one into this folder
+    New(new::Arguments),
+    /// Write a scene's work as jobs for a render farm
+    Farm(farm::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man {
+        /// Write it, and a page for each command, into this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Print the JSON Schema with which editors complete scene files
+    Schema,
 }
 
 /// Runs the command that the process was started with.
@@ -95,7 +114,7 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
         (Command::Bench(_), [first, ..]) => std::slice::from_ref(first),
         (_, counts) => counts,
     })?;
-    stop_on_signals(*console)?;
+    signals::stop_on_signals(*console)?;
     match arguments.command {
         Command::Run(arguments) => run::render(&arguments, Work::Run, console),
         Command::Simulate(arguments) => run::simulate(&arguments, console),
@@ -105,6 +124,11 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
         Command::Bench(bench) => bench::run(bench, &arguments.threads, console),
         Command::Eval(arguments) => eval::run(arguments, console),
         Command::Info(arguments) => info::run(arguments, console),
+        Command::New(arguments) => new::run(&arguments, console),
+        Command::Farm(farm) => farm::run(&farm, arguments.threads.first().copied(), console),
+        Command::Completions { shell } => reference::completions(shell, console),
+        Command::Man { out } => reference::man(out.as_deref(), console),
+        Command::Schema => reference::schema(console),
     }
 }
 
@@ -116,16 +140,4 @@ fn start_threads(counts: &[u16]) -> Result<(), Failure> {
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build_global();
     pool.map_err(|cause| Failure::Work(format!("cannot start the worker threads: {cause}")))
-}
-
-/// Ctrl-C or SIGTERM stops work once the solver has saved its state, and a second one at once. Files appear
-/// only when whole, so both are safe.
-fn stop_on_signals(console: Console) -> Result<(), Failure> {
-    let handler = move || {
-        if stop::request() {
-            std::process::exit(INTERRUPTED.into());
-        }
-        console.note("stopping; interrupt again to stop at once");
-    };
-    ctrlc::set_handler(handler).map_err(Failure::work)
 }

@@ -7,7 +7,6 @@ use crate::scene::look::Integrator;
 /// About 43×64×43. Much coarser, and the smoke no longer billows where the final does.
 const MOST_CELLS: f64 = 120_000.0;
 const LONGEST_PICTURE_SIDE: f64 = 360.0;
-const MOST_SAMPLES: u32 = 2;
 
 /// Overrides, as for `--set`.
 pub(super) fn overrides(scene: &Scene) -> Result<Vec<String>, Failure> {
@@ -17,7 +16,7 @@ pub(super) fn overrides(scene: &Scene) -> Result<Vec<String>, Failure> {
     let mut overrides = vec![
         format!("render.width={}", pixels(settings.width)),
         format!("render.height={}", pixels(settings.height)),
-        format!("render.samples={}", settings.samples.min(MOST_SAMPLES)),
+        "render.samples=1".to_owned(),
         "render.light_cache=true".to_owned(),
     ];
     if settings.integrator == Integrator::Path {

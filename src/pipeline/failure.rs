@@ -16,7 +16,7 @@ pub(crate) enum Failure {
     /// The command line or the scene is wrong.
     #[error("{0}")]
     Usage(String),
-    #[error("interrupted")]
+    #[error("interrupted; the same command goes on from the files that are finished")]
     Interrupted,
 }
 

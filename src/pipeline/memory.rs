@@ -1,5 +1,6 @@
 //! Refuses work that cannot fit in memory, before any is taken.
 
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use indicatif::HumanBytes;
@@ -30,7 +31,8 @@ fn limit() -> Option<(u64, &'static str)> {
 
 /// Fails if `bytes` are more than the process may have. `purpose` is the subject of "needs".
 pub(crate) fn require_memory(bytes: u64, purpose: &str, advice: &str) -> Result<(), Failure> {
-    match limit() {
+    static LIMIT: LazyLock<Option<(u64, &str)>> = LazyLock::new(limit);
+    match *LIMIT {
         Some((limit, source)) if bytes > limit => Err(Failure::Usage(format!(
             "{purpose} needs {} of memory, but {source} {}; {advice}",
             HumanBytes(bytes),

@@ -2,3 +2,4 @@
 
 pub(crate) mod bench;
 pub(crate) mod compare;
+pub(crate) mod farm;

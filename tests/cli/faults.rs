@@ -133,6 +133,29 @@ mod unix {
     }
 
     #[test]
+    fn a_killed_run_goes_on_from_a_checkpoint_that_it_saved_along_the_way() {
+        let folder = Folder::with_plume();
+        let simulate = "simulate plume.toml --set domain.resolution=64 --set animation.frames=9999";
+        let mut running = folder.start_until(&format!("{simulate} --cache killed"), "frame 1");
+        while !folder.path("killed/plume.checkpoint").exists() {
+            running.read_until("frame");
+        }
+        drop(running);
+        let next = folder.list("killed").iter().filter(|name| name.ends_with(".vdb")).count() + 1;
+        let further = format!("{simulate} --frames {next}");
+        folder.run(&format!("{further} --cache killed")).succeeds().says("resuming from");
+        folder.run(&format!("{further} --cache straight")).succeeds();
+        assert!(folder.read("killed/plume.checkpoint") == folder.read("straight/plume.checkpoint"));
+    }
+
+    #[test]
+    fn a_run_under_nohup_outlives_a_hangup() {
+        let script = "trap '' HUP; (plumetrace run plume.toml --set animation.frames=40) 2>log & \
+                      until grep -q frame log; do sleep 0.01; done; kill -HUP $!; wait $!";
+        Folder::with_plume().shell(script).succeeds();
+    }
+
+    #[test]
     fn a_full_disk_gets_a_message_and_status_1_and_finished_frames_stay_whole() {
         let folder = Folder::with_plume();
         folder.run("run plume.toml --out full --frames 1-2").succeeds();

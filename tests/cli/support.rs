@@ -103,12 +103,9 @@ impl Folder {
     pub fn start_until(&self, line: &str, words: &str) -> Running {
         let mut command = self.command(&line.split_whitespace().collect::<Vec<_>>());
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut stderr = BufReader::new(child.stderr.take().unwrap());
-        let mut said = String::new();
-        while !said.contains(words) {
-            assert!(stderr.read_line(&mut said).unwrap() > 0, "it ended with:\n{said}");
-        }
-        Running { child, stderr }
+        let mut running = Running { stderr: BufReader::new(child.stderr.take().unwrap()), child };
+        running.read_until(words);
+        running
     }
 
     /// The command, ready to start in this folder.
@@ -141,6 +138,14 @@ pub struct Running {
 }
 
 impl Running {
+    /// Returns once it has written `words` on stderr.
+    pub fn read_until(&mut self, words: &str) {
+        let mut said = String::new();
+        while !said.contains(words) {
+            assert!(self.stderr.read_line(&mut said).unwrap() > 0, "it ended with:\n{said}");
+        }
+    }
+
     /// Sends a signal, such as `INT`, and waits for the end.
     pub fn signal(mut self, name: &str) -> Outcome {
         let kill = format!("kill -{name} {}", self.child.id());

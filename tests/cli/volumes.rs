@@ -126,6 +126,7 @@ fn a_bad_file_is_named_with_its_fault_and_status_1() {
     folder.run("render absent.vdb").exits(1).says("absent.vdb");
     folder.run("render absent.####.vdb").exits(1).says("no file matches");
     folder.run("render puff.0004.vdb --set volume.grid=smoke").exits(1).says("temperature");
+    folder.run("check puff.0004.vdb --set volume.grid=smoke").exits(1).says("temperature");
     folder.run("simulate puff.0004.vdb").exits(2).says("nothing to simulate");
     assert!(!folder.path("renders").exists());
 }
