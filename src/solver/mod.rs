@@ -5,6 +5,8 @@ mod cpu;
 mod error;
 mod export;
 mod fields;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod inspect;
 mod kernels;
 mod mask;

@@ -184,7 +184,7 @@ impl Equation {
     }
 
     /// A coarse face's open area is the sum of the fine faces' between its two cells' children.
-    fn coarser(&self) -> Self {
+    pub(super) fn coarser(&self) -> Self {
         let fine = self.weights[0].extent - IVec3::X;
         let cells = (fine + 1) / 2;
         let mut coarse = Self {

@@ -88,6 +88,9 @@ impl Simulation {
         let domain = checked_domain(scene)?;
         let mut fluid: Box<dyn Backend> = match backend {
             BackendKind::Cpu => Box::new(Cpu::new(domain, fields, crate::simd::level())?),
+            #[cfg(feature = "gpu")]
+            BackendKind::Gpu => Box::new(super::gpu::Gpu::new(domain, fields)?),
+            #[cfg(not(feature = "gpu"))]
             BackendKind::Gpu => {
                 return Err(SolverError::Gpu(
                     "this build has no GPU solver; build with `--features gpu`, or use \

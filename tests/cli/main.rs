@@ -6,6 +6,8 @@ mod compare;
 mod eval;
 mod farm;
 mod faults;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod library;
 mod openvdb;
 mod playback;

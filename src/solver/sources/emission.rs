@@ -57,7 +57,7 @@ pub(super) fn is_noisy(emitter: &Emitter) -> bool {
 
 impl Stamp {
     /// The emitter as it moves along `path`. Only its noise reads `time`.
-    pub(super) fn new(
+    pub(in crate::solver) fn new(
         domain: &Domain,
         emitter: &Emitter,
         path: &[PlacedShape; 2],

@@ -1,0 +1,133 @@
+//! The colliders and the domain's walls on the device.
+
+use std::sync::Arc;
+
+use glam::{Affine3A, IVec3, Mat4, Vec4};
+use wgpu::{Buffer, BufferUsages};
+
+use super::commands::Commands;
+use super::device::Device;
+use super::grid::Grid;
+use super::lists::Runs;
+use crate::grid::dense::{Site, rows};
+use crate::scene::physics::Domain;
+use crate::solver::mask::{CellMask, Run};
+use crate::solver::sources::Obstacles;
+
+pub(super) struct Colliders {
+    /// `Solids` of `solids.wgsl`.
+    pub solids: Buffer,
+    placed: Option<Arc<Obstacles>>,
+    /// Each one's cells, and its motion.
+    bodies: Vec<(Runs, Affine3A)>,
+    /// By axis: the faces on the sides that are closed.
+    walls: [Runs; 3],
+}
+
+impl Colliders {
+    /// The walls alone.
+    pub(super) fn new(device: &Device, domain: &Domain, cells: IVec3) -> Self {
+        let walls = [0, 1, 2].map(|axis| {
+            let step = IVec3::AXES[axis];
+            let extent = cells * (IVec3::ONE - step) + step;
+            let wall = |side: i32| {
+                let run = move |(y, z)| Run {
+                    first: side * step * cells + IVec3::new(0, y, z),
+                    length: extent.x,
+                };
+                rows(extent).map(run)
+            };
+            Runs::upload(
+                device,
+                (0..2).filter(|&side| !domain.open[axis][side as usize]).flat_map(wall),
+            )
+        });
+        Self {
+            solids: upload_mask(device, &CellMask::empty(cells)),
+            placed: None,
+            bodies: Vec::new(),
+            walls,
+        }
+    }
+
+    /// Returns whether other cells are solid now.
+    pub(super) fn place(&mut self, device: &Device, obstacles: &Arc<Obstacles>) -> bool {
+        let has_changed = match self.placed.replace(Arc::clone(obstacles)) {
+            Some(before) if Arc::ptr_eq(&before, obstacles) => return false,
+            Some(before) => before.solid != obstacles.solid,
+            None => obstacles.solid.bounds().is_some(),
+        };
+        let bodies = obstacles.bodies.iter();
+        self.bodies = bodies
+            .map(|body| (Runs::upload(device, body.runs.iter().copied()), body.motion))
+            .collect();
+        if has_changed {
+            self.solids = upload_mask(device, &obstacles.solid);
+        }
+        has_changed
+    }
+
+    pub(super) fn mask(&self, cells: IVec3) -> CellMask {
+        self.placed.as_ref().map_or_else(|| CellMask::empty(cells), |placed| placed.solid.clone())
+    }
+
+    pub(super) fn clear(&self, commands: &mut Commands, grid: &Grid, buffer: &Buffer) {
+        for (runs, _) in &self.bodies {
+            runs.set(commands, grid, buffer, IVec3::ZERO, Vec4::ZERO);
+        }
+    }
+
+    /// Gives each face of a solid its collider's velocity along `axis`, and then each wall zero.
+    pub(super) fn hold(
+        &self,
+        commands: &mut Commands,
+        grid: &Grid,
+        component: &Buffer,
+        axis: usize,
+    ) {
+        let from_face = Affine3A::from_translation(Site::Face(axis).offset());
+        let velocity = |motion: Affine3A| Mat4::from(motion * from_face).row(axis);
+        self.set_held(commands, grid, component, axis, velocity, Vec4::ZERO);
+    }
+
+    /// Sets a buffer to 1 at the faces that [`Self::hold`] sets, and to 0 elsewhere.
+    pub(super) fn mark_held(
+        &self,
+        commands: &mut Commands,
+        grid: &Grid,
+        marks: &Buffer,
+        axis: usize,
+    ) {
+        commands.clear(marks);
+        self.set_held(commands, grid, marks, axis, |_| Vec4::W, Vec4::W);
+    }
+
+    fn set_held(
+        &self,
+        commands: &mut Commands,
+        grid: &Grid,
+        buffer: &Buffer,
+        axis: usize,
+        on_body: impl Fn(Affine3A) -> Vec4,
+        on_wall: Vec4,
+    ) {
+        for (runs, motion) in &self.bodies {
+            for shift in [IVec3::ZERO, IVec3::AXES[axis]] {
+                runs.set(commands, grid, buffer, shift, on_body(*motion));
+            }
+        }
+        self.walls[axis].set(commands, grid, buffer, IVec3::ZERO, on_wall);
+    }
+}
+
+fn upload_mask(device: &Device, mask: &CellMask) -> Buffer {
+    let words_in_row = (mask.cells().x + 31) / 32;
+    let (low, high) = mask.bounds().unwrap_or((IVec3::ZERO, IVec3::NEG_ONE));
+    let header = [low.x, low.y, low.z, words_in_row, high.x, high.y, high.z];
+    let mut bytes = bytemuck::cast_slice(&header).to_vec();
+    for (y, z) in rows(mask.cells()) {
+        bytes.extend_from_slice(mask.row(y, z));
+        bytes.resize(bytes.len().next_multiple_of(size_of::<u32>()), 0);
+    }
+    device.upload(&bytes, BufferUsages::STORAGE)
+}

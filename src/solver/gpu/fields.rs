@@ -1,0 +1,152 @@
+//! The fields on the device, and their way to and from the host.
+
+use glam::IVec3;
+use rayon::prelude::*;
+use wgpu::{Buffer, BufferUsages};
+
+use super::commands::Commands;
+use super::device::Device;
+use super::grid::{Grid, groups};
+use super::kernels::{FILL_GHOSTS, SAMPLE_TILE};
+use crate::grid::dense::{DenseGrid, Site};
+use crate::solver::SolverError;
+use crate::solver::fields::{Fields, Wanted};
+
+/// Bytes that come back at a time. Memory that both sides can see is slow to allocate.
+const TRANSFER_BYTES: usize = 16 << 20;
+/// Samples that one thread looks at or copies at a time.
+const CHUNK: usize = 1 << 17;
+
+/// [`Fields`], with the same layout.
+pub(super) struct DeviceFields {
+    pub velocity: [Buffer; 3],
+    pub density: Buffer,
+    pub temperature: Buffer,
+    pub pressure: Buffer,
+    pub pigment: Option<[Buffer; 3]>,
+}
+
+impl DeviceFields {
+    pub(super) fn upload(device: &Device, fields: &Fields) -> Result<Self, SolverError> {
+        let upload = |grid: &DenseGrid| {
+            let buffer = device.storage(size_of_val::<[f32]>(grid));
+            // A new buffer is zero already, as most scenes' fields are at the start.
+            let is_set =
+                |chunk: &[f32]| chunk.iter().fold(0, |bits, value| bits | value.to_bits()) != 0;
+            if grid.par_chunks(CHUNK).any(is_set) {
+                device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(grid));
+                device.queue.submit([]);
+                // That frees the copy on its way. The device keeps a failure for the check below.
+                _ = device.wait();
+            }
+            buffer
+        };
+        let uploaded = Self {
+            velocity: fields.velocity.each_ref().map(upload),
+            density: upload(&fields.density),
+            temperature: upload(&fields.temperature),
+            pressure: upload(&fields.pressure),
+            pigment: fields.pigment.as_ref().map(|grids| grids.each_ref().map(upload)),
+        };
+        device.check().map(|()| uploaded)
+    }
+
+    /// Density, temperature and colour.
+    pub(super) fn smoke(&self) -> impl Iterator<Item = &Buffer> {
+        [&self.density, &self.temperature].into_iter().chain(self.pigment.iter().flatten())
+    }
+
+    pub(super) fn fill_velocity_ghosts(&self, commands: &mut Commands, grid: &Grid) {
+        for (axis, component) in self.velocity.iter().enumerate() {
+            fill_ghosts(commands, grid, component, Site::Face(axis));
+        }
+    }
+}
+
+/// With the nearest sample; but at cell centres, clean air comes in at the open sides.
+pub(super) fn fill_ghosts(commands: &mut Commands, grid: &Grid, buffer: &Buffer, site: Site) {
+    let IVec3 { x, y, z } = grid.layout.cells + 5;
+    let layers = groups(IVec3::new(x.max(y), y.max(z), 15), SAMPLE_TILE, 1);
+    commands
+        .launch(&FILL_GHOSTS, grid)
+        .given(site.step().as_vec3().to_array())
+        .writing([buffer])
+        .over(layers);
+}
+
+/// The host's copy of the fields. Each comes back when it is wanted, and once per step at most.
+pub(super) struct Mirror {
+    pub fields: Fields,
+    /// What is up to date; `None` if not even the density is.
+    current: Option<Wanted>,
+    readable: Buffer,
+}
+
+impl Mirror {
+    pub(super) fn new(device: &Device, fields: Fields) -> Self {
+        let bytes = size_of_val::<[f32]>(&fields.density).min(TRANSFER_BYTES);
+        Self { fields, current: None, readable: device.buffer(bytes, BufferUsages::MAP_READ) }
+    }
+
+    pub(super) fn invalidate(&mut self) {
+        self.current = None;
+    }
+
+    pub(super) fn refresh(
+        &mut self,
+        commands: &mut Commands,
+        grid: &Grid,
+        source: &DeviceFields,
+        wanted: Wanted,
+    ) -> Result<&Fields, SolverError> {
+        let Fields { velocity, density, temperature, pressure, pigment, .. } = &mut self.fields;
+        let mut stale = Vec::new();
+        if self.current.is_none() {
+            stale.push((&source.density, density));
+            stale.extend(source.pigment.iter().flatten().zip(pigment.iter_mut().flatten()));
+        }
+        let mut current = self.current.unwrap_or_default();
+        let needs = |is_wanted: bool, is_current: &mut bool| {
+            is_wanted && !std::mem::replace(is_current, true)
+        };
+        if needs(wanted.velocity, &mut current.velocity) {
+            source.fill_velocity_ghosts(commands, grid);
+            stale.extend(source.velocity.iter().zip(velocity));
+        }
+        if needs(wanted.temperature, &mut current.temperature) {
+            stale.push((&source.temperature, temperature));
+        }
+        if needs(wanted.pressure, &mut current.pressure) {
+            stale.push((&source.pressure, pressure));
+        }
+        commands.submit();
+        for (buffer, copy) in stale {
+            download(&commands.device, buffer, &self.readable, copy)?;
+        }
+        self.current = Some(current);
+        Ok(&self.fields)
+    }
+}
+
+/// Copies a buffer to the host, through as much of it as `readable` holds at a time.
+pub(super) fn download(
+    device: &Device,
+    source: &Buffer,
+    readable: &Buffer,
+    copy: &mut [f32],
+) -> Result<(), SolverError> {
+    let offsets = (0..).step_by(readable.size() as usize);
+    for (part, offset) in copy.chunks_mut(readable.size() as usize / size_of::<f32>()).zip(offsets)
+    {
+        let mut encoder =
+            device.handle.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+        encoder.copy_buffer_to_buffer(source, offset, readable, 0, size_of_val(part) as u64);
+        device.queue.submit([encoder.finish()]);
+        device.read(readable, |bytes| {
+            let samples: &[f32] = bytemuck::cast_slice(&bytes[..size_of_val(part)]);
+            let chunks = part.par_chunks_mut(CHUNK).zip(samples.par_chunks(CHUNK));
+            chunks.for_each(|(copy, source)| copy.copy_from_slice(source));
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! The stages of the step as compute shaders. The fields stay on the device.
+
+mod advect;
+mod colliders;
+mod commands;
+mod conjugate;
+mod device;
+mod emitters;
+mod fields;
+mod forces;
+mod grid;
+mod kernels;
+mod lists;
+mod multigrid;
+mod pipelines;
+mod project;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use glam::Vec3;
+use wgpu::Buffer;
+
+use colliders::Colliders;
+use commands::{Commands, Stage};
+use conjugate::Conjugate;
+use device::Device;
+use emitters::DeviceStamp;
+use fields::{DeviceFields, Mirror};
+use grid::{Grid, merged};
+use multigrid::{COARSE_WEIGHT_GRIDS, Multigrid};
+use project::Maxima;
+
+use super::SolverError;
+use super::backend::{Backend, Projection, Solve, Stages, Transport};
+use super::fields::{Fields, Wanted};
+use super::sources::{Forces, Obstacles, Stamp};
+use crate::expr::Field;
+use crate::scene::physics::Domain;
+
+const ADVECT: Stage = |total| &mut total.advect;
+const FORCES: Stage = |total| &mut total.forces;
+const PROJECT: Stage = |total| &mut total.project;
+
+pub(super) struct Gpu {
+    commands: Commands,
+    domain: Domain,
+    grid: Grid,
+    fields: DeviceFields,
+    /// Every stage may leave anything finite in these.
+    scratch: [Buffer; 6],
+    mirror: Mirror,
+    colliders: Colliders,
+    /// Those of the last step.
+    stamps: Vec<DeviceStamp>,
+    multigrid: Multigrid,
+    conjugate: Conjugate,
+    maxima: Buffer,
+    /// Known while the velocity is unchanged.
+    top_speeds: Option<Vec3>,
+}
+
+impl Gpu {
+    pub(super) fn new(domain: Domain, fields: Fields) -> Result<Self, SolverError> {
+        Self::on(Device::shared()?, domain, fields)
+    }
+
+    fn on(device: Arc<Device>, domain: Domain, host: Fields) -> Result<Self, SolverError> {
+        check_size(&device, &domain)?;
+        let grid = Grid::new(&device, &domain, 1);
+        let mut gpu = Self {
+            domain,
+            fields: DeviceFields::upload(&device, &host)?,
+            scratch: [(); 6].map(|()| device.storage(grid.bytes())),
+            mirror: Mirror::new(&device, host),
+            colliders: Colliders::new(&device, &domain, grid.layout.cells),
+            stamps: Vec::new(),
+            multigrid: Multigrid::new(&device, &domain),
+            conjugate: Conjugate::new(&device, &grid),
+            maxima: device.storage(size_of::<Maxima>()),
+            top_speeds: None,
+            grid,
+            commands: Commands::new(device),
+        };
+        gpu.queue(PROJECT, |gpu| {
+            gpu.multigrid.set_solids(&mut gpu.commands, &gpu.colliders.solids)
+        })?;
+        Ok(gpu)
+    }
+
+    /// Runs a stage that may change any field. The device works on it while the host goes on.
+    fn stage<T>(
+        &mut self,
+        stage: Stage,
+        run: impl FnOnce(&mut Self) -> Result<T, SolverError>,
+    ) -> Result<T, SolverError> {
+        self.commands.stage = stage;
+        self.top_speeds = None;
+        self.mirror.invalidate();
+        let outcome = run(self)?;
+        self.commands.submit();
+        self.commands.device.check().map(|()| outcome)
+    }
+
+    /// A stage that needs no answer from the device.
+    fn queue(&mut self, stage: Stage, run: impl FnOnce(&mut Self)) -> Result<(), SolverError> {
+        self.stage(stage, |gpu| {
+            run(gpu);
+            Ok(())
+        })
+    }
+}
+
+/// The largest buffer is a field, or in a very thin domain the first coarse level's weights.
+fn largest_buffer(domain: &Domain) -> u64 {
+    let samples = merged(domain, 1).len().max(COARSE_WEIGHT_GRIDS * merged(domain, 2).len());
+    (samples * size_of::<f32>()) as u64
+}
+
+fn check_size(device: &Device, domain: &Domain) -> Result<(), SolverError> {
+    let (needed, limit) = (largest_buffer(domain), device.largest_buffer());
+    if needed <= limit {
+        return Ok(());
+    }
+    let longest = merged(domain, 1).cells.max_element() as usize;
+    let fits = |resolution: &usize| {
+        let cells = domain.cells.map(|count| (count * resolution).div_ceil(longest));
+        largest_buffer(&Domain { cells, ..*domain }) <= limit
+    };
+    Err(SolverError::Gpu(format!(
+        "this domain needs buffers of {} MiB, and {} allows {} MiB; lower `domain.resolution` to \
+         {} or less, or use `--backend cpu`",
+        needed.div_ceil(1 << 20),
+        device.name,
+        limit >> 20,
+        (1..longest).rev().find(fits).unwrap_or(1),
+    )))
+}
+
+impl Backend for Gpu {
+    fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError> {
+        self.stage(FORCES, |gpu| gpu.design_flow(velocity))
+    }
+
+    fn advect(&mut self, transport: &Transport) -> Result<(), SolverError> {
+        self.queue(ADVECT, |gpu| gpu.carry_everything(transport))
+    }
+
+    fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
+        self.queue(PROJECT, |Self { commands, colliders, multigrid, .. }| {
+            if colliders.place(&commands.device, obstacles) {
+                multigrid.set_solids(commands, &colliders.solids);
+            }
+        })
+    }
+
+    fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
+        self.queue(FORCES, |gpu| gpu.apply_stamps(stamps))
+    }
+
+    fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
+        self.stage(FORCES, |gpu| gpu.push(forces, dt))
+    }
+
+    fn clear_solids(&mut self) -> Result<(), SolverError> {
+        self.queue(FORCES, |Self { commands, grid, fields, colliders, .. }| {
+            fields.smoke().for_each(|buffer| colliders.clear(commands, grid, buffer));
+        })
+    }
+
+    fn hold_boundaries(&mut self) -> Result<(), SolverError> {
+        self.queue(FORCES, |Self { commands, grid, fields, colliders, .. }| {
+            for (axis, component) in fields.velocity.iter().enumerate() {
+                colliders.hold(commands, grid, component, axis);
+            }
+        })
+    }
+
+    fn diffuse(&mut self, spread: f32) -> Result<(), SolverError> {
+        self.queue(FORCES, |gpu| gpu.spread_momentum(spread))
+    }
+
+    fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError> {
+        self.stage(PROJECT, |gpu| gpu.remove_divergence(projection))
+    }
+
+    fn largest_divergence(&mut self) -> Result<f32, SolverError> {
+        Ok(self.stage(PROJECT, Self::survey_afresh)?.excess / self.domain.cell_size)
+    }
+
+    fn top_speeds(&mut self) -> Result<Vec3, SolverError> {
+        match self.top_speeds {
+            Some(speeds) => Ok(speeds),
+            None => Ok(self.stage(ADVECT, Self::survey_afresh)?.speeds),
+        }
+    }
+
+    fn fields(&mut self, wanted: Wanted) -> Result<&Fields, SolverError> {
+        self.mirror.refresh(&mut self.commands, &self.grid, &self.fields, wanted)
+    }
+
+    fn forget_pressure(&mut self) -> Result<(), SolverError> {
+        self.queue(PROJECT, |gpu| gpu.commands.clear(&gpu.fields.pressure))
+    }
+
+    fn stages(&self) -> Stages {
+        self.commands.stages
+    }
+
+    fn adapter(&self) -> Option<&str> {
+        Some(&self.commands.device.name)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let Device { name, is_software, .. } = &*self.commands.device;
+        Vec::from_iter(is_software.then(|| {
+            format!(
+                "{name} is a software adapter, not a GPU; `--backend cpu` is many times faster. If \
+                 this machine has a GPU, install its Vulkan driver"
+            )
+        }))
+    }
+}

@@ -1,0 +1,127 @@
+//! The projection: finds the pressure whose gradient takes the divergence out of the flow.
+//!
+//! As on the CPU, the last step's pressure is taken as given and only a correction to it, in m/s,
+//! is solved for: the whole pressure in `f32` is too coarse to meet the tolerance on a large grid.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+
+use super::Gpu;
+use super::conjugate::Goal;
+use super::kernels::{RIGHT_SIDE, SUBTRACT_GRADIENT, SURVEY};
+use super::lists::Runs;
+use crate::solver::SolverError;
+use crate::solver::backend::{Projection, Solve};
+
+/// `Maxima` of `maxima.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Maxima {
+    pub speeds: Vec3,
+    /// The largest |outflow − target| of an air cell, in m/s.
+    pub excess: f32,
+    residual: f32,
+    pub fault: u32,
+}
+
+impl Maxima {
+    pub(super) fn from_words(words: &[u32]) -> Self {
+        *bytemuck::from_bytes(bytemuck::cast_slice(words))
+    }
+}
+
+impl Gpu {
+    pub(super) fn remove_divergence(
+        &mut self,
+        projection: &Projection,
+    ) -> Result<Solve, SolverError> {
+        let target_scale = self.set_target(projection);
+        // Turns a pressure into m/s, and a speed into cells per step.
+        let scale = projection.dt / self.domain.cell_size;
+        let mut outcome = Solve::default();
+        for round in 0..Projection::ROUNDS {
+            let given = if round == 0 { scale } else { 0.0 };
+            self.commands.clear(&self.conjugate.progress);
+            self.set_right_side(target_scale, given);
+            let goal = Goal {
+                aim: Projection::AIM * projection.tolerance / scale,
+                iteration_limit: projection.iteration_limit - outcome.iterations,
+            };
+            outcome.iterations += self.solve(projection.preconditioner, goal)?;
+
+            self.subtract_gradient(given, scale);
+            outcome.divergence = scale * self.survey(target_scale)?.excess;
+            let is_settled =
+                outcome.divergence <= projection.tolerance || !outcome.divergence.is_finite();
+            if is_settled || outcome.iterations >= projection.iteration_limit {
+                break;
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Writes the target into the last scratch grid, and returns what turns it into m/s. That is
+    /// zero if there is no target, and then the grid is never read.
+    fn set_target(&mut self, projection: &Projection) -> f32 {
+        let Self { commands, grid, scratch: [.., target], .. } = self;
+        if projection.target.is_empty() {
+            return 0.0;
+        }
+        commands.clear(target);
+        for layer in projection.target {
+            Runs::upload_spans(&commands.device, layer.iter().copied()).add(commands, grid, target);
+        }
+        self.domain.cell_size
+    }
+
+    fn set_right_side(&mut self, target_scale: f32, given: f32) {
+        let Self { commands, grid, fields, multigrid, scratch: [right_side, .., target], .. } =
+            self;
+        (commands.launch(&RIGHT_SIDE, grid).given([target_scale, given]))
+            .reading(
+                [multigrid.links()]
+                    .into_iter()
+                    .chain(&fields.velocity)
+                    .chain([&*target, &fields.pressure]),
+            )
+            .writing([&*right_side])
+            .over_quads();
+    }
+
+    fn subtract_gradient(&mut self, given: f32, scale: f32) {
+        let Self {
+            commands,
+            grid,
+            fields,
+            multigrid,
+            maxima,
+            scratch: [new_pressure, correction, ..],
+            ..
+        } = self;
+        // For the survey that follows, which can then share this submission.
+        commands.clear(maxima);
+        (commands.launch(&SUBTRACT_GRADIENT, grid).given([given, scale.recip()]))
+            .reading([multigrid.links(), &fields.pressure, correction])
+            .writing(fields.velocity.iter().chain([&*new_pressure]))
+            .over_quads();
+        std::mem::swap(&mut fields.pressure, new_pressure);
+    }
+
+    /// Measures the flow against no target.
+    pub(super) fn survey_afresh(&mut self) -> Result<Maxima, SolverError> {
+        self.commands.clear(&self.maxima);
+        self.survey(0.0)
+    }
+
+    /// The maxima have been cleared.
+    fn survey(&mut self, target_scale: f32) -> Result<Maxima, SolverError> {
+        let Self { commands, grid, fields, multigrid, maxima, scratch: [.., target], .. } = self;
+        (commands.launch(&SURVEY, grid).given([target_scale]))
+            .reading([multigrid.links()].into_iter().chain(&fields.velocity).chain([&*target]))
+            .writing([&*maxima])
+            .over_quads();
+        let maxima = Maxima::from_words(&commands.read(&[maxima])?);
+        self.top_speeds = Some(maxima.speeds);
+        Ok(maxima)
+    }
+}

@@ -1,0 +1,118 @@
+//! Whole simulations: against the CPU's, against themselves, and across checkpoints.
+
+use std::path::Path;
+
+use glam::DVec3;
+
+use super::*;
+use crate::scene::Scene;
+use crate::solver::{BackendKind, Measures, Simulation};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn load(path: impl AsRef<Path>, resolution: u32) -> Scene {
+    Scene::load(Path::new(ROOT).join(path), &[format!("domain.resolution={resolution}")]).unwrap()
+}
+
+fn advanced(mut simulation: Simulation, frames: u32) -> Simulation {
+    (0..frames).for_each(|_| simulation.advance().unwrap());
+    simulation
+}
+
+fn run(scene: &Scene, backend: BackendKind, frames: u32) -> Simulation {
+    advanced(Simulation::new(scene, backend).unwrap(), frames)
+}
+
+/// The smoke's volume agrees to `share` of itself, and its centroid to that share of the domain's
+/// shortest side.
+#[track_caller]
+fn assert_alike(found: &Measures, expected: &Measures, scene: &Scene, share: f64, what: &str) {
+    let domain = scene.domain().unwrap();
+    let side = f64::from((domain.max() - domain.min).min_element());
+    let apart = DVec3::from(found.centroid_m).distance(expected.centroid_m.into());
+    let is_alike = (found.smoke_m3 - expected.smoke_m3).abs() <= share * expected.smoke_m3
+        && apart <= share * side;
+    assert!(is_alike, "{what}: {found:?} is not {expected:?}");
+}
+
+#[test]
+fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
+    if !has_adapter() {
+        return;
+    }
+    let shipped = std::fs::read_dir(Path::new(ROOT).join("scenes"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let simulated = shipped.filter(|path| {
+        path.extension().is_some_and(|kind| kind == "toml")
+            && Scene::load(path, &[]).unwrap().domain().is_some()
+    });
+    let paths: Vec<_> = simulated.chain(["benches/cases/plume.toml".into()]).collect();
+    assert!(paths.len() > 2);
+    for path in paths {
+        let scene = load(&path, 24);
+        let mut both = [BackendKind::Cpu, BackendKind::Gpu].map(|backend| run(&scene, backend, 0));
+        let mut most_smoke = 0.0;
+        for frame in 1..=scene.animation().fps.ceil() as u32 {
+            let [expected, found] = both.each_mut().map(|simulation| {
+                simulation.advance().unwrap();
+                simulation.measures().unwrap()
+            });
+            assert_alike(
+                &found,
+                &expected,
+                &scene,
+                0.02,
+                &format!("{} in frame {frame}", path.display()),
+            );
+            most_smoke = found.smoke_m3.max(most_smoke);
+        }
+        assert!(most_smoke > 0.0, "{} has no smoke to compare", path.display());
+    }
+}
+
+#[test]
+fn a_run_repeats_bit_for_bit_even_across_a_checkpoint() {
+    if !has_adapter() {
+        return;
+    }
+    let scene = load("benches/cases/plume.toml", 45);
+    let whole = run(&scene, BackendKind::Gpu, 8).state().unwrap();
+    let halfway = run(&scene, BackendKind::Gpu, 4).state().unwrap();
+    assert!(halfway.fields != whole.fields);
+    let resumed = Simulation::resume(&scene, BackendKind::Gpu, halfway).unwrap();
+    assert!(advanced(resumed, 4).state().unwrap() == whole);
+}
+
+#[test]
+fn either_back_end_goes_on_from_the_others_checkpoint() {
+    if !has_adapter() {
+        return;
+    }
+    let scene = load("benches/cases/plume.toml", 30);
+    let expected = run(&scene, BackendKind::Cpu, 12).measures().unwrap();
+    for [first, second] in
+        [[BackendKind::Cpu, BackendKind::Gpu], [BackendKind::Gpu, BackendKind::Cpu]]
+    {
+        let state = run(&scene, first, 8).state().unwrap();
+        let mut resumed = Simulation::resume(&scene, second, state.clone()).unwrap();
+        assert!(resumed.state().unwrap() == state);
+        assert_alike(
+            &advanced(resumed, 4).measures().unwrap(),
+            &expected,
+            &scene,
+            1e-3,
+            &format!("from {first:?}"),
+        );
+    }
+}
+
+#[test]
+fn each_stage_is_timed() {
+    if !has_adapter() {
+        return;
+    }
+    let Stages { advect, forces, project } =
+        run(&load("benches/cases/plume.toml", 24), BackendKind::Gpu, 2).statistics().stages;
+    assert!(advect > 0.0 && forces > 0.0 && project > 0.0);
+}

@@ -1,0 +1,168 @@
+//! Each stage before the projection, against the CPU's.
+
+use super::*;
+use crate::scene::physics::{Advection, Emitter, Shadow};
+use crate::solver::sources::ForceField;
+
+#[test]
+fn advection_matches_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        for transport in transports(0.03).chain(transports(0.35)) {
+            let mut twins = Twins::new(cells, HALF_OPEN);
+            twins.both(|fluid| fluid.advect(&transport));
+            // MacCormack's limiter is a switch, which rounding may throw at its threshold.
+            let one_in = if transport.scheme == Advection::MacCormack { 500 } else { EVERYWHERE };
+            twins.assert_agree(ROUNDING, one_in, &format!("{transport:?}"));
+        }
+    }
+}
+
+#[test]
+fn advection_past_solids_matches_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        for transport in transports(0.35) {
+            let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
+            twins.both(|fluid| fluid.advect(&Transport { carries_velocity: false, ..transport }));
+            // So is the choice between two faces that a trace meets at almost the same time.
+            twins.assert_agree(ROUNDING, 500, &format!("{transport:?}"));
+        }
+    }
+}
+
+#[test]
+fn emitters_match_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        let mut twins = Twins::new(cells, HALF_OPEN);
+        let domain = twins.gpu.domain;
+        let stamps =
+            [("0.8", "0.6", "2"), ("0", "-0.5", "-4")].map(|(density, temperature, rate)| {
+                let shape =
+                    PlacedShape::sphere(domain.max() * 0.4, 0.3 * domain.max().max_element());
+                let emitter = Emitter {
+                    shape: shape.clone(),
+                    density: field(density),
+                    temperature: field(temperature),
+                    density_rate: field(rate),
+                    velocity: Some(field("[1, 2 + $P[0], -3]")),
+                    color: field("[0.2, 0.5, 0.9]"),
+                    expansion: field("0"),
+                    noise: field("0.5"),
+                    seed: 1,
+                    start: 0.0,
+                    end: 1.0,
+                };
+                (
+                    Arc::new(Stamp::new(&domain, &emitter, &[shape.clone(), shape], 0.0).unwrap()),
+                    0.1,
+                )
+            });
+        assert!(!stamps[0].0.cells.is_empty());
+        // The second time, the stamps are on the device already.
+        for stamps in [&stamps[..], &stamps[1..]] {
+            twins.both(|fluid| fluid.emit(stamps));
+            twins.assert_agree(ROUNDING, EVERYWHERE, "emitters");
+        }
+    }
+}
+
+#[test]
+fn colliders_walls_and_viscosity_match_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        for (open, spread) in [(HALF_OPEN, 0.7), (CLOSED, 40.0), (HALF_OPEN, 1e15)] {
+            let (mut twins, _) = Twins::with_colliders(cells, open);
+            twins.both(|fluid| fluid.clear_solids());
+            twins.both(|fluid| fluid.hold_boundaries());
+            twins.assert_agree(ROUNDING, EVERYWHERE, "held");
+            twins.both(|fluid| fluid.diffuse(spread));
+            twins.assert_agree(ROUNDING, EVERYWHERE, &format!("spread {spread}"));
+        }
+    }
+}
+
+#[test]
+fn buoyancy_and_confinement_match_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        for vorticity in [0.0, 3.0] {
+            let mut twins = Twins::new(cells, HALF_OPEN);
+            let forces = Forces { buoyancy: 1.5, weight: 0.7, vorticity, fields: Vec::new() };
+            twins.both(|fluid| fluid.add_forces(&forces, 0.1));
+            twins.assert_agree(ROUNDING, EVERYWHERE, "forces");
+        }
+    }
+}
+
+#[test]
+fn force_fields_and_their_shadows_match_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    let shadow = |distance: &str, effect: &str| {
+        Some(Shadow { distance: field(distance), effect: field(effect) })
+    };
+    let force = |text: &str, collider_shadow, smoke_shadow| ForceField {
+        acceleration: field(text),
+        collider_shadow,
+        smoke_shadow,
+    };
+    let fields = vec![
+        force("cross($V, [0, $time, 1]) * $density + $P * 0.1 * $temperature", None, None),
+        force("[-3, 0, 0]", shadow("0.73", "1"), None),
+        force(
+            "[-2, 1.3, 0.7] + $V",
+            shadow("0.9", "0.8"),
+            shadow("0.33 + 0.01 * $P[1]", "0.4 * $time"),
+        ),
+    ];
+    let forces = Forces { fields, ..Forces::default() };
+    for cells in sizes() {
+        let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
+        twins.both(|fluid| fluid.clear_solids());
+        twins.both(|fluid| fluid.add_forces(&forces, 0.1));
+        // A ray that grazes a cell's edge may pass it on either side.
+        twins.assert_agree(ROUNDING, 2000, "force fields");
+    }
+}
+
+#[test]
+fn a_designed_flow_matches_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    let text = "curlnoise($P * 0.3) * 0.1 + [$P[1], $P[2], $P[0]] * 0.1 * sin($time)";
+    for cells in sizes() {
+        let mut twins = Twins::new(cells, HALF_OPEN);
+        for time in [0.3, 0.7] {
+            twins.both(|fluid| fluid.set_velocity(&field_at(text, time)));
+            twins.assert_agree(ROUNDING, EVERYWHERE, "a designed flow");
+        }
+    }
+}
+
+#[test]
+fn top_speeds_and_divergence_match_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
+        let [expected, found] = twins.both(|fluid| fluid.top_speeds());
+        assert_eq!(found, expected, "{cells:?}");
+        let [expected, found] = twins.both(|fluid| fluid.largest_divergence());
+        assert!((found - expected).abs() < ROUNDING, "{found} is not {expected} at {cells:?}");
+    }
+}
