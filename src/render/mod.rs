@@ -12,6 +12,8 @@ mod plain;
 mod random;
 mod stage;
 mod surface;
+#[cfg(test)]
+mod tests;
 mod tracking;
 mod volume;
 mod world;

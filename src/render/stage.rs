@@ -2,6 +2,7 @@
 
 use glam::{DVec3, Vec3};
 
+use super::camera::aim;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
 use crate::scene::look::{Camera, Light, LightKind, Look, Quad};
 
@@ -11,7 +12,9 @@ const DOMAIN_DEPTH: f64 = 60.0;
 const VOLUME_DEPTH: f64 = 7.0;
 const FOV_DEGREES: f32 = 30.0;
 /// From the stage's centre toward the camera: a little above and to the right of straight on.
-const VIEW: Vec3 = Vec3::new(0.14, 0.06, 1.0);
+const DOMAIN_VIEW: Vec3 = Vec3::new(0.14, 0.06, 1.0);
+/// Higher, since a volume may lie flat.
+const VOLUME_VIEW: Vec3 = Vec3::new(0.14, 0.24, 1.0);
 /// Room left around a volume, whose smoke reaches the very sides of its box.
 const VOLUME_MARGIN: f32 = 1.08;
 
@@ -22,6 +25,7 @@ pub(crate) struct Stage {
     max: Vec3,
     extinction: f32,
     margin: f32,
+    view: Vec3,
 }
 
 /// What a [`Stage`] needs to know of the frames of a volume.
@@ -96,7 +100,7 @@ impl Stage {
     /// For a simulation, whose emitters give densities of about 1.
     pub fn of_domain(min: Vec3, max: Vec3) -> Self {
         let extinction = (DOMAIN_DEPTH / f64::from((max - min).max_element())) as f32;
-        Self { min, max, extinction, margin: 1.0 }
+        Self { min, max, extinction, margin: 1.0, view: DOMAIN_VIEW }
     }
 
     /// For imported grids, of any size and density.
@@ -113,6 +117,7 @@ impl Stage {
             max: survey.max.as_vec3(),
             extinction: three_digits(VOLUME_DEPTH / (density * side)),
             margin: VOLUME_MARGIN,
+            view: VOLUME_VIEW,
         }
     }
 
@@ -126,7 +131,7 @@ impl Stage {
         look.camera.unwrap_or_else(|| {
             let aspect = look.settings.width as f32 / look.settings.height as f32;
             let half_height = (0.5 * FOV_DEGREES).to_radians().tan() / self.margin;
-            let [right, up, forward] = super::camera::aim(-VIEW, Vec3::Y);
+            let [right, up, forward] = aim(-self.view, Vec3::Y);
             let distance_to_see = |corner: glam::IVec3| {
                 let offset = (corner.as_vec3() - 0.5) * (self.max - self.min);
                 let reach = (offset.dot(right).abs() / aspect).max(offset.dot(up).abs());

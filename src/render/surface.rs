@@ -12,7 +12,7 @@ const LIFT: f32 = 1e-5;
 
 #[derive(Clone)]
 pub(super) struct Surfaces<'a> {
-    ground: Option<Ground>,
+    pub ground: Option<Ground>,
     /// Each with the corners of its bounds.
     solids: Vec<(&'a Solid, [Vec3A; 2])>,
 }
@@ -26,6 +26,7 @@ pub(super) struct Hit {
     pub normal: Vec3A,
     pub albedo: Vec3A,
     pub shows: Shows,
+    pub is_ground: bool,
 }
 
 impl Hit {
@@ -69,13 +70,22 @@ impl<'a> Surfaces<'a> {
         nearest
     }
 
-    /// Whether a point is within `reach` metres of a surface.
+    /// Whether a surface crosses one of the three axes through a point, within `reach` metres.
+    ///
+    /// A mesh's signed distance would not do: it depends on whether a solver has voxelised it.
     pub fn is_near(&self, point: Vec3A, reach: f32) -> bool {
+        let along = |direction: Vec3A| Ray { origin: point - direction * reach, direction };
+        !self.is_empty()
+            && Vec3A::AXES.into_iter().any(|axis| self.hit(&along(axis), 2.0 * reach).is_some())
+    }
+
+    /// False only if no surface is within `reach` metres of a point.
+    pub fn may_be_near(&self, point: Vec3A, reach: f32) -> bool {
         self.ground.is_some_and(|ground| (point.y - ground.height).abs() < reach)
-            || self.solids.iter().any(|(solid, [min, max])| {
-                point.clamp(*min, *max).distance(point) < reach
-                    && solid.shape.signed_distance(point.into()).abs() < reach
-            })
+            || self
+                .solids
+                .iter()
+                .any(|(_, [min, max])| point.clamp(*min, *max).distance(point) < reach)
     }
 }
 
@@ -94,6 +104,7 @@ fn hit_ground(ground: &Ground, ray: &Ray, limit: f32) -> Option<Hit> {
         normal: Vec3A::Y * -ray.direction.y.signum(),
         albedo: ground.albedo.into(),
         shows: if ground.shadow_catcher { Shows::Shadow } else { Shows::Itself },
+        is_ground: true,
     })
 }
 
@@ -111,5 +122,5 @@ fn hit_solid(solid: &Solid, [min, max]: &[Vec3A; 2], ray: &Ray, limit: f32) -> O
         Finish::Holdout => (Vec3A::ZERO, Shows::Nothing),
     };
     let point = ray.at(hit.distance) + normal * lift;
-    Some(Hit { distance: hit.distance, point, normal, albedo, shows })
+    Some(Hit { distance: hit.distance, point, normal, albedo, shows, is_ground: false })
 }

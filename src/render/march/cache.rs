@@ -13,19 +13,18 @@ use crate::render::light::Source;
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
 use crate::render::world::World;
 
-/// Points of a wide quad for each node, at one sample. They grow as the root of the samples.
+/// A node takes the power of two below this many points of a wide quad, times the root of the samples.
 const QUAD_POINTS: f32 = 3.0;
-/// The sky is wider than any quad, and takes this many times the points.
-const SURROUNDINGS: f32 = 1.0;
+
 /// Within this many cells of a quad or the camera, directions turn too fast to interpolate.
 const CLOSE_CELLS: f32 = 3.0;
 const MOST_CLOSE_CELLS: f32 = 24.0;
+/// And within this many of a surface, interpolation would carry light or shade through it.
+const SURFACE_CELLS: f32 = 1.5;
 
 pub(super) struct LightCache {
     /// Radiance, then 1 where direct light is left out and must be gathered at each step.
     pub nodes: Vec<Node>,
-    /// Some nodes leave out direct light.
-    pub has_gaps: bool,
 }
 
 impl LightCache {
@@ -33,28 +32,22 @@ impl LightCache {
     pub fn new(gatherer: &Gatherer, lattice: &Lattice) -> Self {
         let mut nodes = vec![[0.0; 4]; lattice.tree.bricks.len() * BRICK_NODES];
         let bricks = nodes.par_chunks_mut(BRICK_NODES).enumerate().with_max_len(8);
-        let has_gaps = bricks
+        bricks
             .filter(|_| !crate::stop::requested())
-            .map(|(slot, nodes)| fill_brick(gatherer, lattice, slot, nodes))
-            .reduce(|| false, |a, b| a | b);
+            .for_each(|(slot, nodes)| fill_brick(gatherer, lattice, slot, nodes));
         copy_shared_nodes(lattice, &mut nodes);
-        Self { nodes, has_gaps }
+        Self { nodes }
     }
 }
 
 fn effort(world: &World) -> Effort {
-    let auto =
-        ((QUAD_POINTS * (world.settings.samples as f32).sqrt()) as u32 + 1).next_power_of_two() / 2;
+    let auto = 1 << ((QUAD_POINTS * (world.settings.samples as f32).sqrt()) as u32).ilog2();
     let quad = world.settings.light_samples;
-    Effort {
-        quad: quad.unwrap_or(auto),
-        is_exact: quad.is_some(),
-        surroundings: (SURROUNDINGS * auto as f32) as u32,
-    }
+    Effort { quad: quad.unwrap_or(auto), is_exact: quad.is_some(), surroundings: auto }
 }
 
-/// Fills the nodes that no other brick owns, and says whether it left gaps.
-fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [Node]) -> bool {
+/// Fills the nodes that no other brick owns.
+fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [Node]) {
     let (world, index, origin) =
         (gatherer.world, lattice.tree.bricks[slot], lattice.tree.local_origin(slot));
     let (effort, seed) = (effort(world), world.seed.at(index));
@@ -63,26 +56,25 @@ fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [
         .map(|step| step != IVec3::ZERO && lattice.tree.get(index + step).is_some())
         .collect();
     let center = lattice.node_point(origin, IVec3::splat(BRICK_SIDE / 2));
-    let may_have_gaps =
-        changes_fast(world, center, lattice.cell, 1.5 * BRICK_SIDE as f32 * lattice.cell);
+    let (margin, surface_reach) =
+        (1.5 * BRICK_SIDE as f32 * lattice.cell, SURFACE_CELLS * lattice.cell);
+    let may_have_gaps = turns_fast(world, center, lattice.cell, margin)
+        || world.surfaces.may_be_near(center, surface_reach + margin);
+    let is_gap = |point| {
+        turns_fast(world, point, lattice.cell, 0.0) || world.surfaces.is_near(point, surface_reach)
+    };
 
     let (mut receivers, mut offsets) =
         (Vec::with_capacity(BRICK_NODES), Vec::with_capacity(BRICK_NODES));
-    let mut has_gaps = false;
+
     for &(member, node) in NODES_IN_Z_ORDER.iter() {
-        let cells = &sight[((node.z * 10 + node.y) * 10 + node.x) as usize..][..112];
-        let seen = f32::from_bits(
-            [0, 1, 10, 11, 100, 101, 110, 111]
-                .map(|cell| cells[cell].to_bits())
-                .into_iter()
-                .fold(0, u32::max),
-        );
+        let seen = best_sight(&sight, node);
         if seen == 0.0 || is_owned_above[(node >> 3_i32).dot(IVec3::new(1, 2, 4)) as usize] {
             continue;
         }
         let point = lattice.node_point(origin, node);
-        if may_have_gaps && changes_fast(world, point, lattice.cell, 0.0) {
-            (nodes[node_offset(node)], has_gaps) = (Vec4::W.into(), true);
+        if may_have_gaps && is_gap(point) {
+            nodes[node_offset(node)] = Vec4::W.into();
             continue;
         }
         let axis = (point - world.camera.position).normalize();
@@ -95,17 +87,23 @@ fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [
     for (offset, light) in offsets.into_iter().zip(lights) {
         nodes[offset] = light.with_w(0.0).into();
     }
-    has_gaps
 }
 
-/// Whether light changes too much within a cell, anywhere within `margin` metres of a point.
-///
-/// It does near the camera and near a quad, where directions turn, and across a surface.
-fn changes_fast(world: &World, point: Vec3A, cell: f32, margin: f32) -> bool {
+/// The best of the eight cells around a node, in a brick's window of 10³.
+#[inline]
+fn best_sight(window: &[f32], node: IVec3) -> f32 {
+    let cells = &window[((node.z * 10 + node.y) * 10 + node.x) as usize..][..112];
+    let corners = |first: usize| {
+        Vec4::new(cells[first], cells[first + 1], cells[first + 10], cells[first + 11])
+    };
+    corners(0).max(corners(100)).max_element()
+}
+
+/// Whether the way to the camera or a quad turns too fast, anywhere within `margin` metres of a point.
+fn turns_fast(world: &World, point: Vec3A, cell: f32, margin: f32) -> bool {
     let cells = (CLOSE_CELLS / (1.0 - world.medium.phase.g.abs())).min(MOST_CLOSE_CELLS);
     let close = cells * cell + margin;
     point.distance(world.camera.position) < close
-        || world.surfaces.is_near(point, cell + margin)
         || world.lights.iter().any(|light| match &light.source {
             Source::Quad(quad) => quad.distance(point) < close,
             _ => false,

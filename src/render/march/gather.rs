@@ -1,18 +1,12 @@
 //! The light that reaches many points without scattering in smoke. `plain` is the plain twin.
 
-use std::f32::consts::FRAC_1_PI;
+use glam::{Vec3A, Vec4};
 
-use fearless_simd::dispatch;
-use fearless_simd::prelude::*;
-use fearless_simd_macros::simd;
-use glam::{Vec2, Vec3A, Vec4};
-
-use super::scatter;
 use super::shadow::{BLOCKED, Pace, Pyramid};
-use crate::render::lanes::{Floats, LANES, Packet, Stored, Vectors, chosen};
+use super::volley::{Site, Target, Volley, for_volleys};
+use crate::render::lanes::LANES;
 use crate::render::light::{Light, Source, brightness};
-use crate::render::phase::HenyeyGreenstein;
-use crate::render::random::{self, Random, Seed};
+use crate::render::random::{Random, Seed};
 use crate::render::world::World;
 
 /// Light is followed over at most this many surfaces in a row.
@@ -24,8 +18,6 @@ const SOFT_STEPS: f32 = 3.0;
 const SHARP_STEPS: f32 = 12.0;
 /// Coarse voxels smear smoke into clean air. That is harmless up to this optical depth to a voxel.
 const HARMLESS_DEPTH: f32 = 0.35;
-/// Packets that are aimed and then traced together.
-const PACKETS_AT_ONCE: usize = 256;
 
 /// What the points that ask for light are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,36 +63,6 @@ pub(super) struct Gatherer<'a> {
     pub pyramid: &'a Pyramid<'a>,
     /// A shadow ray's first step, in voxels.
     pub first_step: f32,
-}
-
-/// Up to eight receivers.
-#[derive(Clone, Copy, Default)]
-struct Site {
-    point: Stored,
-    axis: Stored,
-    seeds: [u32; LANES],
-    members: [u32; LANES],
-    count: usize,
-    share: f32,
-}
-
-/// Rays toward one light, a packet for each point that a site takes.
-#[derive(Default)]
-struct Volley {
-    packets: Vec<Packet>,
-    /// Each packet's site, and what each of its rays counts for.
-    gains: Vec<(usize, [f32; LANES])>,
-}
-
-/// One light, and how it is sampled.
-#[derive(Clone, Copy)]
-struct Target<'a> {
-    /// Without one, rays go as the receivers' lobes ask.
-    light: Option<&'a Light>,
-    number: u32,
-    points: u32,
-    /// Without one, the receivers are matte.
-    phase: Option<HenyeyGreenstein>,
 }
 
 impl Gatherer<'_> {
@@ -193,12 +155,7 @@ impl Gatherer<'_> {
             }
         }
         let through = self.pyramid.transmittances(&volley.packets, pace);
-        let (color, unshadowed) = (light.color.extend(0.0), Vec4::W * light.brightness);
-        for ((site, gains), through) in volley.gains.iter().zip(&through) {
-            for (lane, sum) in sums[site * LANES..][..LANES].iter_mut().enumerate() {
-                *sum += (color * through[lane] + unshadowed) * gains[lane];
-            }
-        }
+        volley.add(light.color, light.brightness, &through, sums);
     }
 
     /// Finds the sky, and the light of surfaces.
@@ -249,117 +206,6 @@ impl Gatherer<'_> {
         for ((owner, gain), light) in gains.into_iter().zip(lights) {
             sums[owner] += gain.extend(0.0) * light;
         }
-        let (color, unshadowed) = (sky.extend(0.0), Vec4::W * brightness(sky));
-        for ((site, gains), through) in volley.gains.iter().zip(&through) {
-            for (lane, sum) in sums[site * LANES..][..LANES].iter_mut().enumerate() {
-                *sum += (color * through[lane] + unshadowed) * gains[lane];
-            }
-        }
+        volley.add(sky, brightness(sky), &through, sums);
     }
 }
-
-impl Site {
-    fn new(receivers: &[Receiver]) -> Self {
-        let mut site = Self { count: receivers.len(), ..Self::default() };
-        // Spare lanes repeat the first, so that they hold no NaN.
-        for (lane, receiver) in
-            (0..LANES).map(|lane| (lane, receivers.get(lane).unwrap_or(&receivers[0])))
-        {
-            site.point.set(lane, receiver.point);
-            site.axis.set(lane, receiver.axis);
-            (site.seeds[lane], site.members[lane]) = (receiver.seed.0, receiver.member);
-            site.share = site.share.max(receiver.share);
-        }
-        site
-    }
-}
-
-/// Aims every site's rays at a target, and hands them to `trace` some at a time.
-fn for_volleys(sites: &[Site], target: Target, mut trace: impl FnMut(&mut Volley)) {
-    let (mut shots, mut volley) = (Vec::with_capacity(PACKETS_AT_ONCE), Volley::default());
-    for (number, site) in sites.iter().enumerate() {
-        // The nearest power of two is stratified best.
-        let taken = (1 << ((target.points as f32 * site.share * 1.5) as u32).max(1).ilog2())
-            .min(target.points);
-        let taken = if site.share < 1.0 { taken } else { target.points };
-        for point in 0..taken {
-            shots.push(Shot { site: number, point, weight: (taken as f32).recip() });
-            if shots.len() == PACKETS_AT_ONCE || (number + 1, point + 1) == (sites.len(), taken) {
-                dispatch!(crate::simd::level(), simd => aim(simd, sites, target, &shots, &mut volley));
-                trace(&mut volley);
-                shots.clear();
-                if crate::stop::requested() {
-                    return;
-                }
-            }
-        }
-    }
-}
-
-/// One point of a light, for one site.
-#[derive(Clone, Copy)]
-struct Shot {
-    site: usize,
-    point: u32,
-    weight: f32,
-}
-
-#[simd]
-fn aim<S: Simd>(simd: S, sites: &[Site], target: Target, shots: &[Shot], volley: &mut Volley) {
-    volley.packets.resize(shots.len(), Packet::default());
-    volley.gains.resize(shots.len(), (0, [0.0; LANES]));
-    let (zero, one) = (Floats::splat(simd, 0.0), Floats::splat(simd, 1.0));
-    for ((shot, packet), gains) in shots.iter().zip(&mut volley.packets).zip(&mut volley.gains) {
-        let site = &sites[shot.site];
-        let (point, axis) = (site.point.load(simd), site.axis.load(simd));
-        let [u, v] = random::strata_lanes(
-            simd,
-            [site.seeds, site.members],
-            target.number,
-            [shot.point, target.points],
-        );
-        let (mut length, mut gain) = (Floats::splat(simd, f32::INFINITY), one);
-        let direction = match target.light {
-            Some(Light { source: Source::Sun { toward }, .. }) => Vectors::splat(simd, *toward),
-            Some(light @ Light { source: Source::Quad(quad), .. }) => {
-                let from_center = point - Vectors::splat(simd, quad.center);
-                let across = Vectors::splat(simd, quad.right * quad.size.x) * (u - 0.5);
-                let offset = across.along(Vectors::splat(simd, quad.up * quad.size.y), v - 0.5)
-                    - from_center;
-                length = offset.dot(offset).sqrt();
-                let inverse = length.recip();
-                let height = from_center.dot(Vectors::splat(simd, quad.normal));
-                gain = (inverse * quad.size.x) * (inverse * quad.size.y) * (inverse * height);
-                let mut direction = (offset * inverse).store();
-                for lane in chosen(from_center.dot(from_center).simd_lt(quad.size.length_squared()))
-                {
-                    let incident = light.sample(site.point.get(lane), Vec2::new(u[lane], v[lane]));
-                    direction.set(lane, incident.map_or(Vec3A::X, |incident| incident.direction));
-                    (length[lane], gain[lane]) =
-                        incident.map_or((0.0, 0.0), |seen| (seen.distance, seen.weight));
-                }
-                direction.load(simd)
-            }
-            _ => match target.phase {
-                Some(phase) => scatter::turn(axis, scatter::cos_turn(phase, u), v),
-                None => scatter::turn(axis, (one - u).sqrt(), v),
-            },
-        };
-        if target.light.is_some() {
-            gain *= match target.phase {
-                Some(phase) => scatter::phase(phase, axis.dot(direction)),
-                None => axis.dot(direction).max(0.0) * FRAC_1_PI,
-            };
-        }
-        let is_used =
-            Floats::simd_from(simd, LANE_NUMBERS).simd_lt(site.count as f32) & gain.simd_gt(0.0);
-        *packet = Packet {
-            origin: site.point,
-            direction: direction.store(),
-            length: *is_used.select(length, zero),
-        };
-        *gains = (shot.site, *is_used.select(gain * shot.weight, zero));
-    }
-}
-
-const LANE_NUMBERS: [f32; LANES] = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];

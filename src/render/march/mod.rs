@@ -2,6 +2,7 @@
 
 mod cache;
 mod emission;
+mod floor;
 mod gather;
 mod lattice;
 mod multiple;
@@ -10,11 +11,15 @@ mod photons;
 mod scatter;
 mod shadow;
 mod steps;
+#[cfg(test)]
+mod tests;
+mod volley;
 
 use fearless_simd::dispatch;
 use glam::{DVec4, Vec3A, Vec4};
 
 use self::cache::LightCache;
+use self::floor::FloorLight;
 use self::gather::{Effort, Gatherer, Kind, Receiver};
 use self::lattice::{CACHE_BYTES, Lattice, Spacing};
 use self::multiple::Averaging;
@@ -67,6 +72,7 @@ pub(super) struct Marcher<'a> {
     lattice: &'a Lattice,
     cache: LightCache,
     near: Option<NearLight>,
+    floor: Option<FloorLight>,
 }
 
 /// One camera ray.
@@ -91,13 +97,13 @@ impl<'a> Marcher<'a> {
             Gatherer { world, pyramid: &layout.pyramid, first_step: lattice.spacing.voxels() };
         let mut cache = LightCache::new(&gatherer, lattice);
         let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();
-        let mut near = None;
+        let (mut near, mut floor) = (None, None);
         if scatters_again {
             let averaging = Averaging::new(&gatherer, lattice);
-            averaging.add_light(&gatherer, lattice, &mut cache.nodes);
+            floor = averaging.add_light(&gatherer, lattice, &mut cache.nodes);
             near = NearLight::new(world, averaging.near_reach);
         }
-        Self { gatherer, lattice, cache, near }
+        Self { gatherer, lattice, cache, near, floor }
     }
 
     pub fn shade(&self, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
@@ -151,38 +157,54 @@ impl<'a> Marcher<'a> {
             .iter()
             .map(|sample| if sample.hit.is_none() { backdrop } else { Vec4::ZERO })
             .collect();
-        let (mut owners, mut receivers) = (Vec::new(), Vec::new());
-        for (owner, (sample, marched)) in round.samples.iter().zip(&round.marched.rays).enumerate()
-        {
-            if let Some(hit) =
-                sample.hit.filter(|hit| hit.shows != Shows::Nothing && marched.w > 0.0)
-            {
-                let (seed, member) = tile.membership(&sample.pixel, sample.number);
-                receivers.push(Receiver {
-                    point: hit.point,
-                    axis: hit.normal,
-                    seed,
-                    member,
-                    share: 1.0,
-                });
-                owners.push((owner, hit));
-            }
+        if world.surfaces.is_empty() {
+            return behind;
         }
         let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
-        for ((owner, hit), light) in
-            owners.into_iter().zip(self.gatherer.gather(Kind::SeenMatte, &receivers, effort, 0))
+        for (shows, bounces) in
+            [(Shows::Itself, world.settings.max_bounces - 1), (Shows::Shadow, 0)]
         {
-            let (sample, direct) = (&round.samples[owner], Vec3A::from_vec4(light));
-            behind[owner] = if hit.shows == Shows::Shadow {
-                Vec4::W * plain::shadow_share(direct, light.w)
-            } else {
-                let mut sampler = Sampler::new(tile.seed_of(&sample.pixel), sample.number);
-                let bounced =
-                    path::bounced_light(world, hit.vertex(), Route::SurfacesOnly, &mut sampler);
-                (hit.albedo * direct + bounced).extend(1.0)
-            };
+            let (mut owners, mut receivers) = (Vec::new(), Vec::new());
+            for (owner, (sample, marched)) in
+                round.samples.iter().zip(&round.marched.rays).enumerate()
+            {
+                if let Some(hit) = sample.hit.filter(|hit| hit.shows == shows && marched.w > 0.0) {
+                    let (seed, member) = tile.membership(&sample.pixel, sample.number);
+                    receivers.push(Receiver {
+                        point: hit.point,
+                        axis: hit.normal,
+                        seed,
+                        member,
+                        share: 1.0,
+                    });
+                    owners.push((owner, hit));
+                }
+            }
+            let lights = self.gatherer.gather(Kind::SeenMatte, &receivers, effort, bounces);
+            for ((owner, hit), light) in owners.into_iter().zip(lights) {
+                let gathered = Vec3A::from_vec4(light);
+                behind[owner] = match shows {
+                    Shows::Shadow => Vec4::W * plain::shadow_share(gathered, light.w),
+                    _ => (hit.albedo * gathered
+                        + self.light_from_smoke(tile, &round.samples[owner], &hit))
+                    .extend(1.0),
+                };
+            }
         }
         behind
+    }
+
+    /// What a surface gives back of light that has scattered in smoke.
+    fn light_from_smoke(&self, tile: Tile, sample: &Sample, hit: &Hit) -> Vec3A {
+        let world = self.gatherer.world;
+        match &self.floor {
+            Some(floor) if hit.is_ground => hit.albedo * floor.at(hit.point),
+            _ if world.settings.max_bounces == 1 => Vec3A::ZERO,
+            _ => {
+                let mut sampler = Sampler::new(tile.seed_of(&sample.pixel), sample.number);
+                path::bounced_light(world, hit.vertex(), Route::ThroughSmoke, &mut sampler)
+            }
+        }
     }
 }
 
@@ -220,7 +242,7 @@ fn rounds<'a>(world: &'a World, scenery: Scenery<'a>, tile: Tile) -> impl Iterat
         jitters.resize(count.next_multiple_of(LANES), 0.0);
         if tile.has_smoke {
             let marched = &mut round.marched;
-            
+
             dispatch!(crate::simd::level(), simd => steps::march(simd, scenery, &rays.packets, &jitters, marched));
         }
         round.marched.rays.resize(count, Vec4::W);

@@ -9,10 +9,11 @@ use glam::{Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::emission::{Emitter, Origin};
+use super::floor::{Floor, FloorLight};
 use super::gather::Gatherer;
 use super::lattice::Lattice;
 use super::near;
-use super::photons::{self, Bytes, Course, PHOTONS_PER_LINE};
+use super::photons::{self, Bytes, Field, PHOTONS_PER_LINE};
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, cube};
 use crate::render::light::Source;
 use crate::render::volume::{BRICK_NODES, Node};
@@ -33,12 +34,13 @@ const REACH: f32 = 2.6;
 /// Photons are aimed at the first level with no more bricks than this.
 const TARGET_BRICKS: usize = 400;
 /// Lines that are emitted at a time, and the fewest that are summed apart.
-const LINES_AT_ONCE: u32 = 2048;
+const LINES_AT_ONCE: u32 = 1024;
 const BATCH_LINES: u32 = 8 * LINES_AT_ONCE;
 /// Within this many standard deviations of the camera, the average would mix different directions.
 const NEAR_CAMERA: f32 = 8.0;
-const TWICE: f32 = 1.0;
-const BIN: f32 = 1.6;
+
+/// A bin is at most this many standard deviations wide.
+const BIN: f32 = 1.5;
 
 /// Photons' sums over cubes of cells.
 pub(super) struct Averaging {
@@ -79,8 +81,14 @@ impl Averaging {
         }
     }
 
-    pub fn add_light(&self, gatherer: &Gatherer, lattice: &Lattice, nodes: &mut [Node]) {
-        let mut bins = self.sum_photons(gatherer, lattice);
+    /// Also returns what falls on the ground.
+    pub fn add_light(
+        &self,
+        gatherer: &Gatherer,
+        lattice: &Lattice,
+        nodes: &mut [Node],
+    ) -> Option<FloorLight> {
+        let (mut bins, floor) = self.sum_photons(gatherer, lattice);
         let (side, brick_bins) = (BRICK_SIDE >> self.bin_bits, BRICK_VOXELS >> (3 * self.bin_bits));
         let bricks = bins.par_chunks_mut(brick_bins).zip(lattice.weight.par_chunks(BRICK_VOXELS));
         bricks.for_each(|(bins, weights)| {
@@ -98,7 +106,7 @@ impl Averaging {
         sharpened.par_chunks_mut(brick_bins).enumerate().for_each(|(slot, sharpened)| {
             for (bin, mean) in sharpened.iter_mut().zip(at_bins.means(lattice, slot, &bins)) {
                 let sum = Vec4::from(*bin);
-                *bin = (sum + TWICE * (sum.with_w(0.0) - mean * sum.w)).into();
+                *bin = (sum + (sum.with_w(0.0) - mean * sum.w)).into();
             }
         });
         drop(bins);
@@ -114,10 +122,15 @@ impl Averaging {
                 *node = (Vec4::from(*node) + mean.max(Vec4::ZERO) * share).into();
             }
         });
+        floor
     }
 
     /// For each bin: the sum over its cells of weight × radiance toward the camera.
-    fn sum_photons(&self, gatherer: &Gatherer, lattice: &Lattice) -> Vec<Node> {
+    fn sum_photons(
+        &self,
+        gatherer: &Gatherer,
+        lattice: &Lattice,
+    ) -> (Vec<Node>, Option<FloorLight>) {
         let (world, pyramid) = (gatherer.world, gatherer.pyramid);
         let smoke = pyramid.level(lattice.spacing.level);
         let is_target = |&level: &usize| pyramid.level(level).tree.bricks.len() <= TARGET_BRICKS;
@@ -125,15 +138,23 @@ impl Averaging {
             .find(is_target)
             .unwrap_or(pyramid.levels() - 1);
         let emitter = Emitter { gatherer, target: pyramid.level(target) };
-        let course =
-            Course { world, smoke, bytes: &Bytes::new(smoke), lattice, bin_bits: self.bin_bits };
-        let count = lattice.weight.len() >> (3 * self.bin_bits);
+        let floor = Floor::new(world, self.lines * f64::from(PHOTONS_PER_LINE));
+        let field = Field {
+            floor,
+            world,
+            smoke,
+            bytes: &Bytes::new(smoke),
+            lattice,
+            bin_bits: self.bin_bits,
+        };
+        let bins = lattice.weight.len() >> (3 * self.bin_bits);
+        let count = bins + floor.map_or(0, |floor| floor.cells());
         let cell_volume = smoke.voxel_volume() / f64::from(lattice.spacing.divisions.pow(3));
         let to_radiance =
             emitter.volume() / cell_volume * f64::from(lattice.cell) / f64::from(PHOTONS_PER_LINE);
 
         // Batches are summed apart and then added in order, so threads cannot change the rounding.
-        let batches = self.batches(world, &emitter, BATCH_LINES.max(count as u32 / 8));
+        let batches = self.batches(world, &emitter, BATCH_LINES.max(count as u32 / 16));
         let affordable = (lattice.spare_bytes() / (count * size_of::<Node>())).saturating_sub(1);
         let at_once = (2 * rayon::current_num_threads()).min(affordable).min(batches.len()).max(1);
         let (mut total, mut parts) = (vec![[0.0; 4]; count], vec![vec![[0.0; 4]; count]; at_once]);
@@ -144,7 +165,7 @@ impl Averaging {
                     let lines = first..batch.lines.end.min(first + LINES_AT_ONCE);
                     let mut launches = emitter.emit(batch.origin, world.seed.with(!batch.number), lines, batch.total);
                     launches.iter_mut().for_each(|launch| launch.power *= scale);
-                    dispatch!(crate::simd::level(), simd => photons::walk(simd, course, &launches, bins));
+                    dispatch!(crate::simd::level(), simd => photons::walk(simd, field, &launches, bins));
                 }
             });
             for part in &mut parts[..batches.len()] {
@@ -153,7 +174,8 @@ impl Averaging {
                 });
             }
         }
-        total
+        let landed = total.split_off(bins);
+        (total, floor.map(|floor| floor.light(&landed, cell_volume / f64::from(lattice.cell))))
     }
 
     /// Dim lights get more than their share of the lines, since each may be alone on one side.

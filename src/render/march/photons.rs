@@ -10,20 +10,20 @@ use glam::{IVec3, Vec2, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::emission::Launch;
+use super::floor::Floor;
 use super::lattice::Lattice;
 use super::scatter::{cos_turn, phase, turn};
 use crate::grid::sparse::{BRICK_SIDE, cube};
 use crate::render::camera::Ray;
 use crate::render::lanes::{self, Floats, Ints, LANES, Mask, Stored, Vectors, chosen};
-
 use crate::render::random::{Random, Seed, uniform_lanes};
 use crate::render::surface::reach;
 use crate::render::volume::{BRICK_NODES, Density, Lookup, Node};
 use crate::render::world::World;
 
 const BUNDLES: usize = 16;
-/// Photons that set out along each line. Finding a line costs as much as walking it.
-pub(super) const PHOTONS_PER_LINE: u32 = 2;
+/// Photons that set out along each line. Finding a line costs half as much as walking it.
+pub(super) const PHOTONS_PER_LINE: u32 = 4;
 /// Particles to a cell, real or not, at the least. Each is a sample, so faint smoke gets its share.
 const FEWEST_PARTICLES: f32 = 0.25;
 /// And at the most. Deeper smoke than this gives back the same light, from a thinner skin.
@@ -34,7 +34,7 @@ const MOST_BOUNCES: u32 = 1 << 13;
 
 /// What photons walk through.
 #[derive(Clone, Copy)]
-pub(super) struct Course<'a> {
+pub(super) struct Field<'a> {
     pub world: &'a World<'a>,
     /// The level that the lattice nests in.
     pub smoke: &'a Density,
@@ -42,6 +42,8 @@ pub(super) struct Course<'a> {
     pub lattice: &'a Lattice,
     /// A bin is 2 to this power cells wide.
     pub bin_bits: u32,
+    /// Its cells follow the bins.
+    pub floor: Option<Floor>,
 }
 
 /// The smoke at a byte a voxel. Photons read memory at random, and wait for it most of the time.
@@ -109,7 +111,7 @@ struct Deposit {
 
 /// Adds to each bin: Σ power × phase toward the camera × track length × the cell's weight.
 #[simd]
-pub(super) fn walk<S: Simd>(simd: S, course: Course, launches: &[Launch], bins: &mut [Node]) {
+pub(super) fn walk<S: Simd>(simd: S, field: Field, launches: &[Launch], bins: &mut [Node]) {
     let mut waiting =
         launches.iter().flat_map(|launch| (0..PHOTONS_PER_LINE).map(move |copy| (launch, copy)));
     let mut bundles = [Bundle::default(); BUNDLES];
@@ -118,7 +120,7 @@ pub(super) fn walk<S: Simd>(simd: S, course: Course, launches: &[Launch], bins: 
         for bundle in &mut bundles[..busy] {
             while let lane @ 0..LANES = bundle.is_alive.trailing_ones() as usize {
                 let Some((launch, copy)) = waiting.next() else { break };
-                bundle.start(lane, course, launch, launch.seed.with(copy));
+                bundle.start(lane, field, launch, launch.seed.with(copy));
             }
         }
         for number in (0..busy).rev() {
@@ -128,34 +130,34 @@ pub(super) fn walk<S: Simd>(simd: S, course: Course, launches: &[Launch], bins: 
             }
         }
         for bundle in &mut bundles[..busy] {
-            bundle.aim(simd, course);
-            bundle.aim_deposit(simd, course);
+            bundle.aim(simd, field);
+            bundle.aim_deposit(simd, field);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.find_bricks(course);
+            bundle.find_bricks(field);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.place_deposit(simd, course.bin_bits);
+            bundle.place_deposit(simd, field.bin_bits);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.load(course);
+            bundle.load(field);
         }
         for bundle in &mut bundles[..busy] {
             bundle.deposit(simd, bins);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.scatter(simd, course);
+            bundle.scatter(simd, field);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.fly(simd, course);
+            bundle.fly(simd, field, bins);
         }
     }
 }
 
 impl Bundle {
     #[inline(always)]
-    fn start(&mut self, lane: usize, course: Course, launch: &Launch, seed: Seed) {
-        if let Some(entry) = self.enter(lane, course, &launch.ray, launch.room) {
+    fn start(&mut self, lane: usize, field: Field, launch: &Launch, seed: Seed) {
+        if let Some(entry) = self.enter(lane, field, &launch.ray, launch.room) {
             self.power[lane] = launch.power.extend(0.0);
             (self.room[lane], self.bounces[lane]) = (launch.room - entry, launch.bounces as f32);
             self.random[lane] = seed.0;
@@ -165,8 +167,8 @@ impl Bundle {
 
     /// Puts a photon where a ray enters the smoke's table, and returns how far along that is.
     #[inline]
-    fn enter(&mut self, lane: usize, course: Course, ray: &Ray, room: f32) -> Option<f32> {
-        let crossing = course.smoke.cross(ray, room);
+    fn enter(&mut self, lane: usize, field: Field, ray: &Ray, room: f32) -> Option<f32> {
+        let crossing = field.smoke.cross(ray, room);
         self.position.set(lane, crossing.entry()?);
         self.direction.set(lane, ray.direction);
         self.is_alive |= 1 << lane;
@@ -174,16 +176,16 @@ impl Bundle {
         Some(crossing.start)
     }
 
-    fn ray(&self, lane: usize, course: Course) -> Ray {
-        let origin = course.smoke.local_to_world.transform_point3a(self.position.get(lane));
+    fn ray(&self, lane: usize, field: Field) -> Ray {
+        let origin = field.smoke.local_to_world.transform_point3a(self.position.get(lane));
         Ray { origin, direction: self.direction.get(lane) }
     }
 
     /// Picks one of the eight voxels around, with its trilinear weight as the odds. On average that
     /// is the interpolated extinction, which is all that delta tracking needs.
     #[inline(always)]
-    fn aim<S: Simd>(&mut self, simd: S, course: Course) {
-        let [x, y, z] = course.smoke.tree.aim(&mut self.lookup, self.position.load(simd));
+    fn aim<S: Simd>(&mut self, simd: S, field: Field) {
+        let [x, y, z] = field.smoke.tree.aim(&mut self.lookup, self.position.load(simd));
         // One number's 24 bits serve the three axes.
         let u = uniform_lanes(simd, &mut self.random);
         let u = Vectors { x: u, y: (u * 256.0).fract(), z: (u * 65536.0).fract() + 1.0 / 512.0 };
@@ -195,7 +197,7 @@ impl Bundle {
     }
 
     #[inline(always)]
-    fn find_bricks(&mut self, Course { smoke, bytes, lattice, .. }: Course) {
+    fn find_bricks(&mut self, Field { smoke, bytes, lattice, .. }: Field) {
         for lane in 0..LANES {
             let entry = smoke.tree.entry(&self.lookup, lane);
             (self.lookup.slot[lane], self.lookup.peak[lane]) = (entry.slot as i32, entry.peak);
@@ -211,8 +213,8 @@ impl Bundle {
 
     /// A particle, real or not, stands for one mean free path of the track.
     #[inline(always)]
-    fn aim_deposit<S: Simd>(&mut self, simd: S, course: Course) {
-        let Course { world, smoke, lattice, bin_bits, .. } = course;
+    fn aim_deposit<S: Simd>(&mut self, simd: S, field: Field) {
+        let Field { world, smoke, lattice, bin_bits, .. } = field;
         let position = self.position.load(simd);
         let shift =
             (smoke.tree.corner * lattice.spacing.divisions - lattice.tree.corner) * BRICK_SIDE;
@@ -252,7 +254,7 @@ impl Bundle {
 
     /// The loads that miss the caches. With nothing else in their loop, many are under way at once.
     #[inline(always)]
-    fn load(&mut self, Course { bytes, lattice, .. }: Course) {
+    fn load(&mut self, Field { bytes, lattice, .. }: Field) {
         for lane in 0..LANES {
             self.byte[lane] = bytes.voxels[self.voxel[lane] as usize].into();
             self.deposit.weight[lane] = lattice.weight[self.deposit.cell[lane] as u32 as usize];
@@ -270,8 +272,8 @@ impl Bundle {
     }
 
     #[inline(always)]
-    fn scatter<S: Simd>(&mut self, simd: S, course: Course) {
-        let (world, medium) = (course.world, course.world.medium);
+    fn scatter<S: Simd>(&mut self, simd: S, field: Field) {
+        let (world, medium) = (field.world, field.world.medium);
         let u = uniform_lanes(simd, &mut self.random) * Floats::simd_from(simd, self.majorant);
         let extinction = (Floats::simd_from(simd, self.lookup.peak)
             * (1.0 / 255.0)
@@ -285,7 +287,7 @@ impl Bundle {
         if medium.tint.is_some() || medium.albedo != Vec3A::splat(medium.albedo.x) {
             for lane in chosen(is_real) {
                 let tinted =
-                    medium.tint.as_ref().map(|_| medium.albedo_at(self.ray(lane, course).origin));
+                    medium.tint.as_ref().map(|_| medium.albedo_at(self.ray(lane, field).origin));
                 let albedo = tinted.unwrap_or(medium.albedo);
                 survival[lane] = albedo.max_element();
                 self.power[lane] *= albedo.extend(0.0) / survival[lane].max(f32::MIN_POSITIVE);
@@ -304,18 +306,18 @@ impl Bundle {
         self.direction = turned.or(goes_on, direction).store();
         if !world.surfaces.is_empty() {
             for lane in chosen(goes_on) {
-                self.room[lane] = reach(world.surfaces.hit(&self.ray(lane, course), f32::INFINITY));
+                self.room[lane] = reach(world.surfaces.hit(&self.ray(lane, field), f32::INFINITY));
             }
         }
     }
 
     /// To the next particle or a surface, but no further than a brick's width or the empty space.
     #[inline(always)]
-    fn fly<S: Simd>(&mut self, simd: S, course: Course) {
-        let (tree, cell) = (&course.smoke.tree, course.lattice.cell);
+    fn fly<S: Simd>(&mut self, simd: S, field: Field, bins: &mut [Node]) {
+        let (tree, cell) = (&field.smoke.tree, field.lattice.cell);
         let position = self.position.load(simd);
         let places = self.lookup.places(simd);
-        let direction = self.direction.load(simd).turned(&course.smoke.world_to_local.matrix3);
+        let direction = self.direction.load(simd).turned(&field.smoke.world_to_local.matrix3);
         let room = Floats::simd_from(simd, self.room);
         let brick = Floats::splat(simd, BRICK_SIDE as f32)
             / direction.x.abs().max(direction.y.abs()).max(direction.z.abs());
@@ -336,29 +338,33 @@ impl Bundle {
         self.position = moved.or(stays, position).store();
         (self.room, self.majorant) = (*(room - length), *majorant);
         (self.has_collided, self.is_alive) = (collides.to_bitmask(), stays.to_bitmask());
-        if !course.world.surfaces.is_empty() {
+        if !field.world.surfaces.is_empty() {
             // Light that meets a surface before any smoke is emitted from that surface instead.
             for lane in chosen(leaves & Mask::from_bitmask(simd, self.has_scattered)) {
-                self.rebound(lane, course);
+                self.rebound(lane, field, bins);
             }
         }
     }
 
     /// Follows a photon over surfaces, until it is lost or comes back to the smoke.
-    fn rebound(&mut self, lane: usize, course: Course) {
+    fn rebound(&mut self, lane: usize, field: Field, bins: &mut [Node]) {
         let mut random = Random::new(Seed(self.random[lane]), 0);
-        let mut next = course.world.surfaces.hit(&self.ray(lane, course), f32::INFINITY);
+        let mut next = field.world.surfaces.hit(&self.ray(lane, field), f32::INFINITY);
         while let Some(hit) = next {
+            if let Some(cell) = field.floor.and_then(|floor| floor.cell(&hit)) {
+                let sum = &mut bins[(field.lattice.weight.len() >> (3 * field.bin_bits)) + cell];
+                *sum = (Vec4::from(*sum) + self.power[lane]).into();
+            }
             let survival = hit.albedo.max_element();
             self.bounces[lane] += 1.0;
-            if random.uniform() >= survival || self.bounces[lane] >= bounce_limit(course.world) {
+            if random.uniform() >= survival || self.bounces[lane] >= bounce_limit(field.world) {
                 return;
             }
             self.power[lane] *= hit.albedo.extend(0.0) / survival;
             let direction = hit.vertex().lobe.sample(Vec2::new(random.uniform(), random.uniform()));
             let ray = Ray { origin: hit.point, direction };
-            next = course.world.surfaces.hit(&ray, f32::INFINITY);
-            if let Some(entry) = self.enter(lane, course, &ray, reach(next)) {
+            next = field.world.surfaces.hit(&ray, f32::INFINITY);
+            if let Some(entry) = self.enter(lane, field, &ray, reach(next)) {
                 self.room[lane] = reach(next) - entry;
                 return;
             }

@@ -75,6 +75,11 @@ impl Density {
         (self.local_to_world.transform_point3a(half), reach.length())
     }
 
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.words[..]) + size_of_val(&self.tree.entries[..])
+    }
+
     /// A voxel's volume, in m³.
     pub fn voxel_volume(&self) -> f64 {
         self.index_to_world.matrix3.determinant().abs()
@@ -184,7 +189,7 @@ impl Crossing<'_> {
     }
 
     /// The extinction at a distance within a span.
-    #[inline]
+    #[inline(always)]
     pub fn extinction(&self, span: &Span, distance: f32) -> f32 {
         let local = self.origin + self.direction * distance;
         let inside = (local - span.corner).max(Vec3A::ZERO).min(Vec3A::splat(8_f32.next_down()));
@@ -211,7 +216,7 @@ impl Crossing<'_> {
 impl Iterator for Crossing<'_> {
     type Item = Span;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Span> {
         let density = self.density;
         while self.reached < self.length {

@@ -7,7 +7,6 @@ use fearless_simd_macros::simd;
 use super::density::{Density, STEPS};
 use super::probe::Probe;
 use super::tree::BrickTree;
-
 use crate::grid::sparse::BRICK_SIDE;
 use crate::render::lanes::{Floats, Ints, LANES, Mask, Packet, Stored, Vectors};
 

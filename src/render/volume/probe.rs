@@ -51,15 +51,9 @@ impl BrickTree {
         if self.depth == 0 {
             self.entries[lookup.offset[lane] as u32 as usize]
         } else {
-            self.descend(lookup, lane)
+            let [x, y, z] = &lookup.cell;
+            self.descend(IVec3::new(x[lane], y[lane], z[lane]) >> 3)
         }
-    }
-
-    /// Out of line, since few trees have more than a root.
-    #[cold]
-    #[inline(never)]
-    fn descend(&self, lookup: &Lookup, lane: usize) -> Entry {
-        self.find(IVec3::from(lookup.cell.map(|axis| axis[lane])) >> 3)
     }
 }
 

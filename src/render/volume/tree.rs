@@ -76,11 +76,15 @@ impl BrickTree {
     }
 
     /// The entry for a brick, counted from `corner` and inside the table.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, brick: IVec3) -> Entry {
-        if self.depth == 0 {
-            return self.entries[self.root_offset(brick)];
-        }
+        if self.depth == 0 { self.entries[self.root_offset(brick)] } else { self.descend(brick) }
+    }
+
+    /// Out of line, since few trees have more than a root.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn descend(&self, brick: IVec3) -> Entry {
         let mut entry = self.entries[self.root_offset(brick >> (SPLIT_BITS * self.depth))];
         for depth in (0..self.depth).rev() {
             if entry.is_occupied() {

@@ -1,0 +1,155 @@
+//! Each SIMD kernel against its plain twin, at every level that the processor has.
+
+use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+use glam::{Vec2, Vec3A, Vec4Swizzles};
+
+use super::shadow::{self, Pace, Pyramid};
+use super::steps::{self, Marched, Scenery};
+use super::{Layout, scatter};
+use crate::grid::Interpolation;
+use crate::render::camera::Ray;
+use crate::render::lanes::{Floats, LANES, Rays, Vectors};
+use crate::render::phase::{self, HenyeyGreenstein};
+use crate::render::plain;
+use crate::render::random::{self, Random, Seed, Strata};
+use crate::render::tests::{Shot, grid, puff};
+use crate::render::world::{Medium, World};
+
+/// Rays in and around the puff, which do not fill their last packet. Some lie along an axis.
+fn rays() -> (Vec<(Ray, f32)>, Rays) {
+    let mut random = Random::new(Seed::new(3), 0);
+    let mut ray = |number: usize| {
+        let (u, v) = (random.point(), random.point());
+        let any = phase::turn(Vec3A::Y, 2.0 * v.x - 1.0, v.y);
+        let direction = if number.is_multiple_of(5) { -Vec3A::AXES[number % 3] } else { any };
+        (
+            Ray { origin: Vec3A::from(u.xyz() - 0.5) * 1.2, direction },
+            if u.w < 0.3 { v.z } else { f32::INFINITY },
+        )
+    };
+    let list: Vec<_> = (0..403).map(&mut ray).collect();
+    let mut packed = Rays::with_capacity(list.len());
+    list.iter().for_each(|(ray, length)| packed.push(ray, *length));
+    (list, packed)
+}
+
+/// The puff in a few voxels, in an awkward number, and in more than a level's worth, read in both ways.
+fn for_each_world(check: impl Fn(&World)) {
+    for (side, interpolation) in
+        [(3, Interpolation::Linear), (13, Interpolation::Cubic), (40, Interpolation::Linear)]
+    {
+        let shot = Shot::puff().of(grid(side, puff)).with(|look| {
+            (look.smoke.interpolation, look.smoke.extinction, look.settings.step) =
+                (interpolation, Some(4.0), Some(0.3));
+        });
+        let medium = Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap();
+        check(&World::new(&medium, &shot.look, &shot.stage()));
+    }
+}
+
+#[test]
+fn camera_packets_match_the_plain_march() {
+    let (list, packed) = rays();
+    let jitters: Vec<_> =
+        (0..packed.packets.len() * LANES).map(|ray| (ray % 7) as f32 / 7.0 + 0.01).collect();
+    for_each_world(|world| {
+        for level in crate::simd::levels() {
+            let mut marched = Marched::default();
+            dispatch!(level, simd => steps::march(simd, Scenery::new(world), &packed.packets, &jitters, &mut marched));
+            for (((ray, length), &jitter), found) in list.iter().zip(&jitters).zip(&marched.rays) {
+                let through =
+                    plain::march(&world.medium.density, ray, *length, [0.3, jitter], |_| ());
+                assert!(
+                    (found.w - through).abs() < 1e-4 && (found.x + through - 1.0).abs() < 1e-4,
+                    "{found} against {through}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn shadow_packets_match_the_plain_march() {
+    let (list, packed) = rays();
+    for_each_world(|world| {
+        let pyramid = Pyramid::new(&world.medium.density);
+        // Even short steps agree closely. Growing ones agree on average.
+        for (steps_per_doubling, worst, on_average) in
+            [(f32::INFINITY, 0.003, 0.0005), (12.0, 0.05, 0.002)]
+        {
+            for level in crate::simd::levels() {
+                let (pace, mut through) = (
+                    Pace { first_step: 0.05, steps_per_doubling },
+                    vec![[0.0; LANES]; packed.packets.len()],
+                );
+                dispatch!(level, simd => shadow::transmit(simd, &pyramid, &packed.packets, pace, &mut through));
+                let exact = list.iter().map(|(ray, length)| {
+                    plain::march(&world.medium.density, ray, *length, [0.01, 0.5], |_| ())
+                });
+                let errors: Vec<_> =
+                    exact.zip(through.as_flattened()).map(|(exact, found)| found - exact).collect();
+                assert!(errors.iter().all(|error| error.abs() < worst), "{errors:?}");
+                assert!((errors.iter().sum::<f32>() / errors.len() as f32).abs() < on_average);
+            }
+        }
+    });
+}
+
+fn check_scattering<S: Simd>(simd: S) {
+    let mut random = Random::new(Seed::new(4), 0);
+    for _ in 0..1000 {
+        let (u, v) = (random.point(), random.point());
+        let (function, lanes) =
+            (HenyeyGreenstein { g: 1.8 * u.x - 0.9 }, |value| Floats::splat(simd, value));
+        let cos = function.cos_turn(u.y);
+        assert!((scatter::cos_turn(function, lanes(u.y))[1] - cos).abs() < 1e-5);
+        assert!((scatter::phase(function, lanes(cos))[2] / function.pdf(cos) - 1.0).abs() < 1e-4);
+        let axis = phase::turn(Vec3A::X, 2.0 * v.x - 1.0, v.y);
+        // The lanes count the turn from the opposite side.
+        let turned =
+            scatter::turn(Vectors::splat(simd, axis), lanes(cos), lanes(u.z)).store().get(3);
+        assert!(turned.distance(phase::turn(axis, cos, u.z + 0.5)) < 1e-3);
+
+        let (seed, member, number) = (random.seed(), (v.z * 5000.0) as u32, (v.w * 6.0) as u32);
+        let [x, y] = random::strata_lanes(simd, [[seed.0; LANES], [member; LANES]], 2, [number, 6]);
+        assert_eq!(Vec2::new(x[4], y[4]), Strata::new(seed.with(2), member, 6).point(number).xy());
+    }
+}
+
+#[test]
+fn scattering_and_strata_in_lanes_match_the_plain_ones() {
+    for level in crate::simd::levels() {
+        dispatch!(level, simd => check_scattering(simd));
+    }
+}
+
+#[test]
+fn halving_keeps_the_amount_of_smoke() {
+    let shot = Shot::puff().of(grid(64, puff));
+    let medium = Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap();
+    let pyramid = Pyramid::new(&medium.density);
+    let amount = |level: usize| {
+        let density = pyramid.level(level);
+        let entries = density.tree.bricks.iter().filter_map(|&index| density.tree.get(index));
+        let voxels = entries.flat_map(|entry| {
+            crate::grid::sparse::cube(8).map(move |voxel| density.voxel_of(entry, voxel))
+        });
+        voxels.map(f64::from).sum::<f64>() * density.voxel_volume()
+    };
+    assert!(pyramid.levels() > 2);
+    assert!((1..pyramid.levels()).all(|level| (amount(level) / amount(0) - 1.0).abs() < 1e-4));
+}
+
+#[test]
+fn a_cache_that_does_not_fit_is_coarsened_with_a_warning() {
+    let shot = Shot::puff().of(grid(64, puff));
+    let medium = Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap();
+    let world = World::new(&medium, &shot.look, &shot.stage());
+    let (roomy, tight) = (Layout::new(&world), Layout::within(&world, 3 << 20));
+    assert!(roomy.warning().is_none() && tight.warning().unwrap().contains("light cache"));
+    assert!(
+        tight.lattice.cell > roomy.lattice.cell
+            && tight.lattice.tree.bricks.len() * 9 * 9 * 9 * 16 < 3 << 20
+    );
+}
