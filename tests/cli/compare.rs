@@ -119,6 +119,12 @@ fn a_volume_is_compared_by_its_pictures_alone() {
 
     let sizes = folder.json(&format!("compare plume.0004.vdb {size} --vary render.width=16,24"));
     assert!(sizes["variants"][1]["image_difference"].is_null());
+
+    folder
+        .run("compare plume.0004.vdb --out none --vary volume.grid=density,soot")
+        .exits(1)
+        .says("`soot`");
+    assert!(!folder.path("none").exists());
 }
 
 #[test]

@@ -118,19 +118,16 @@ pub(super) struct Compressor {
 }
 
 impl Compressor {
-    /// Appends one block. The planes are of one length, [`SHORTEST_PLANE`] or more, and belong to
-    /// little-endian numbers of `number_size` bytes.
-    pub(super) fn compress(&mut self, planes: &[&[u8]], number_size: usize, out: &mut Vec<u8>) {
+    /// Appends one block. The planes are of one length, [`SHORTEST_PLANE`] or more.
+    pub(super) fn compress(&mut self, planes: &[&[u8]], out: &mut Vec<u8>) {
         const FORMAT_VERSIONS: [u8; 2] = [2, 1];
         let start = out.len();
         let size = ((planes.len() * planes[0].len()) as u32).to_le_bytes();
         out.extend(FORMAT_VERSIONS);
         out.extend([LZ4 | SHUFFLED, planes.len() as u8]);
         out.extend([size, size, [0; 4], (HEADER_BYTES as u32 + 4).to_le_bytes()].as_flattened());
-        for (place, plane) in planes.iter().enumerate() {
-            // Low bytes are noise, which LZ4 is slow to give up on, except where values repeat.
-            let is_highest = (place + 1).is_multiple_of(number_size);
-            let stream = if is_highest || has_runs(plane) { self.shrink(plane) } else { plane };
+        for &plane in planes {
+            let stream = if has_runs(plane) { self.shrink(plane) } else { plane };
             out.extend((stream.len() as u32).to_le_bytes());
             out.extend_from_slice(stream);
         }
@@ -147,7 +144,8 @@ impl Compressor {
     }
 }
 
-/// Whether a quarter of the rows of eight bytes repeat the row before.
+/// Whether a quarter of the rows of eight bytes repeat the row before. Other planes are mostly
+/// noise, on which LZ4 is slowest and gains least.
 fn has_runs(plane: &[u8]) -> bool {
     let rows = plane.as_chunks::<8>().0;
     4 * rows.windows(2).filter(|pair| pair[0] == pair[1]).count() >= rows.len()

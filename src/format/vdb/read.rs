@@ -17,6 +17,8 @@ const DENSITY: &str = "density";
 const TEMPERATURE_NAMES: [&str; 2] = ["temperature", "heat"];
 const VELOCITY_NAMES: [&str; 3] = ["vel", "velocity", "v"];
 const COLOR_NAMES: [&str; 2] = ["color", "Cd"];
+/// An instance takes a few bytes of a file, and in a sum as much memory as its whole tree.
+const MOST_INSTANCES: usize = 256;
 
 /// Which grids to read. The others are not unpacked.
 #[derive(Clone, Copy, Debug)]
@@ -81,8 +83,13 @@ impl<'a> Reader<'a> {
         let Some(&name) = names.iter().find(is_present).filter(|_| is_wanted) else {
             return Ok(None);
         };
-        let named = self.having(T::COMPONENTS).filter(|grid| grid.name == name);
-        let parts = named.map(|grid| read(self, grid)).collect::<Result<_, _>>()?;
+        let named: Vec<_> = self.having(T::COMPONENTS).filter(|grid| grid.name == name).collect();
+        if named.iter().filter(|grid| grid.is_instance).count() > MOST_INSTANCES {
+            return Err(FormatError(format!(
+                "it has over {MOST_INSTANCES} instances named `{name}` to sum"
+            )));
+        }
+        let parts = named.into_iter().map(|grid| read(self, grid)).collect::<Result<_, _>>()?;
         let sum = resample::sum(parts);
         sum.map_err(|cause| {
             FormatError(format!("the grids named `{name}` cannot be summed: {cause}"))

@@ -34,9 +34,10 @@ pub(super) fn sum<T: Voxel>(
     let finest = transforms.min_by(|a, b| volume(a).total_cmp(&volume(b))).unwrap_or_default();
 
     let mut bricks: HashMap<IVec3, Brick<T>> = HashMap::new();
+    let mut allowance = MOST_NEW_BRICKS;
     for part in &parts {
         let to_part = part.index_to_world().inverse() * finest;
-        let (origins, voxels) = (reach(part, to_part.inverse())?, Voxels::of(part));
+        let (origins, voxels) = (reach(part, to_part.inverse(), &mut allowance)?, Voxels::of(part));
         let mut reached: Vec<_> = (origins.into_iter())
             .map(|origin| bricks.remove(&origin).unwrap_or_else(|| empty_brick(origin)))
             .collect();
@@ -54,15 +55,17 @@ pub(super) fn sum<T: Voxel>(
 }
 
 /// The origins of the bricks, in another index space, in which `part` may be other than zero.
+/// They are paid for out of an `allowance` of bricks.
 fn reach<T: Voxel>(
     part: &SparseGrid<T>,
     to_other: DAffine3,
+    allowance: &mut f64,
 ) -> Result<HashSet<IVec3>, FormatError> {
     /// A turned brick of the same size lies across no more bricks than this.
     const MOST_OVERLAPPED: f64 = 64.0;
     let cubes = part.bricks().iter().map(|brick| (brick.origin, BRICK_SIDE));
     let mut origins = HashSet::new();
-    let mut allowance = MOST_NEW_BRICKS + MOST_OVERLAPPED * part.bricks().len() as f64;
+    *allowance += MOST_OVERLAPPED * part.bricks().len() as f64;
     for (origin, side) in cubes.chain(part.tiles().iter().map(|tile| (tile.origin, tile.side))) {
         let [low, high] =
             transform_box(to_other, [origin - 1, origin + side].map(|at| at.as_dvec3()));
@@ -72,8 +75,8 @@ fn reach<T: Voxel>(
             return Err(FormatError::new("they lie too many voxels apart"));
         }
         let [low, high] = [low, high].map(|at| at.as_ivec3().div_euclid(IVec3::splat(BRICK_SIDE)));
-        allowance -= (high - low + 1).as_dvec3().element_product();
-        if allowance < 0.0 {
+        *allowance -= (high - low + 1).as_dvec3().element_product();
+        if *allowance < 0.0 {
             return Err(FormatError::new(
                 "their tiles or coarse voxels would fill too much memory",
             ));

@@ -288,7 +288,7 @@ impl Packer {
             let length_at = out.len();
             out.extend([0; 8]);
             let planes: Vec<&[u8]> = planes.iter().map(|plane| &plane[..count]).collect();
-            self.compressor.compress(&planes, number_size(self.precision), out);
+            self.compressor.compress(&planes, out);
             let length = (out.len() - length_at - 8) as u64;
             out[length_at..][..8].copy_from_slice(&length.to_le_bytes());
         }
@@ -313,7 +313,7 @@ fn drop_zeros(planes: &mut [[u8; BRICK_VOXELS]]) -> [u8; LEAF_MASK_BYTES] {
     for plane in planes.iter() {
         any.iter_mut().zip(plane).for_each(|(any, byte)| *any |= byte);
     }
-    let any = any.map(|byte| u8::from(byte != 0));
+    any.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
     // The product gathers the lowest bit of each of eight bytes in its top byte.
     let gather =
         |row: [u8; 8]| (u64::from_le_bytes(row).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;

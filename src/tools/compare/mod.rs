@@ -114,7 +114,14 @@ impl Comparison {
                 differences: Vec::new(),
             });
         }
-        jobs.iter().try_for_each(|(job, _)| Needs::of(job)?.require_memory())?;
+        for (job, _) in &jobs {
+            Needs::of(job)?.require_memory()?;
+            // Only its file can tell whether a volume's grid exists.
+            job.scene
+                .volume()
+                .map(|volume| pipeline::read_volume(volume, frames[0]))
+                .transpose()?;
+        }
         let comparison = Self { vary, out, stem, frames, force, variants, jobs };
         sheet::require_fit(&comparison).map(|()| comparison)
     }
