@@ -70,6 +70,8 @@ fn decode_stl(mut bytes: Vec<u8>) -> std::io::Result<Vec<[Vec3; 3]>> {
         });
     if is_binary {
         bytes[..HEADER].fill(0);
+    } else if bytes.contains(&0) {
+        return Err(std::io::Error::other("its length does not fit its count of triangles"));
     } else {
         // The library stops at the end of the first solid, and wants it named.
         let text = String::from_utf8_lossy(&bytes);
@@ -81,4 +83,59 @@ fn decode_stl(mut bytes: Vec<u8>) -> std::io::Result<Vec<[Vec3; 3]>> {
     stl_io::create_stl_reader(&mut Cursor::new(bytes))?
         .map(|triangle| Ok(triangle?.vertices.map(|vertex| Vec3::from(vertex.0))))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SQUARE: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n";
+
+    fn area(name: &str, bytes: impl Into<Vec<u8>>) -> Result<f32, String> {
+        let triangles = decode(Path::new(name), bytes.into())?;
+        Ok(triangles.iter().map(|[a, b, c]| (b - a).cross(c - a).length() / 2.0).sum())
+    }
+
+    #[test]
+    fn an_obj_reads_as_modelling_programs_export_it() {
+        let text = format!(
+            "\u{feff}mtllib gone.mtl\no one\n{SQUARE}vt 0 0\nvn 0 0 1\nusemtl steel\ns off\n\
+             f 1/1/1 2/1/1 3/1/1 4/1/1\nl 1 2\no two\n{SQUARE}f -4//1 -3//1 \\\n-2//1\n\
+             g three\nv 0.5 2 0 1 1 1\nf 1 2 3\nf 1 2 3 9 4\n"
+        );
+        assert_eq!(area("a.OBJ", text.replace('\n', "\r\n")), Ok(1.0 + 0.5 + 0.5 + 1.5));
+    }
+
+    #[test]
+    fn every_solid_of_a_text_stl_is_read() {
+        let solid = "solid\nfacet normal 0 0 0\nouter loop\nvertex 0 0 0\nvertex 2 0 0\n\
+                     vertex 0 1.0e+00 0\nendloop\nendfacet\nendsolid\n";
+        assert_eq!(area("a.stl", solid.repeat(2)), Ok(2.0));
+    }
+
+    #[test]
+    fn a_binary_stl_may_begin_with_solid_but_not_be_cut_short() {
+        let numbers = [0., 0., 0., 0., 0., 0., 2., 0., 0., 0., 3., 0f32].map(f32::to_le_bytes);
+        let header = format!("{:80}", "solid part");
+        let bytes = [header.as_bytes(), &1u32.to_le_bytes(), numbers.as_flattened(), &[0, 0]].concat();
+        assert_eq!(area("a.stl", bytes.clone()), Ok(3.0));
+        assert!(area("a.stl", &bytes[..120]).unwrap_err().contains("not a whole STL file"));
+    }
+
+    #[test]
+    fn a_damaged_mesh_is_refused_with_its_cause() {
+        for (name, text, cause) in [
+            ("a.obj", String::new(), "empty"),
+            ("a.obj", SQUARE.to_owned(), "no faces"),
+            ("a.obj", format!("{SQUARE}f 1 1 2\n"), "no faces"),
+            ("a.obj", format!("{SQUARE}f 1 2 9\n"), "not a sound OBJ"),
+            ("a.obj", format!("{SQUARE}f 1 2 -9\n"), "not a sound OBJ"),
+            ("a.obj", format!("{SQUARE}f 0 1 2\n"), "not a sound OBJ"),
+            ("a.obj", format!("{SQUARE}v nan 0 0\nf 1 2 5\n"), "NaN"),
+            ("a.fbx", SQUARE.to_owned(), ".obj or .stl"),
+        ] {
+            let message = area(name, text.clone()).expect_err(&text);
+            assert!(message.contains(cause), "{message}");
+        }
+    }
 }

@@ -174,3 +174,6 @@ pub(crate) fn json_schema() -> serde_json::Value {
     schema["title"] = "plumetrace scene".into();
     schema
 }
+
+#[cfg(test)]
+mod tests;

@@ -26,3 +26,6 @@ pub(crate) struct Hit {
     /// Of unit length, on the side that the ray came from.
     pub normal: Vec3,
 }
+
+#[cfg(test)]
+mod tests;
