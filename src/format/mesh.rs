@@ -37,11 +37,22 @@ pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Vec<[Vec3; 3]>, Stri
 fn decode_obj(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim_start_matches('\u{feff}').replace("\\\r\n", " ").replace("\\\n", " ");
+    // Only positions and faces matter, so no fault in colours or materials can refuse a mesh.
+    let mut geometry = String::new();
+    for line in text.lines() {
+        let words = line.split('#').next().unwrap_or_default().split_whitespace();
+        let kept = match words.clone().next() {
+            Some("v") => 4,
+            Some("f") => usize::MAX,
+            _ => continue,
+        };
+        geometry.extend(words.take(kept).flat_map(|word| [word, " "]).chain(["\n"]));
+    }
     // The library would cut faces into fans, which spill outside a concave one.
     let options =
         tobj::LoadOptions { ignore_lines: true, ignore_points: true, ..Default::default() };
     let no_materials = |_: &Path| Err(tobj::LoadError::OpenFileFailed);
-    let (objects, _) = tobj::load_obj_buf(&mut text.as_bytes(), &options, no_materials)
+    let (objects, _) = tobj::load_obj_buf(&mut geometry.as_bytes(), &options, no_materials)
         .map_err(|cause| format!("it is not a sound OBJ file: {cause}"))?;
     let mut triangles = Vec::new();
     for tobj::Model { mesh, .. } in objects {

@@ -72,7 +72,7 @@ impl DistanceGrid {
             if is_hollow { vec![Some(false); lattice.len()] } else { flood(&lattice, &distances) };
         let mut grid = Self { lattice, is_inside, voxels: Vec::new(), volume: 0.0 };
         let tolerance = LARGEST_PLANE_ERROR * cell.min(grid.lattice.voxel);
-        let fit = |(index, nearest)| grid.fit(index, nearest, &distances, tolerance);
+        let fit = |(index, nearest)| grid.fit(surface, index, nearest, &distances, tolerance);
         let (voxels, shares): (Vec<Voxel>, Vec<f32>) =
             nearest.into_par_iter().enumerate().map(fit).unzip();
         grid.volume =
@@ -97,26 +97,43 @@ impl DistanceGrid {
         if within == point {
             return (distance, voxel.normal);
         }
-        // The surface lies in the lattice, so the way there turns by a right angle at the most.
+        // The law of cosines, given that the surface lies at least the margin within the lattice.
         let beyond = point - within;
-        let distance = (beyond.length_squared() + distance * distance).sqrt();
+        let inward = Lattice::MARGIN * self.lattice.voxel * beyond.abs().element_sum();
+        let distance = (beyond.length_squared() + distance * distance + 2.0 * inward).sqrt();
         (distance, (beyond + voxel.normal * self.lattice.voxel).normalize_or(voxel.normal))
     }
 
     #[cold]
     fn ask_triangles(&self, surface: &Surface, point: Vec3) -> Option<Voxel> {
-        Some(self.plane(point, surface.nearest(point, EXACT_BAND * self.lattice.voxel)?))
+        Some(self.plane(surface, point, surface.nearest(point, EXACT_BAND * self.lattice.voxel)?))
+    }
+
+    /// Whether the side of the surface that `away` points to is inside. In a corner the first
+    /// probe lands by another wall, so the next one backs away from that.
+    fn is_side_inside(&self, surface: &Surface, mut side: Nearest) -> Option<bool> {
+        let step = PROBE * self.lattice.voxel;
+        for _ in 0..3 {
+            let probe = side.point + side.away * step;
+            if let Some(is_inside) = self.is_inside[self.lattice.index_nearest(probe)] {
+                return Some(is_inside);
+            }
+            side = surface.nearest(probe, step)?;
+        }
+        None
     }
 
     /// The plane for `point`, facing out of the body if it bounds one.
-    fn plane(&self, point: Vec3, Nearest { point: foot, away }: Nearest) -> Voxel {
-        let probe =
-            |distance: f32| self.is_inside[self.lattice.index_nearest(foot + away * distance)];
-        let step = PROBE * self.lattice.voxel;
-        let own_side = self.is_inside[self.lattice.index_nearest(point)]
-            .filter(|_| point.distance(foot) > step)
-            .or_else(|| probe(step));
-        let (kind, normal) = match (own_side, probe(-step)) {
+    fn plane(&self, surface: &Surface, point: Vec3, nearest: Nearest) -> Voxel {
+        let Nearest { point: foot, away } = nearest;
+        let is_far = point.distance(foot) > CHECKED_BAND * self.lattice.voxel;
+        let (own_side, other_side) = if is_far {
+            (self.is_inside[self.lattice.index_nearest(point)], None)
+        } else {
+            let behind = Nearest { away: -away, ..nearest };
+            (self.is_side_inside(surface, nearest), self.is_side_inside(surface, behind))
+        };
+        let (kind, normal) = match (own_side, other_side) {
             (Some(true), Some(true)) => (Kind::Buried, -away),
             (Some(true), _) => (Kind::Boundary, -away),
             (_, Some(true)) => (Kind::Boundary, away),
@@ -126,8 +143,7 @@ impl DistanceGrid {
     }
 
     /// A voxel's plane, and the share of it that lies inside.
-    fn fit(
-        &self,
+    fn fit(&self, surface: &Surface,
         index: usize,
         nearest: Nearest,
         distances: &[f32],
@@ -135,7 +151,7 @@ impl DistanceGrid {
     ) -> (Voxel, f32) {
         let Self { lattice, .. } = self;
         let cell = lattice.cell(index);
-        let mut voxel = self.plane(lattice.center(cell), nearest);
+        let mut voxel = self.plane(surface, lattice.center(cell), nearest);
         let depth = -voxel.distance(lattice.center(cell), lattice.voxel) / lattice.voxel;
         let share = if voxel.kind == Kind::Sheet { 0.0 } else { (0.5 + depth).clamp(0.0, 1.0) };
         if distances[index] > CHECKED_BAND * lattice.voxel {

@@ -12,7 +12,7 @@ pub(super) struct Lattice {
 
 impl Lattice {
     /// Clear voxels on every side, so that a flood from one corner gets all the way round.
-    const MARGIN: f32 = 2.0;
+    pub const MARGIN: f32 = 2.0;
 
     /// Covers a box that reaches `half` each way.
     pub fn around(half: Vec3, voxel: f32) -> Self {

@@ -14,14 +14,14 @@ fn root() -> &'static Path {
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect();
-    assert!(!paths.is_empty(), "{folder} has no .{extension} file");
-    paths
+    paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
 }
 
 #[test]
 fn every_shipped_scene_loads_without_a_warning() {
-    for path in [files_in("scenes", "toml"), files_in("benches/cases", "toml")].concat() {
+    let paths = [files_in("scenes", "toml"), files_in("benches/cases", "toml")].concat();
+    assert!(paths.len() > 10);
+    for path in paths {
         let scene = Scene::load(&path, &[]).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(scene.warnings(), [""; 0]);
     }
