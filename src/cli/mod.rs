@@ -14,6 +14,7 @@ mod reference;
 mod request;
 mod run;
 mod signals;
+mod slice;
 mod table;
 mod volume_scene;
 
@@ -72,6 +73,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Print the value of an expression
     Eval(eval::Arguments),
+    /// Write pictures of cuts through a force, the velocity or another field
+    Slice(slice::Arguments),
     /// List the grids of an OpenVDB file
     Info(info::Arguments),
     /// List the templates, or write one into this folder
@@ -123,6 +126,7 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
         Command::Compare(arguments) => compare::run(arguments, console),
         Command::Bench(bench) => bench::run(bench, &arguments.threads, console),
         Command::Eval(arguments) => eval::run(arguments, console),
+        Command::Slice(arguments) => slice::run(arguments, console),
         Command::Info(arguments) => info::run(arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
         Command::Farm(farm) => farm::run(&farm, arguments.threads.first().copied(), console),

@@ -128,7 +128,8 @@ mod tests {
     fn a_binary_stl_may_begin_with_solid_but_not_be_cut_short() {
         let numbers = [0., 0., 0., 0., 0., 0., 2., 0., 0., 0., 3., 0f32].map(f32::to_le_bytes);
         let header = format!("{:80}", "solid part");
-        let bytes = [header.as_bytes(), &1u32.to_le_bytes(), numbers.as_flattened(), &[0, 0]].concat();
+        let bytes =
+            [header.as_bytes(), &1u32.to_le_bytes(), numbers.as_flattened(), &[0, 0]].concat();
         assert_eq!(area("a.stl", bytes.clone()), Ok(3.0));
         assert!(area("a.stl", &bytes[..120]).unwrap_err().contains("not a whole STL file"));
     }

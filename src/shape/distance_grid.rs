@@ -143,7 +143,9 @@ impl DistanceGrid {
     }
 
     /// A voxel's plane, and the share of it that lies inside.
-    fn fit(&self, surface: &Surface,
+    fn fit(
+        &self,
+        surface: &Surface,
         index: usize,
         nearest: Nearest,
         distances: &[f32],

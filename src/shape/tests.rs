@@ -20,12 +20,16 @@ fn points(count: usize, reach: f32) -> impl Iterator<Item = Vec3> {
 }
 
 fn quilt(rows: usize, columns: usize, at: impl Fn(f32, f32) -> Vec3) -> Triangles {
-    let corner = |row: usize, column: usize| at(row as f32 / rows as f32, column as f32 / columns as f32);
+    let corner =
+        |row: usize, column: usize| at(row as f32 / rows as f32, column as f32 / columns as f32);
     let patch = |(r, c)| {
         let [a, b, c, d] = [corner(r, c), corner(r + 1, c), corner(r + 1, c + 1), corner(r, c + 1)];
         [[a, b, c], [a, c, d]]
     };
-    (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))).flat_map(patch).collect()
+    (0..rows)
+        .flat_map(|row| (0..columns).map(move |column| (row, column)))
+        .flat_map(patch)
+        .collect()
 }
 
 /// Of radius 1.
@@ -42,7 +46,10 @@ fn cube() -> Triangles {
         let (across, along) = normal.any_orthonormal_pair();
         quilt(1, 1, |u, v| normal + across * (2.0 * u - 1.0) + along * (2.0 * v - 1.0))
     };
-    [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z, Vec3::NEG_Y, Vec3::Y].into_iter().flat_map(side).collect()
+    [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z, Vec3::NEG_Y, Vec3::Y]
+        .into_iter()
+        .flat_map(side)
+        .collect()
 }
 
 fn mesh(triangles: &[[Vec3; 3]], interior: Interior, placement: Placement) -> PlacedShape {
@@ -65,7 +72,8 @@ fn askew(scale: Vec3) -> Placement {
 fn assert_alike(shape: &PlacedShape, exact: &PlacedShape) {
     for point in points(30_000, 1.3) {
         let (found, expected) = (shape.signed_distance(point), exact.signed_distance(point));
-        let tolerance = if expected.abs() < CELL { 0.2 * CELL } else { CELL + 0.3 * expected.abs() };
+        let tolerance =
+            if expected.abs() < CELL { 0.2 * CELL } else { CELL + 0.3 * expected.abs() };
         assert!((found - expected).abs() < tolerance, "at {point}: {found}, not {expected}");
     }
 }
@@ -107,7 +115,9 @@ fn rays_stop_on_the_surface_and_face_it() {
         PlacedShape::cuboid(Vec3::ZERO, Vec3::splat(2.0)).placed(placement),
     ];
     let modelled = mesh(&cube(), Interior::Auto, placement);
-    for (shape, exact) in [(&solids[0], &solids[0]), (&solids[1], &solids[1]), (&modelled, &solids[1])] {
+    for (shape, exact) in
+        [(&solids[0], &solids[0]), (&solids[1], &solids[1]), (&modelled, &solids[1])]
+    {
         for origin in points(300, 2.0) {
             let direction = (Vec3::splat(0.1) - origin).normalize();
             let hit = shape.hit(origin, direction, 10.0).expect("it aims at a point inside");
@@ -176,8 +186,12 @@ fn walls_where_objects_overlap_are_inside() {
 /// This is what keeps smoke from leaking: the solver makes a cell solid within half a cell.
 #[test]
 fn of_two_cells_either_side_of_a_sheet_one_is_within_half_a_cell() {
-    let folded = quilt(6, 1, |u, v| Vec3::new(2.0 * u - 1.0, 0.4 * ((6.0 * u).round() % 2.0), 2.0 * v - 1.0));
-    let wavy = quilt(40, 40, |u, v| Vec3::new(2.0 * u - 1.0, 0.2 * (9.0 * u).sin() * (7.0 * v).cos(), 2.0 * v - 1.0));
+    let folded = quilt(6, 1, |u, v| {
+        Vec3::new(2.0 * u - 1.0, 0.4 * ((6.0 * u).round() % 2.0), 2.0 * v - 1.0)
+    });
+    let wavy = quilt(40, 40, |u, v| {
+        Vec3::new(2.0 * u - 1.0, 0.2 * (9.0 * u).sin() * (7.0 * v).cos(), 2.0 * v - 1.0)
+    });
     let shapes = [
         mesh(&folded, Interior::Auto, askew(Vec3::ONE)),
         mesh(&wavy, Interior::Auto, Placement::IDENTITY),
@@ -188,7 +202,8 @@ fn of_two_cells_either_side_of_a_sheet_one_is_within_half_a_cell() {
         let mut crossings = 0;
         for (point, axis) in points(150_000, 1.0).zip(Vec3::AXES.into_iter().cycle()) {
             if shape.hit(point, axis, CELL).is_some() {
-                let nearer = shape.signed_distance(point).min(shape.signed_distance(point + axis * CELL));
+                let nearer =
+                    shape.signed_distance(point).min(shape.signed_distance(point + axis * CELL));
                 assert!(nearer <= 0.505 * CELL, "{nearer} at {point}");
                 crossings += 1;
             }

@@ -3,7 +3,9 @@
 mod bench;
 mod cache;
 mod compare;
+mod directing;
 mod eval;
+mod extremes;
 mod farm;
 mod faults;
 #[cfg(feature = "gpu")]
@@ -13,5 +15,6 @@ mod openvdb;
 mod playback;
 mod run;
 mod setup;
+mod slice;
 mod support;
 mod volumes;

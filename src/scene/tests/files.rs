@@ -24,7 +24,10 @@ fn load(scene: impl AsRef<[u8]>, files: &[(&str, &str)]) -> Result<Scene, String
 fn a_byte_order_mark_crlf_and_tabs_change_nothing() {
     let plain = format!("{PLUME}density = '''\na = 2;\na * $time'''\n");
     let saved = format!("\u{feff}{}", plain.replace('\n', "\r\n").replacen(" = ", "\t=\t", 4));
-    assert_eq!(load(saved, &[]).unwrap().simulation_inputs(), load(plain, &[]).unwrap().simulation_inputs());
+    assert_eq!(
+        load(saved, &[]).unwrap().simulation_inputs(),
+        load(plain, &[]).unwrap().simulation_inputs()
+    );
 }
 
 #[test]
@@ -37,7 +40,9 @@ fn a_file_in_another_encoding_or_too_long_is_refused_by_name() {
 #[test]
 fn a_mesh_counts_by_its_content_and_is_named_when_it_fails() {
     let scene = format!("{PLUME}[[collider]]\nshape.mesh.file = 'mur épais.obj'");
-    let inputs = |text: &str| load(&scene, &[("mur épais.obj", text)]).map(|scene| scene.simulation_inputs());
+    let inputs = |text: &str| {
+        load(&scene, &[("mur épais.obj", text)]).map(|scene| scene.simulation_inputs())
+    };
     assert_eq!(inputs(TRIANGLE).unwrap(), inputs(TRIANGLE).unwrap());
     assert_ne!(inputs(TRIANGLE).unwrap(), inputs(&TRIANGLE.replace("v 1", "v 2")).unwrap());
     assert_says(&inputs("v 0 0 0\n").unwrap_err(), "mur épais.obj: the mesh is empty");
@@ -56,7 +61,8 @@ fn a_mesh_scales_about_its_middle_or_a_given_centre() {
 
 #[test]
 fn a_tracked_camera_follows_its_file() {
-    let track = "# frame t r fov\r\n1\t0 0 4\t0 0 0\t20\r\n3 2 0 4 0 0 0 40\r\n4 0 0 0 90 90 0 40\r\n";
+    let track =
+        "# frame t r fov\r\n1\t0 0 4\t0 0 0\t20\r\n3 2 0 4 0 0 0 40\r\n4 0 0 0 90 90 0 40\r\n";
     let tracked = |order: &str| {
         load(format!("{PLUME}[camera]\nfile = 'a.chan'\n{order}"), &[("a.chan", track)]).unwrap()
     };
@@ -89,14 +95,21 @@ fn a_damaged_track_is_refused_with_its_line() {
 #[test]
 fn a_volume_has_the_frames_on_disk() {
     let files = [("s.0000.vdb", ""), ("s.0001.vdb", ""), ("s.0003.vdb", "")];
-    let scene = load("[volume]\nfile = 's.####.vdb'\nframe_offset = 1001\nup_axis = 'z'", &files).unwrap();
+    let scene =
+        load("[volume]\nfile = 's.####.vdb'\nframe_offset = 1001\nup_axis = 'z'", &files).unwrap();
     let volume = scene.volume().unwrap();
     assert_eq!(scene.frames(), [1001, 1002, 1004]);
     assert!(volume.path(1004).ends_with("s.0003.vdb"));
-    assert_eq!(volume.placement.transform_point3(DVec3::new(1.0, 2.0, 3.0)), DVec3::new(1.0, 3.0, -2.0));
+    assert_eq!(
+        volume.placement.transform_point3(DVec3::new(1.0, 2.0, 3.0)),
+        DVec3::new(1.0, 3.0, -2.0)
+    );
 
     let still = "[volume]\nfile = 's.0003.vdb'\n";
     assert_eq!(load(still, &files).unwrap().frames(), [1]);
-    assert_eq!(load(format!("{still}[animation]\nframes = 3"), &files).unwrap().frames(), [1, 2, 3]);
+    assert_eq!(
+        load(format!("{still}[animation]\nframes = 3"), &files).unwrap().frames(),
+        [1, 2, 3]
+    );
     assert_says(&load("[volume]\nfile = 't.####.vdb'", &files).unwrap_err(), "no file fits");
 }

@@ -35,11 +35,13 @@ fn every_snippet_in_the_manual_loads() {
     for page in files_in("docs", "md").into_iter().chain(files_in("", "md")) {
         let text = fs::read_to_string(&page).unwrap();
         for snippet in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
-            for name in snippet.split("file = \"").skip(1).filter_map(|rest| rest.split('"').next()) {
+            for name in snippet.split("file = \"").skip(1).filter_map(|rest| rest.split('"').next())
+            {
                 let path = folder.path().join(name.replace('#', "0"));
                 let is_track = name.ends_with(".chan");
                 fs::create_dir_all(path.parent().unwrap()).unwrap();
-                let stand_in = if is_track { "1 0 0 4 0 0 0" } else { "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3" };
+                let stand_in =
+                    if is_track { "1 0 0 4 0 0 0" } else { "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3" };
                 fs::write(path, stand_in).unwrap();
             }
             if snippet.contains("[dependencies]") {
@@ -47,7 +49,9 @@ fn every_snippet_in_the_manual_loads() {
             }
             let is_whole = snippet.contains("[domain]") || snippet.contains("[volume]");
             let domain = if is_whole { "" } else { "[domain]\nmin = [0, 0, 0]\nmax = [1, 1, 1]" };
-            if let Err(error) = Scene::parse_at(&folder.path().join("a.toml"), &format!("{snippet}{domain}"), &[]) {
+            if let Err(error) =
+                Scene::parse_at(&folder.path().join("a.toml"), &format!("{snippet}{domain}"), &[])
+            {
                 panic!("in {}:\n{error}", page.display());
             }
             count += 1;
@@ -70,7 +74,8 @@ fn the_reference_has_every_key_with_its_default() {
     assert!(keys.len() > 150);
     for (name, key) in keys {
         let spelt = key.get("default").map(|default| default.to_string().replace(',', ", "));
-        let row = format!("| `{name}` | {}", spelt.map_or(String::new(), |text| format!("`{text}`")));
+        let row =
+            format!("| `{name}` | {}", spelt.map_or(String::new(), |text| format!("`{text}`")));
         let is_table = key.get("items").unwrap_or(key)["type"] == "object";
         let is_listed = if is_table { page.contains(name) } else { page.contains(&row) };
         assert!(is_listed, "docs/scene.md has no row that starts: {row}");

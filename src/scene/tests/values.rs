@@ -40,7 +40,10 @@ fn the_domain_rounds_to_whole_cells_and_keeps_one_at_least() {
 #[test]
 fn overrides_reach_items_by_place_or_name_and_the_last_wins() {
     assert_eq!(density(&plume("", &["emitter.0.density=2"]), 0.0), 2.0);
-    assert_eq!(density(&plume("", &["emitter.0.density=2", "emitter.chimney.density = .5"]), 0.0), 0.5);
+    assert_eq!(
+        density(&plume("", &["emitter.0.density=2", "emitter.chimney.density = .5"]), 0.0),
+        0.5
+    );
     assert_eq!(density(&plume("", &["emitter.0.name=a.b", "emitter.a.b.density=3"]), 0.0), 3.0);
     let moved = plume("", &["emitter.0.shape.sphere.center.1=0.75"]);
     assert_eq!(emitter(&moved, 0.0).shape.center(), Vec3::new(0.5, 0.75, 0.5));
@@ -52,7 +55,8 @@ fn overrides_reach_items_by_place_or_name_and_the_last_wins() {
 #[test]
 fn keys_ease_between_their_values_and_hold_beyond_them() {
     for (ease, at_a_quarter) in [("linear", 3.0), ("smooth", 2.625), ("step", 2.0)] {
-        let scene = plume(&format!("density = {{ keys = [[1, 2], [3, 6]], ease = '{ease}' }}"), &[]);
+        let scene =
+            plume(&format!("density = {{ keys = [[1, 2], [3, 6]], ease = '{ease}' }}"), &[]);
         let values = [0.0, 1.0, 1.5, 3.0, 9.0].map(|time| density(&scene, time));
         assert_eq!(values, [2.0, 2.0, at_a_quarter, 6.0, 6.0], "{ease}");
     }
@@ -70,7 +74,8 @@ fn time_and_frame_follow_the_animation() {
 
 #[test]
 fn variables_reach_expressions_and_yield_to_overrides() {
-    let more = "density = '$gust * $way[1]'\nstart = '$gust'\n[variables]\ngust = 2\nway = [0, 3, 0]";
+    let more =
+        "density = '$gust * $way[1]'\nstart = '$gust'\n[variables]\ngust = 2\nway = [0, 3, 0]";
     assert_eq!(density(&plume(more, &[]), 0.0), 6.0);
     let scene = plume(more, &["variables.gust=0.5"]);
     assert_eq!((density(&scene, 0.0), emitter(&scene, 0.0).start), (1.5, 0.5));
@@ -78,10 +83,14 @@ fn variables_reach_expressions_and_yield_to_overrides() {
 
 #[test]
 fn each_component_of_a_vector_may_be_mapped_by_itself() {
-    let more = "translate = [0, '$time / 4', { keys = [[0, 0], [4, 1]] }]\nvelocity = ['$P[1]', 2, 0]";
+    let more =
+        "translate = [0, '$time / 4', { keys = [[0, 0], [4, 1]] }]\nvelocity = ['$P[1]', 2, 0]";
     let emitter = emitter(&plume(more, &[]), 1.0);
     assert_eq!(emitter.shape.center(), Vec3::new(0.5, 0.45, 0.75));
-    assert_eq!(emitter.velocity.unwrap().at(&Point::at(Vec3::Y * 7.0)), Ok(Vec3::new(7.0, 2.0, 0.0)));
+    assert_eq!(
+        emitter.velocity.unwrap().at(&Point::at(Vec3::Y * 7.0)),
+        Ok(Vec3::new(7.0, 2.0, 0.0))
+    );
 }
 
 #[test]
@@ -90,7 +99,10 @@ fn a_field_is_held_in_range_but_its_faults_still_show() {
     let at = |x: f32| field.at(&Point::at(Vec3::X * x)).map(|value| value.x);
     assert_eq!([-1.0, 4.0, 0.5].map(at), [Ok(0.0), Ok(0.25), Ok(1.0)]);
     let fault = at(0.0).unwrap_err().to_string();
-    assert_says(&fault, "`emitter.0.noise` (plume.toml:8) is infinite at $P = [0, 0, 0] when $time = 1");
+    assert_says(
+        &fault,
+        "`emitter.0.noise` (plume.toml:8) is infinite at $P = [0, 0, 0] when $time = 1",
+    );
     assert!(try_plume("density = 'voronoi($P * 4)'", &[]).is_ok());
 }
 
@@ -113,7 +125,8 @@ fn a_force_has_its_own_space_targets_and_shadows() {
 
 #[test]
 fn only_visible_colliders_reach_the_renderer() {
-    let more = ["none", "holdout"].map(|how| format!("[[collider]]\nshape.box.size = 1\nvisible = '{how}'\n"));
+    let more = ["none", "holdout"]
+        .map(|how| format!("[[collider]]\nshape.box.size = 1\nvisible = '{how}'\n"));
     let scene = plume(&more.concat(), &[]);
     assert_eq!(scene.physics_at(0.0).unwrap().colliders.len(), 2);
     let solids = scene.look(1).unwrap().solids;
@@ -122,7 +135,8 @@ fn only_visible_colliders_reach_the_renderer() {
 
 #[test]
 fn a_focal_length_spans_the_sensor_across_the_pictures_width() {
-    let more = "[camera]\nposition = [0, 0, 3]\nfocal_length = 9\n[render]\nwidth = 200\nheight = 100";
+    let more =
+        "[camera]\nposition = [0, 0, 3]\nfocal_length = 9\n[render]\nwidth = 200\nheight = 100";
     let camera = plume(more, &[]).look(1).unwrap().camera.unwrap();
     assert_eq!((camera.fov_degrees, camera.look_at), (90.0, Vec3::new(0.5, 0.75, 0.5)));
 }

@@ -1,0 +1,165 @@
+//! Zero, negative, huge and non-finite values in every number of a scene.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
+use toml::Value;
+
+use crate::support::{Folder, Outcome};
+
+/// Gives every numeric key of a simulated scene, and takes a few milliseconds.
+const EVERY_NUMBER: &str = r#"
+animation = { frames = 1, fps = 24, first_frame = 1, time_scale = 1, preroll = 0 }
+domain = { min = [0, 0, 0], max = [1, 1, 1], resolution = 6 }
+initial = { density = 0.1, temperature = 0.1, velocity = [0, 0.1, 0] }
+variables.gust = 1
+smoke = { extinction = 5, albedo = 0.9, anisotropy = 0.5, edge_fade = 0.1 }
+camera = { position = [0, 0, 3], look_at = [0.5, 0.5, 0], up = [0, 1, 0], focal_length = 50, sensor_width = 36 }
+light.quad = [{ position = [0, 2, 0], look_at = [0.5, 0.5, 0.5], size = [1, 1], radiance = 5 }]
+light.sun = [{ direction = [0, -1, 0], irradiance = 1 }]
+light.sky.radiance = 0.1
+ground = { height = 0, albedo = 0.4 }
+render = { max_bounces = 1, width = 4, height = 4, samples = 1, seed = 0, step = 1, light_samples = 1 }
+output = { formats = ["png"], exposure = 0, background = 0 }
+force.field = [{ expression = "$gust", multiplier = 1, applies_to.air = 1, scale = 1 }]
+force.wind = [{ velocity = [1, 0, 0], rate = 1, shadow.collider = { distance = 1, effect = 1 } }]
+force.vortex = [{ strength = 1, radius = 0.2, shadow.smoke = { distance = 1, effect = 1 } }]
+force.turbulence = [{ strength = 1, size = 0.2, speed = 1, seed = 0 }]
+
+[solver]
+steps_per_frame = 1
+buoyancy = 1
+weight = 0
+vorticity = 1
+viscosity = 0
+dissipation = 0
+cooling = 0
+pressure_tolerance = 1e-4
+
+[[emitter]]
+shape.sphere = { center = [0.5, 0.3, 0.5], radius = 0.2 }
+density = { keys = [[0, 1], [1, 2]] }
+temperature = 1
+density_rate = 0
+velocity = [0, 1, 0]
+noise = 0.5
+seed = 0
+start = 0
+end = 1
+color = 0.5
+expansion = 0
+scale = [1, 1, 1]
+
+[[collider]]
+shape.box = { center = [0.5, 0.8, 0.5], size = [0.3, 0.1, 0.3] }
+rotate = [0, 0, 0]
+albedo = 0.5
+
+[[collider]]
+shape.mesh.file = "sheet.obj"
+translate = [0, 0, 0]
+scale = 1
+"#;
+
+const NEVER_ALLOWED: [&str; 4] = ["nan", "inf", "-inf", "1e30"];
+const AWKWARD: [&str; 5] = ["0", "-1", "1e-30", "1e9", "-1e9"];
+/// Thousands of times what a case needs, so that only a hang meets it.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+fn numeric_keys(value: &Value, path: &str) -> Vec<String> {
+    let below =
+        |name: String, value| numeric_keys(value, format!("{path}.{name}").trim_start_matches('.'));
+    match value {
+        Value::Integer(_) | Value::Float(_) => vec![path.to_owned()],
+        Value::Array(items) => {
+            items.iter().zip(0..).flat_map(|(item, i)| below(format!("{i}"), item)).collect()
+        }
+        Value::Table(table) => {
+            table.iter().flat_map(|(name, item)| below(name.clone(), item)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn prepare() -> (Folder, Vec<String>) {
+    let folder = Folder::new();
+    folder.write("a.toml", EVERY_NUMBER);
+    folder.write("sheet.obj", "v 0 0 0\nv 0.2 0 0\nv 0 0.2 0\nf 1 2 3\n");
+    (folder, numeric_keys(&Value::Table(EVERY_NUMBER.parse().unwrap()), ""))
+}
+
+/// The run ends with finite measures, or with a message. Tells which.
+fn survives(folder: &Folder, settings: &[String]) -> bool {
+    let mut command = folder.command(&[
+        "run",
+        "a.toml",
+        "--no-cache",
+        "--force",
+        "--json",
+        "--quiet",
+        "--threads=1",
+    ]);
+    command.args(settings.iter().map(|setting| format!("--set={setting}")));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let started = Instant::now();
+    while child.try_wait().unwrap().is_none() {
+        if started.elapsed() > PATIENCE {
+            child.kill().unwrap();
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let outcome = Outcome::from(child.wait_with_output().unwrap());
+    match outcome.status {
+        Some(0) => {
+            assert!(outcome.json()["simulate"]["smoke_m3"].is_number(), "{settings:?}: {outcome:?}")
+        }
+        Some(1 | 2) => assert!(outcome.stderr.contains("error: "), "{settings:?}: {outcome:?}"),
+        _ => panic!("{settings:?} hung or crashed: {outcome:?}"),
+    }
+    outcome.status == Some(0)
+}
+
+#[test]
+fn no_number_may_be_huge_or_not_finite() {
+    let (folder, keys) = prepare();
+    assert!(keys.len() > 100);
+    for key in keys {
+        for value in NEVER_ALLOWED {
+            let refusal =
+                plumetrace::Scene::load(folder.path("a.toml"), &[format!("{key}={value}")]);
+            let message = refusal.expect_err(&key).to_string();
+            assert!(message.contains("must be") && message.contains("--> --set"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn awkward_numbers_give_a_sound_result_or_a_message() {
+    let (folder, keys) = prepare();
+    let mut random = Pcg32::seed_from_u64(9);
+    let mut sound = 0;
+    for key in &keys {
+        for _ in 0..2 {
+            let manner =
+                ["render.integrator=path", "render.max_bounces=3", "solver.steps_per_frame=auto"];
+            let settings = [
+                manner[random.random_range(0..manner.len())].to_owned(),
+                format!("{key}={}", AWKWARD[random.random_range(0..AWKWARD.len())]),
+            ];
+            sound += usize::from(survives(&folder, &settings));
+        }
+    }
+    assert!(sound > keys.len() / 2, "only {sound} cases got as far as a picture");
+}
+
+#[test]
+fn odd_but_legal_scenes_render() {
+    let (folder, _) = prepare();
+    for setting in
+        ["camera.position=[0.5, 3, 0]", "domain.max.2=0.01", "domain.resolution=1", "emitter=[]"]
+    {
+        assert!(survives(&folder, &[setting.to_owned()]), "{setting}");
+    }
+}
