@@ -81,10 +81,6 @@ impl Scene {
         &self.loaded.warnings
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// The file's keys, with the overrides in their places.
     pub(crate) fn document(&self) -> toml::Table {
         self.sources.parse().expect("these texts were parsed on loading").to_toml_table()

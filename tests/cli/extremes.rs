@@ -127,10 +127,11 @@ fn no_number_may_be_huge_or_not_finite() {
     assert!(keys.len() > 100);
     for key in keys {
         for value in NEVER_ALLOWED {
-            let refusal =
-                plumetrace::Scene::load(folder.path("a.toml"), &[format!("{key}={value}")]);
-            let message = refusal.expect_err(&key).to_string();
-            assert!(message.contains("must be") && message.contains("--> --set"), "{message}");
+            folder
+                .run(&format!("check a.toml --set {key}={value}"))
+                .exits(2)
+                .says("must be")
+                .says("--> --set");
         }
     }
 }

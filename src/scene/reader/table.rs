@@ -70,9 +70,9 @@ pub(in crate::scene) struct Key {
 }
 
 impl Key {
-    /// `box` is a keyword, so its field is `r#box`.
+    /// `box` is a keyword, so its field is `r#box`. That of a key which is only checked starts with `_`.
     pub fn name(field: &'static str) -> &'static str {
-        field.trim_start_matches("r#")
+        field.trim_start_matches("r#").trim_start_matches('_')
     }
 
     pub fn describe<T>(rule: &impl Rule<Value = T>) -> (Json, bool) {

@@ -19,8 +19,8 @@ const VISIBLE: Choice<Visible> =
 table! {
     struct ColliderKeys {
         ..body: Body,
-        /// For `--set` and for messages.
-        name: Option<String> = Text.optional(),
+        /// For `--set`.
+        _name: Option<String> = Text.optional(),
         /// How the camera and the lights see it.
         visible: Visible = VISIBLE.or(r#""matte""#),
         /// Its colour when matte.

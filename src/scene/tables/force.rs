@@ -67,8 +67,8 @@ table! {
     /// What every kind of force takes.
     struct ForceKeys {
         ..transform: Transform,
-        /// For `--set` and for messages.
-        name: Option<String> = Text.optional(),
+        /// For `--set`.
+        _name: Option<String> = Text.optional(),
         /// Scales the force.
         multiplier: Mappable = Mapped::number(Range::ANY).in_air().or("1"),
         /// What it pushes, each with a weight. Absent, it pushes everything at weight 1.

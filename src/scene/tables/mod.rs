@@ -34,7 +34,7 @@ table! {
         /// OpenVDB files to render, in place of a simulation.
         volume: Option<(volume::VolumeKeys, Origin)> = Sub::TABLE.located().optional(),
         /// Numbers and vectors that any expression can read as `$name`.
-        variables: () = variables::ReadEarlier,
+        _variables: () = variables::ReadEarlier,
         /// How the air moves.
         solver: solver::SolverKeys = Sub::TABLE,
         /// The air at time 0.
