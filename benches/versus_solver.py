@@ -84,10 +84,14 @@ def directing() -> None:
         shape.mesh.file = 'torus.obj'
         translate = '[0.5 + 0.15 * sin(2 * $time), 0.75, 0.5]'
         rotate = '[40 * $time, 0, 20]'"""
+    # A force also costs through the flow that it stirs up. One too faint to move the air does not.
+    faint = "\nmultiplier = 1e-6"
     plain = simulate()["wall"]
     for name, addition, bar in [
         ("A vortex expression", vortex, "1.15× at most"),
+        ("The same, too faint to change the flow", vortex + faint, ""),
         ("Turbulence", "[[force.turbulence]]", "1.4× at most"),
+        ("The same, too faint to change the flow", "[[force.turbulence]]" + faint, ""),
         ("A moving mesh of 100,000 triangles", collider, "2× at most"),
     ]:
         scene = folder / "directed.toml"
