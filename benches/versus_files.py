@@ -51,8 +51,8 @@ def cache_cost() -> None:
 
 
 def memory_by_frames() -> None:
-    """The pre-roll fills the domain first, so that both runs hold as much smoke."""
-    settings = ["domain.resolution=64", "animation.preroll=4", "solver.dissipation=0.5", "render.samples=1"]
+    """A steady wind has filled the domain before frame 1, so every frame holds as much smoke."""
+    settings = ["domain.resolution=64", "animation.preroll=4", "solver.velocity=[0,0.8,0]", "render.samples=1"]
     flags = [flag for setting in settings for flag in ("--set", setting)]
     short, long = (
         plumetrace("run", PLUME, "--out", scratch(), *flags, "--set", f"animation.frames={frames}")["peak_mib"]
