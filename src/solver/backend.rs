@@ -75,7 +75,9 @@ impl Projection<'_> {
     /// In a sealed region, rounding slowly gives the residual a mean, which no pressure can remove
     /// and which multigrid magnifies. A residual recomputed from the velocities is free of it.
     pub(super) fn has_rebounded(&self, [first, least, latest]: [f32; 3]) -> bool {
-        self.preconditioner == Preconditioner::Multigrid && least < 0.01 * first && latest > 2.0 * least
+        self.preconditioner == Preconditioner::Multigrid
+            && least < 0.01 * first
+            && latest > 2.0 * least
     }
 }
 

@@ -30,13 +30,14 @@ pub(super) struct Vectors<'a> {
 pub(super) fn solve(
     level: Level,
     multigrid: &mut Multigrid,
-    projection: &Projection, vectors: Vectors,
+    projection: &Projection,
+    vectors: Vectors,
     aim: f32,
     iteration_limit: u32,
 ) -> u32 {
     let Vectors { residual, solution, direction, preconditioned, spare } = vectors;
     let mut last_alignment = None;
- let (mut first, mut least) = (None, f32::INFINITY);
+    let (mut first, mut least) = (None, f32::INFINITY);
     for iteration in 1.. {
         let alignment = match projection.preconditioner {
             Preconditioner::Multigrid => multigrid.cycle(residual, spare, preconditioned),
@@ -64,7 +65,8 @@ pub(super) fn solve(
         );
         let largest = largest.into_iter().fold(0.0, larger);
         least = least.min(largest);
-        let has_rebounded = projection.has_rebounded([*first.get_or_insert(largest), least, largest]);
+        let has_rebounded =
+            projection.has_rebounded([*first.get_or_insert(largest), least, largest]);
         let is_stuck = has_rebounded || !largest.is_finite() || length == 0.0;
         if largest <= aim || is_stuck || iteration >= iteration_limit {
             return iteration;

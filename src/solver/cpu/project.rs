@@ -40,8 +40,7 @@ pub(super) fn project(
         let vectors = Vectors { residual, solution, direction, preconditioned, spare };
         let aim = Projection::AIM * projection.tolerance / scale;
         let limit = projection.iteration_limit - outcome.iterations;
-        outcome.iterations +=
-            solve(level, multigrid, projection, vectors, aim, limit);
+        outcome.iterations += solve(level, multigrid, projection, vectors, aim, limit);
 
         subtract_gradient(level, multigrid.laplacian(), fields, (given, scale), solution, spare);
         outcome.divergence = scale * largest_excess(level, multigrid.laplacian(), fields, target);

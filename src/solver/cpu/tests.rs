@@ -298,7 +298,7 @@ fn multigrid_keeps_its_iteration_count_around_solids() {
     let cells = [64, 96, 64];
     let clear = iterations(cells, HALF_OPEN, |_| Vec::new());
     let around_ball = iterations(cells, HALF_OPEN, |cpu| vec![ball(cpu, 0.17)]);
-    let mut worst = 0;
+
     assert!(around_ball <= clear + 2, "{around_ball} iterations against {clear}");
     for (height, tilt) in
         [(4.55, 0.0), (4.25, 0.0), (3.85, 0.0), (4.55, 10.0), (4.55, 25.0), (4.55, 45.0)]
@@ -310,10 +310,8 @@ fn multigrid_keeps_its_iteration_count_around_solids() {
         let plate =
             |_: &Cpu| Scene::parse("plate.toml", &text).unwrap().physics_at(0.0).unwrap().colliders;
         let count = iterations(cells, HALF_OPEN, plate);
-        println!("{count} iterations around a plate at {height} m and {tilt}°, against {clear}");
-        worst = worst.max(count);
+        assert!(count <= clear + 2, "{count} at {height} m and {tilt}°, against {clear}");
     }
-    assert!(worst <= clear + 2);
 }
 
 #[test]

@@ -18,7 +18,7 @@ const NOISE_RATE: f32 = 3.0;
 /// The noise's value at which its whole effect is reached: about twice its RMS.
 const NOISE_PEAK: f32 = 0.3;
 /// A fast emitter is placed at most this many times along its path in one step.
-const MOST_PLACEMENTS: f32 = 1024.0;
+const MOST_PLACEMENTS: u32 = 1024;
 
 /// Each cell and each face appears once, in memory order.
 #[derive(Debug, Default)]
@@ -222,7 +222,7 @@ struct Cover {
 impl Cover {
     fn new(domain: &Domain, [from, to]: &[PlacedShape; 2]) -> Self {
         // Placements a cell apart overlap, so a trail has no gaps.
-        let count = (travel(from, to) / domain.cell_size).ceil().max(1.0).min(MOST_PLACEMENTS);
+        let count = ((travel(from, to) / domain.cell_size).ceil() as u32).clamp(1, MOST_PLACEMENTS) as f32;
         let placements: Vec<_> =
             (1..=count as u32).map(|index| from.between(to, index as f32 / count)).collect();
         let boxes: Vec<_> =
@@ -272,7 +272,7 @@ fn covered_shares(domain: &Domain, shape: &PlacedShape, low: IVec3, high: IVec3)
         distances.into_iter().map(|distance| (1.0 - distance).clamp(0.0, 1.0)).collect();
     let (min, max) = shape.bounds();
     let inside = (max.min(domain.max()) - min.max(domain.min)) / (max - min);
-    let inside: f32 = inside.to_array().map(|share| share.min(1.0).max(0.0)).iter().product();
+    let inside = Vec3::select(max.cmpgt(min), inside.max(Vec3::ZERO), Vec3::ONE).element_product();
     let scale = if volume > 0.0 { volume * inside / nearness.iter().sum::<f32>() } else { 1.0 };
     nearness.into_iter().map(|nearness| nearness * scale.min(1.0)).collect()
 }

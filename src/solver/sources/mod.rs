@@ -16,7 +16,7 @@ use super::mask::Run;
 use crate::expr::Field;
 use crate::force;
 use crate::scene::Scene;
-use crate::scene::physics::{Domain, Emitter, Physics, Shadow};
+use crate::scene::physics::{Domain, Emitter, Force, Physics, Shadow};
 use crate::shape::PlacedShape;
 
 /// Smoke shadows a force from this density up.
@@ -63,8 +63,11 @@ pub(super) struct Sources {
 pub(super) struct Rasterizer {
     domain: Domain,
     obstacles: Memo<[Vec<PlacedShape>; 2], Obstacles>,
-    stamps: Vec<Memo<(Emitter, [PlacedShape; 2], f32), Stamp>>,
+    stamps: Vec<Memo<Emission, Stamp>>,
 }
+
+/// An emitter, its path during a step, and the time of its noise.
+type Emission = (Emitter, [PlacedShape; 2], f32);
 
 impl Rasterizer {
     pub(super) fn new(domain: Domain) -> Self {
@@ -136,10 +139,11 @@ impl Forces {
                 distance: in_world(&shadow.distance),
                 effect: in_world(&shadow.effect),
             };
-            let parts =
-                [("pull", &force::acceleration(force, dt)), ("weight", &in_world(&force.on_air))];
+            // As part of the multiplier, the weight cannot make a stiff wind overshoot.
+            let parts = [("multiplier", &force.multiplier), ("weight", &force.on_air)];
+            let multiplier = Field::compose("a force's weight", "$multiplier * $weight", &parts);
             (force.on_air.constant() != Some(Vec3::ZERO)).then(|| ForceField {
-                acceleration: Field::compose("a force", "$pull * $weight", &parts),
+                acceleration: force::acceleration(&Force { multiplier, ..force.clone() }, dt),
                 collider_shadow: force.collider_shadow.as_ref().map(shadow),
                 smoke_shadow: force.smoke_shadow.as_ref().map(shadow),
             })

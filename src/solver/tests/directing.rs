@@ -151,3 +151,10 @@ fn a_long_sealed_duct_converges_while_a_plate_squeezes_it() {
     .after(3);
     assert!(trial.simulation.statistics().max_divergence <= 2e-5);
 }
+
+#[test]
+fn a_stiff_wind_does_not_overshoot_at_any_weight() {
+    let wind = "force.wind = [{ velocity = [2, 0, 0], rate = 1000, applies_to = { air = 5 } }]";
+    let mut trial = Trial::in_unit_box(&format!("domain.resolution = 8\n{wind}")).after(5);
+    assert_within(1e-4, trial.top_speed().into(), 2.0);
+}
