@@ -115,7 +115,7 @@ impl Tally {
                 }
             })?;
         } else {
-            leaf.values.floats(scratch)?.iter().for_each(|&number| tally.add(number.into()));
+            tally.add_all(leaf.values.floats(scratch)?);
         }
         Ok(tally)
     }
@@ -124,6 +124,25 @@ impl Tally {
         self.sum += number;
         self.min = if number < self.min { number } else { self.min };
         self.max = if number > self.max { number } else { self.max };
+    }
+
+    /// As [`Self::add`] on each, in lanes that do not wait for one another.
+    fn add_all(&mut self, numbers: &[f32]) {
+        const LANES: usize = 8;
+        let (rows, rest) = numbers.as_chunks::<LANES>();
+        let mut sum = [0.0; LANES];
+        let (mut min, mut max) = ([f32::INFINITY; LANES], [f32::NEG_INFINITY; LANES]);
+        for row in rows {
+            for (lane, &number) in row.iter().enumerate() {
+                sum[lane] += f64::from(number);
+                min[lane] = if number < min[lane] { number } else { min[lane] };
+                max[lane] = if number > max[lane] { number } else { max[lane] };
+            }
+        }
+        self.sum += sum.iter().sum::<f64>();
+        self.min = min.map(f64::from).into_iter().fold(self.min, f64::min);
+        self.max = max.map(f64::from).into_iter().fold(self.max, f64::max);
+        rest.iter().for_each(|&number| self.add(number.into()));
     }
 
     fn merge(self, other: Self) -> Self {
