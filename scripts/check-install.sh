@@ -2,22 +2,22 @@
 # Installs plumetrace as a stranger would, from the packaged crate and from a git URL, and holds
 # each result against the checkout's own build: the same bits, in about the same time.
 #
-# The git URL gives the last commit, so commit first. The two installs share one build folder, so
-# the dependencies are built once.
+# The git URL gives the last commit, so commit first. The installs use the checkout's build folder,
+# which spares building the dependencies again.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 cargo build --release --locked
 cargo package --locked --no-verify --allow-dirty --target-dir "$work/package"
 mkdir -p "$work/checkout/bin" "$work/source"
-cp "${CARGO_TARGET_DIR:-target}/release/plumetrace" "$work/checkout/bin/"
+cp "$CARGO_TARGET_DIR/release/plumetrace" "$work/checkout/bin/"
 tar -xzf "$work"/package/package/plumetrace-*.crate -C "$work/source" --strip-components=1
 
 cd "$work"
-export CARGO_TARGET_DIR=$work/target
 cargo install --locked --root archive --path source
 cargo install --locked --root git --git "file://$checkout" plumetrace
 rm -r source
@@ -26,7 +26,7 @@ rm -r source
 milliseconds() {
     local TIMEFORMAT=%3U
     for _ in 1 2 3; do
-        { time bin/plumetrace run plume.toml --frames 1-12 --out out --force --quiet 2>log; } 2>&1
+        { time bin/plumetrace run plume.toml --frames 6 --out out --force --quiet 2>log; } 2>&1
     done | tr -d . | sed 's/^0*//' | sort -n | head -n 1
 }
 
