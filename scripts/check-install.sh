@@ -3,7 +3,7 @@
 # each result against the checkout's own build: the same bits, in about the same time.
 #
 # The git URL gives the last commit, so commit first. The installs use the checkout's build folder,
-# which spares building the dependencies again.
+# which spares building most dependencies again.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
