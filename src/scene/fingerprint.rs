@@ -17,10 +17,14 @@ pub(super) fn of_simulation(all: &Inputs) -> Inputs {
 
 /// A picture also depends on the smoke that it shows.
 pub(super) fn of_look(all: &Inputs) -> Inputs {
-    select(all, |parts| match parts {
-        ["animation", "frames"] | ["output", "formats"] | ["collider", _, "name"] => false,
-        ["solver" | "initial" | "emitter" | "force" | "cache" | "variables", ..] => false,
-        _ => true,
+    select(all, |parts| {
+        !matches!(
+            parts,
+            ["animation", "frames"]
+                | ["output", "formats"]
+                | ["collider", _, "name"]
+                | ["solver" | "initial" | "emitter" | "force" | "cache" | "variables", ..]
+        )
     })
 }
 

@@ -55,9 +55,12 @@ fn no_smoke_crosses_an_open_mesh() {
 fn a_keyed_emitter_leaves_a_trail_without_gaps() {
     let emitter = "[[emitter]]\nshape.box.size = 0.125\n\
                    translate = { frames = [[2, [0.125, 0.5, 0.5]], [3, [0.875, 0.5, 0.5]]] }";
-    let found = simulate(&Folder::new(), &format!("{STILL_AIR}{emitter}"));
-    let swept = 0.875 * 0.125 * 0.125;
-    assert!((number(&found["smoke_m3"]) / swept - 1.0).abs() < 0.1, "{found}");
+    let folder = Folder::new();
+    folder.write("a.toml", format!("{STILL_AIR}{emitter}"));
+    let json = folder.json("slice a.toml --field density --axis x --slices 24 --frames 3");
+    let layers = json["slices"].as_array().unwrap().iter();
+    let is_full: Vec<bool> = layers.map(|layer| number(&layer["range"][1]) > 0.9).collect();
+    assert_eq!(is_full, (0..24).map(|layer| (2..22).contains(&layer)).collect::<Vec<_>>());
 }
 
 #[test]
