@@ -36,6 +36,11 @@ use super::{Sightings, plain};
 
 /// A tile's pixels are marched with this many samples each at a time.
 const SAMPLES_AT_ONCE: u32 = 8;
+/// Rays toward the sky and other surfaces, for each sample. A solid has more uneven surroundings.
+const GROUND_RAYS: u32 = 2;
+const SOLID_RAYS: u32 = 8;
+/// Paths that find the light of smoke on a solid, for each sample.
+const SOLID_PATHS: u32 = 4;
 
 /// What depends on the smoke and the camera, but not on the lights.
 pub(super) struct Layout<'a> {
@@ -160,15 +165,23 @@ impl<'a> Marcher<'a> {
         if world.surfaces.is_empty() {
             return behind;
         }
-        let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
-        for (shows, bounces) in
-            [(Shows::Itself, world.settings.max_bounces - 1), (Shows::Shadow, 0)]
+        for (shows, is_ground) in
+            [(Shows::Itself, true), (Shows::Itself, false), (Shows::Shadow, true)]
         {
+            let surroundings = if is_ground { GROUND_RAYS } else { SOLID_RAYS };
+            let effort = Effort {
+                quad: world.settings.light_samples.unwrap_or(1),
+                is_exact: true,
+                surroundings,
+            };
+            let bounces = if shows == Shows::Itself { world.settings.max_bounces - 1 } else { 0 };
             let (mut owners, mut receivers) = (Vec::new(), Vec::new());
             for (owner, (sample, marched)) in
                 round.samples.iter().zip(&round.marched.rays).enumerate()
             {
-                if let Some(hit) = sample.hit.filter(|hit| hit.shows == shows && marched.w > 0.0) {
+                if let Some(hit) = sample.hit.filter(|hit| {
+                    (hit.shows, hit.is_ground) == (shows, is_ground) && marched.w > 0.0
+                }) {
                     let (seed, member) = tile.membership(&sample.pixel, sample.number);
                     receivers.push(Receiver {
                         point: hit.point,
@@ -199,10 +212,14 @@ impl<'a> Marcher<'a> {
         let world = self.gatherer.world;
         match &self.floor {
             Some(floor) if hit.is_ground => hit.albedo * floor.at(hit.point),
-            _ if world.settings.max_bounces == 1 => Vec3A::ZERO,
+            _ if world.settings.max_bounces == 1 || world.medium.density.filled == 0 => Vec3A::ZERO,
             _ => {
-                let mut sampler = Sampler::new(tile.seed_of(&sample.pixel), sample.number);
-                path::bounced_light(world, hit.vertex(), Route::ThroughSmoke, &mut sampler)
+                let traced = |path: u32| {
+                    let number = sample.number.wrapping_mul(SOLID_PATHS) + path;
+                    let mut sampler = Sampler::new(tile.seed_of(&sample.pixel), number);
+                    path::bounced_light(world, hit.vertex(), Route::ThroughSmoke, &mut sampler)
+                };
+                (0..SOLID_PATHS).map(traced).sum::<Vec3A>() / SOLID_PATHS as f32
             }
         }
     }
