@@ -1,6 +1,6 @@
 //! The path tracer: unbiased, and the ground truth for the ray marcher.
 
-use glam::{DVec4, Vec2, Vec3A, Vec4, Vec4Swizzles};
+use glam::{DVec4, Vec3A, Vec4, Vec4Swizzles};
 
 use super::camera::Ray;
 use super::film::Tile;
@@ -12,7 +12,7 @@ use super::world::World;
 use super::{Sightings, plain, tracking};
 
 /// A path that carries less than this plays Russian roulette.
-const FAINT: f32 = 0.5;
+const FAINT: f32 = 0.3;
 /// From here on, half of the paths end each time that their length doubles, and the rest count
 /// double. White smoke would otherwise keep some for ever.
 const LONG_PATH: u32 = 1024;
@@ -60,7 +60,7 @@ pub(super) fn shade(
             let mut sampler = Sampler::new(tile.seed_of(&pixel), sample);
             let u = sampler.point();
             let ray = pixel.ray_through(world, u.xy());
-            let alpha = see(world, seen, &ray, u.zw(), &mut sampler, &mut |light, radiance| {
+            let alpha = see(world, seen, &ray, u.z, &mut sampler, &mut |light, radiance| {
                 let radiance = radiance.extend(0.0).as_dvec4();
                 sums[0] += radiance;
                 if let Some(layer) = sums.get_mut(1 + light) {
@@ -77,43 +77,34 @@ fn see(
     world: &World,
     seen: &Sightings,
     ray: &Ray,
-    u: Vec2,
+    u: f32,
     sampler: &mut Sampler,
     add: &mut dyn FnMut(usize, Vec3A),
 ) -> f32 {
     let hit = world.surfaces.hit(ray, f32::INFINITY);
     let density = &world.medium.density;
-    let collision = tracking::collision(density, ray, reach(hit), u.x, &mut sampler.random);
-    match (collision, hit) {
-        (Some(distance), _) => {
-            walk(
-                world,
-                smoke_vertex(world, ray, distance),
-                1,
-                sampler,
-                &mut |light, radiance, _| {
-                    seen.note_smoke(radiance);
-                    add(light, radiance);
-                },
-            );
-        }
-        (None, Some(hit)) if hit.shows == Shows::Itself => {
-            walk(world, hit.vertex(), 1, sampler, &mut |light, radiance, _| add(light, radiance));
-        }
-        (None, None) if world.shows_sky => {
-            let lights = world.lights.iter().enumerate();
-            let skies = lights.filter(|(_, light)| matches!(light.source, Source::Sky));
-            skies.for_each(|(number, sky)| add(number, sky.color));
-        }
-        _ => {}
+    if let Some(distance) = tracking::collision(density, ray, reach(hit), u, &mut sampler.random) {
+        walk(world, smoke_vertex(world, ray, distance), 1, sampler, &mut |light, radiance, _| {
+            seen.note_smoke(radiance);
+            add(light, radiance);
+        });
+        return 1.0;
     }
-    let random = &mut sampler.random;
-    let cover = match hit {
-        Some(hit) if hit.shows == Shows::Itself => return 1.0,
-        Some(hit) if hit.shows == Shows::Shadow => plain::shadow_on(world, &hit, random),
-        _ => 0.0,
+    let Some(hit) = hit else {
+        let lights = world.lights.iter().enumerate();
+        let skies =
+            lights.filter(|(_, light)| world.shows_sky && matches!(light.source, Source::Sky));
+        skies.for_each(|(number, sky)| add(number, sky.color));
+        return 0.0;
     };
-    1.0 - (1.0 - cover) * tracking::transmittance(density, ray, reach(hit), u.y, random)
+    match hit.shows {
+        Shows::Itself => {
+            walk(world, hit.vertex(), 1, sampler, &mut |light, radiance, _| add(light, radiance));
+            1.0
+        }
+        Shows::Shadow => plain::shadow_on(world, &hit, &mut sampler.random),
+        Shows::Nothing => 0.0,
+    }
 }
 
 /// What a path has scattered from, after its first vertex.
