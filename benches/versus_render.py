@@ -18,7 +18,7 @@ PICTURES = ROOT / "docs" / "pictures"
 CYCLES_NEEDS = {"single": 128, "multiple": 56}
 CYCLES_RUNS = {"single": (4, 16), "multiple": (2, 8)}
 MITSUBA_RUNS = {"single": 4, "multiple": 8}
-MARCHER_RUNS = {"single": (1, 2, 4, 16), "multiple": (1, 2, 4, 6, 8, 12, 16)}
+MARCHER_RUNS = {"single": (1, 2, 4, 16), "multiple": (1, 2, 4, 8, 10, 12, 16)}
 PATH_RUNS = (4, 16)
 
 
