@@ -56,7 +56,8 @@ impl Scene {
         pipeline::require_memory(render::bytes_needed(&look), "the picture", "make it smaller")
             .map_err(Error::new)?;
         let stage = pipeline::stage_of(&self.0).map_err(Error::new)?;
-        let smoke = pipeline::as_cached(&frame.grids, self.0.cache().precision);
+        let smoke =
+            pipeline::as_cached(&frame.grids, self.0.cache().precision, &self.0.shown_grids());
         render::render(&smoke, &look, &stage).map(|rendered| rendered.image).map_err(Error::new)
     }
 }

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::fingerprint::describe_changes;
 use super::manifest::Manifest;
 use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, stamp};
-use crate::format::vdb::{self, Precision, Selection};
+use crate::format::vdb::{self, Precision};
 use crate::format::write_whole;
 use crate::frame::Frame;
-use crate::scene::Scene;
+use crate::scene::{Scene, ShownGrids};
 use crate::solver::Measures;
 
 /// The path of a numbered file, such as `plume.0001.exr`.
@@ -91,7 +91,11 @@ impl Cache {
     }
 
     /// A file's condition and, if it is current, the grids that the renderer needs.
-    pub fn read(&self, frame: i32) -> Result<(Condition, Option<Frame>), CacheError> {
+    pub fn read(
+        &self,
+        frame: i32,
+        shown: &ShownGrids,
+    ) -> Result<(Condition, Option<Frame>), CacheError> {
         let path = self.path(frame);
         if !path.exists() {
             return Ok((Condition::Missing, None));
@@ -101,7 +105,7 @@ impl Cache {
         if !condition.is_current() {
             return Ok((condition, None));
         }
-        let decoded = vdb::decode(&bytes, &Selection { color: true, ..Selection::default() });
+        let decoded = vdb::decode(&bytes, &shown.selection());
         let (grids, _) = decoded.map_err(|cause| CacheError::cannot("read", &path, cause))?;
         Ok((condition, Some(grids)))
     }

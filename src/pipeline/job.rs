@@ -7,8 +7,8 @@ use glam::Vec3;
 use super::Failure;
 use crate::cache::frame_file;
 use crate::format::Viewing;
-use crate::scene::look::LightKind;
 use crate::scene::{Format, Scene};
+use crate::scene::{ShownGrids, look::LightKind};
 use crate::solver::BackendKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,12 @@ impl Job {
 
     pub(super) fn shots_to_render(&self) -> &[Shot] {
         if self.work == Work::Simulate { &[] } else { &self.shots }
+    }
+
+    /// What any of the shots shows.
+    pub(super) fn shown_grids(&self) -> ShownGrids {
+        let each = self.shots_to_render().iter().map(|shot| shot.scene.shown_grids());
+        each.fold(ShownGrids::default(), ShownGrids::or)
     }
 }
 

@@ -69,7 +69,7 @@ impl<'a> Simulator<'a> {
         journal: &mut Journal,
     ) -> Result<Supply, Failure> {
         if let Some(cache) = self.cache.as_ref().filter(|_| !self.job.force) {
-            let (condition, supply) = from_cache(cache, number, needs_smoke)?;
+            let (condition, supply) = from_cache(self.job, cache, number, needs_smoke)?;
             if condition.is_current() {
                 self.report.last = supply.record;
                 return Ok(supply);
@@ -190,12 +190,13 @@ impl<'a> Simulator<'a> {
         if !is_cached && !needs_smoke {
             return Ok(supply);
         }
+        let shown = job.shown_grids();
         let wanted = FrameGrids {
-            temperature: is_cached && settings.temperature,
-            velocity: is_cached && settings.velocity,
+            temperature: is_cached && settings.temperature || shown.glow.is_some(),
+            velocity: is_cached && settings.velocity || shown.velocity,
         };
         let grids = self.running().frame(wanted).map_err(Failure::work)?;
-        supply.smoke = needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision)));
+        supply.smoke = needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision, &shown)));
         if let (Some(cache), Some(record)) = (self.cache.clone(), supply.record) {
             self.write(journal, move || {
                 let started = Instant::now();

@@ -11,6 +11,7 @@ use super::{Failure, Job, Work};
 use crate::cache::{Cache, Condition, Fingerprint, Record};
 use crate::format::vdb::{self, Precision};
 use crate::frame::Frame;
+use crate::scene::ShownGrids;
 
 /// What a source gives for one frame.
 #[derive(Default)]
@@ -70,7 +71,7 @@ impl<'a> Source<'a> {
         match self {
             Self::Solver(simulator) => simulator.fetch(number, needs_smoke, journal),
             Self::Cache(job, cache) => {
-                let (condition, supply) = from_cache(cache, number, needs_smoke)?;
+                let (condition, supply) = from_cache(job, cache, number, needs_smoke)?;
                 require_current(job, cache, number, &condition).map(|()| supply)
             }
             Self::Volume(files) => files.fetch(needs_smoke, journal),
@@ -86,22 +87,28 @@ impl<'a> Source<'a> {
 }
 
 /// The grids that the renderer needs, as they would come back from the cache.
-pub(crate) fn as_cached(grids: &Frame, precision: Precision) -> Frame {
+pub(crate) fn as_cached(grids: &Frame, precision: Precision, shown: &ShownGrids) -> Frame {
     let (density, color) = (grids.density.clone(), grids.color.clone());
-    let mut smoke = Frame { time: grids.time, density, color, temperature: None, velocity: None };
+    let temperature = shown.glow.as_ref().and_then(|_| grids.temperature.clone());
+    let velocity = shown.velocity.then(|| grids.velocity.clone()).flatten();
+    let mut smoke = Frame { time: grids.time, density, color, temperature, velocity };
     vdb::round_frame(&mut smoke, precision);
     smoke
 }
 
 /// The condition of a frame's file, and what it holds if that is current.
 pub(super) fn from_cache(
+    job: &Job,
     cache: &Cache,
     number: i32,
     needs_smoke: bool,
 ) -> Result<(Condition, Supply), Failure> {
     let started = Instant::now();
-    let (condition, smoke) =
-        if needs_smoke { cache.read(number)? } else { (cache.examine(number)?, None) };
+    let (condition, smoke) = if needs_smoke {
+        cache.read(number, &job.shown_grids())?
+    } else {
+        (cache.examine(number)?, None)
+    };
     let supply = Supply {
         smoke: smoke.map(Arc::new),
         record: Record::of(&condition),

@@ -12,7 +12,7 @@ use crate::cache::Fingerprint;
 use crate::format::vdb::{self, Selection};
 use crate::frame::Frame;
 use crate::render::{Stage, Survey};
-use crate::scene::{Scene, Volume};
+use crate::scene::{Scene, ShownGrids, Volume};
 
 /// Frames of a sequence that are read to choose its camera. Every farm task reads them again.
 const FRAMES_SURVEYED: usize = 12;
@@ -20,6 +20,7 @@ const FRAMES_SURVEYED: usize = 12;
 /// Holds the latest file, so that a still volume is read once however many frames show it.
 pub(super) struct VolumeFiles<'a> {
     volume: &'a Volume,
+    shown: ShownGrids,
     latest: Option<Opened>,
     /// Spent since the last frame was fetched.
     seconds: f64,
@@ -42,7 +43,15 @@ impl<'a> VolumeFiles<'a> {
                 path.display()
             )));
         }
-        Ok(Self { volume, latest: None, seconds: 0.0 })
+        let shown = job.shown_grids();
+        let mut glowing = job.shots_to_render().iter().filter_map(|it| it.scene.shown_grids().glow);
+        if glowing.any(|name| Some(name) != shown.glow) {
+            return Err(Failure::usage(
+                "pictures that are made together must agree on `smoke.glow.grid`; \
+                 render each on its own",
+            ));
+        }
+        Ok(Self { volume, shown, latest: None, seconds: 0.0 })
     }
 
     /// Opens a frame's file, and gives the fingerprint of its contents.
@@ -66,7 +75,7 @@ impl<'a> VolumeFiles<'a> {
         let opened = self.latest.as_mut().expect("its identity was asked for first");
         if needs_smoke && opened.smoke.is_none() {
             let (smoke, warnings) =
-                decode(self.volume, &opened.path, &std::mem::take(&mut opened.bytes))?;
+                decode(self.volume, &self.shown, &opened.path, &std::mem::take(&mut opened.bytes))?;
             journal.warn(warnings);
             opened.smoke = Some(Arc::new(smoke));
         }
@@ -90,7 +99,7 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
     for place in 0..count {
         Failure::if_interrupted()?;
         let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
-        match read(path).and_then(|bytes| decode(volume, path, &bytes)) {
+        match read(path).and_then(|bytes| decode(volume, &ShownGrids::default(), path, &bytes)) {
             Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
             Err(failure) => failures.push(failure),
         }
@@ -103,9 +112,13 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
 }
 
 /// One frame of a volume, read afresh.
-pub(crate) fn read_volume(volume: &Volume, number: i32) -> Result<Frame, Failure> {
+pub(crate) fn read_volume(
+    volume: &Volume,
+    shown: &ShownGrids,
+    number: i32,
+) -> Result<Frame, Failure> {
     let path = volume.path(number);
-    decode(volume, &path, &read(&path)?).map(|(smoke, _warnings)| smoke)
+    decode(volume, shown, &path, &read(&path)?).map(|(smoke, _warnings)| smoke)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {
@@ -118,12 +131,24 @@ fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     fs::read(path).map_err(|cause| Failure::file("read", path, cause))
 }
 
-fn decode(volume: &Volume, path: &Path, bytes: &[u8]) -> Result<(Frame, Vec<String>), Failure> {
-    let selection = Selection {
-        density: &volume.grid,
-        color: true,
-        placement: volume.placement,
-        ..Selection::default()
-    };
-    vdb::decode(bytes, &selection).map_err(|cause| Failure::file("read", path, cause))
+fn decode(
+    volume: &Volume,
+    shown: &ShownGrids,
+    path: &Path,
+    bytes: &[u8],
+) -> Result<(Frame, Vec<String>), Failure> {
+    let selection =
+        Selection { density: &volume.grid, placement: volume.placement, ..shown.selection() };
+    let (smoke, mut warnings) =
+        vdb::decode(bytes, &selection).map_err(|cause| Failure::file("read", path, cause))?;
+    if let (Some(name), None) = (&shown.glow, &smoke.temperature) {
+        warnings.push(format!(
+            "a file has no float grid `{name}`, so it does not glow; `plumetrace info` lists its \
+             grids, and `smoke.glow.grid` chooses one"
+        ));
+    }
+    if shown.velocity && smoke.velocity.is_none() {
+        warnings.push("a file has no grid `vel`, `velocity` or `v`, so it is not blurred".into());
+    }
+    Ok((smoke, warnings))
 }

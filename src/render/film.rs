@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::camera::Ray;
 use super::random::{Seed, Strata};
+use super::volume::Density;
 use super::world::World;
 use crate::grid::sparse::{BRICK_SIDE, cube};
 
@@ -20,7 +21,7 @@ pub(super) struct Tile {
     pub seed: Seed,
     /// For each pixel.
     pub samples: u32,
-    /// False only if no ray of the tile can meet smoke.
+    /// False only if no ray of the tile can meet smoke or glow.
     pub has_smoke: bool,
 }
 
@@ -91,7 +92,11 @@ pub(super) type Shader<'a> = dyn Fn(Tile, &mut [DVec4]) + Sync + 'a;
 pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 4]> {
     let size = UVec2::new(world.settings.width, world.settings.height);
     let tiles = (size + (TILE_SIDE - 1)) / TILE_SIDE;
-    let smoky = smoky_tiles(world, tiles);
+    let mut smoky = smoky_tiles(world, &world.medium.density, tiles);
+    if let Some(glow) = world.glow {
+        let glowing = smoky_tiles(world, &glow.strength, tiles);
+        smoky.iter_mut().zip(glowing).for_each(|(smoky, glowing)| *smoky |= glowing);
+    }
     let is_dark = world.backdrop() == Vec3A::ZERO;
     let row_length = size.x as usize * planes;
     let mut picture = vec![[0.0; 4]; row_length * size.y as usize];
@@ -129,8 +134,7 @@ pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 
 }
 
 /// For each tile, whether it is inside the outline of some brick.
-fn smoky_tiles(world: &World, tiles: UVec2) -> Vec<bool> {
-    let density = &world.medium.density;
+fn smoky_tiles(world: &World, density: &Density, tiles: UVec2) -> Vec<bool> {
     let mut smoky = vec![false; tiles.x as usize * tiles.y as usize];
     for slot in 0..density.tree.bricks.len() {
         let origin = density.tree.local_origin(slot);

@@ -1,8 +1,10 @@
 //! From a frame's grids and a look to a picture.
 
+mod blur;
 mod camera;
 mod depth;
 mod film;
+mod glow;
 mod lanes;
 mod light;
 mod march;
@@ -31,7 +33,7 @@ use self::volume::Census;
 use self::world::{Medium, World};
 use crate::format::{Image, Layer};
 use crate::frame::Frame;
-use crate::scene::look::{Integrator, Look};
+use crate::scene::look::{Glow, Integrator, Look};
 
 /// A picture, and what was learned in making it.
 #[derive(Clone, Debug)]
@@ -73,8 +75,9 @@ pub(crate) fn complete(look: &Look, stage: &Stage) -> Look {
 
 /// The memory that a picture takes while it is rendered, apart from the smoke and its light.
 pub(crate) fn bytes_needed(look: &Look) -> u64 {
-    let layers = if look.layers.lights { look.lights.len().max(2) as u64 } else { 0 };
-    let floats = 4 + 5 * u64::from(look.layers.depth) + 11 * layers;
+    let glow = u64::from(look.smoke.glow.is_some());
+    let layers = if look.layers.lights { look.lights.len().max(2) as u64 + glow } else { 0 };
+    let floats = 4 + 4 * glow + 5 * u64::from(look.layers.depth) + 11 * layers;
     (u64::from(look.settings.width) * u64::from(look.settings.height)).saturating_mul(4 * floats)
 }
 
@@ -91,13 +94,18 @@ pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Render
         exposure.warnings.push(warning.to_owned());
     }
 
-    let layers = if look.layers.lights { world.lights.len() } else { 0 };
-    let mut planes = exposure.planes(&world, layers).into_iter();
+    exposure.warnings.extend(medium.warning.clone());
+
+    let lights = stage.lights(look).into_iter().map(|light| light.name);
+    let names: Vec<_> = lights.chain(look.smoke.glow.map(|_| Glow::LAYER.to_owned())).collect();
+    let mut planes = exposure.planes(&world, if look.layers.lights { names.len() } else { 0 });
+    exposure.add_seen_glow(&world, &mut planes);
+    let mut planes = planes.into_iter();
     let pixels = planes.next().expect("the first plane is the picture");
     let mut image = Image::new(look.settings.width as usize, look.settings.height as usize, pixels);
-    for (light, plane) in stage.lights(look).into_iter().zip(planes) {
+    for (name, plane) in names.into_iter().zip(planes) {
         let pixels = plane.iter().map(|&[red, green, blue, _]| [red, green, blue]).collect();
-        image.layers.push(Layer { name: light.name, pixels });
+        image.layers.push(Layer { name, pixels });
     }
     if look.layers.depth {
         image.depth = Some(exposure.timed(|_| depth::measure(&world, &image.pixels)));
@@ -160,6 +168,20 @@ impl Exposure {
                 });
                 let plane = |first| all[first..].iter().step_by(planes).copied().collect();
                 if layers == 0 { vec![all] } else { (0..planes).map(plane).collect() }
+            }
+        }
+    }
+
+    /// To the picture, and to the last layer if there are any.
+    fn add_seen_glow(&mut self, world: &World, planes: &mut [Plane]) {
+        let is_lit = world.settings.integrator != Integrator::Density;
+        let Some(glow) = world.glow.filter(|_| is_lit) else { return };
+        let gains = self
+            .expose(world, 1, &|seen, tile, sums| glow::seen::shade(world, glow, seen, tile, sums));
+        let (picture, layers) = planes.split_at_mut(1);
+        for plane in picture.iter_mut().chain(layers.last_mut()) {
+            for (pixel, &gain) in plane.iter_mut().zip(&gains) {
+                *pixel = (Vec4::from(*pixel) + Vec4::from(gain)).min(Vec4::MAX).into();
             }
         }
     }

@@ -4,6 +4,7 @@ use glam::{DVec4, Vec3A, Vec4, Vec4Swizzles};
 
 use super::camera::Ray;
 use super::film::Tile;
+use super::glow::{Gleam, Glow};
 use super::light::{Incident, Source};
 use super::phase::{Lobe, Vertex};
 use super::random::{Random, Seed};
@@ -138,6 +139,9 @@ fn walk(
         throughput *= vertex.albedo;
         let mut add = |light, radiance: Vec3A| add(light, throughput * radiance, route);
         sample_lights(world, &vertex, sampler, &mut add);
+        if let Some(glow) = world.glow {
+            add(world.lights.len(), sample_glow(world, glow, &vertex, sampler));
+        }
 
         let u = sampler.point();
         let ray = Ray { origin: vertex.point, direction: vertex.lobe.sample(u.xy()) };
@@ -232,6 +236,18 @@ fn sample_lights(
         let light = &world.lights[number];
         add(number, light.color * (through * total / light.brightness));
     }
+}
+
+/// The glow's light that a white vertex passes on. Scattered rays do not count it again.
+#[inline(never)]
+fn sample_glow(world: &World, glow: &Glow, vertex: &Vertex, sampler: &mut Sampler) -> Vec3A {
+    let gleams = glow.gleams(vertex.point, vertex.lobe, sampler.point());
+    let (density, random) = (&world.medium.density, &mut sampler.random);
+    let open = gleams.filter(|gleam| world.surfaces.hit(&gleam.ray, gleam.distance).is_none());
+    open.map(|Gleam { ray, distance, radiance }| {
+        radiance * tracking::transmittance(density, &ray, distance, random.uniform(), random)
+    })
+    .sum()
 }
 
 /// Adds the lights that a ray from a vertex passes in its first `length` metres.

@@ -3,7 +3,9 @@
 use glam::Vec3A;
 
 use super::RenderError;
+use super::blur::Shutter;
 use super::camera::Pinhole;
+use super::glow::Glow;
 use super::light::{Light, Source};
 use super::phase::{HenyeyGreenstein, Lobe};
 use super::random::Seed;
@@ -19,14 +21,33 @@ pub(super) struct Medium {
     pub albedo: Vec3A,
     pub tint: Option<Tint>,
     pub phase: HenyeyGreenstein,
+    pub glow: Option<Glow>,
+    pub warning: Option<String>,
 }
 
 impl Medium {
     pub fn new(frame: &Frame, look: &Look, stage: &Stage) -> Result<Self, RenderError> {
-        let density = Density::new(&frame.density, stage.extinction(look), &look.smoke)?;
-        let tint = frame.color.as_ref().map(|colors| Tint::new(colors, &density));
+        let shutter = Shutter::new(frame, look);
+        let (blurred, blurred_colors) = match (&shutter, &frame.color) {
+            (None, _) => (None, None),
+            (Some(shutter), None) => (Some(shutter.smear(&frame.density)?), None),
+            (Some(shutter), Some(colors)) => {
+                Some(shutter.smear_colored(&frame.density, colors)?).unzip()
+            }
+        };
+        let amounts = blurred.as_ref().unwrap_or(&frame.density);
+        let density = Density::new(amounts, stage.extinction(look), &look.smoke)?;
+        let colors = blurred_colors.as_ref().or(frame.color.as_ref());
+        let tint = colors.map(|colors| Tint::new(colors, &density));
+        let glow = match (&frame.temperature, &look.smoke.glow) {
+            (Some(heat), Some(keys)) if keys.intensity > 0.0 => {
+                Glow::new(heat, keys, &look.smoke, shutter.as_ref())?
+            }
+            _ => None,
+        };
+        let warning = shutter.and_then(Shutter::warning);
         let phase = HenyeyGreenstein { g: look.smoke.anisotropy };
-        Ok(Self { density, albedo: look.smoke.albedo.into(), tint, phase })
+        Ok(Self { density, albedo: look.smoke.albedo.into(), tint, phase, glow, warning })
     }
 
     #[inline]
@@ -46,6 +67,8 @@ impl Medium {
 pub(super) struct World<'a> {
     pub medium: &'a Medium,
     pub lights: Vec<Light>,
+    /// The medium's, unless it is switched off. It is numbered after the lights.
+    pub glow: Option<&'a Glow>,
     pub surfaces: Surfaces<'a>,
     pub camera: Pinhole,
     pub settings: RenderSettings,
@@ -59,6 +82,7 @@ impl<'a> World<'a> {
         Self {
             medium,
             lights: stage.lights(look).iter().map(Light::new).collect(),
+            glow: medium.glow.as_ref(),
             surfaces: Surfaces::new(look),
             camera: Pinhole::new(&stage.camera(look), settings.width, settings.height),
             settings,
@@ -70,6 +94,7 @@ impl<'a> World<'a> {
     /// With every other light switched off.
     pub fn lit_only_by(&self, kept: usize) -> Self {
         let mut world = self.clone();
+        world.glow = self.glow.filter(|_| kept == self.lights.len());
         for (number, light) in world.lights.iter_mut().enumerate() {
             light.color *= f32::from(number == kept);
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::fingerprint::Inputs;
-use super::look::Look;
+use super::look::{Glow, Look};
 use super::physics::{Domain, Initial, Physics, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
@@ -66,6 +66,7 @@ impl Loaded {
             inputs,
             warnings: Vec::new(),
         };
+        super::shown::review(&loaded)?;
         review(&loaded, &root, &context)?;
         loaded.warnings = context.warnings.take();
         loaded.warnings.dedup();
@@ -94,18 +95,29 @@ impl Loaded {
         let Self { keys, animation, .. } = self;
         let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
         let settings = keys.render.resolve();
-        let camera =
-            keys.camera.as_ref().map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
+        let shutter = keys.camera.as_ref().and_then(|(keys, _)| keys.shutter.as_ref());
+        let shutter = shutter.map_or(Ok(0.0), |key| key.number(moment))?;
+        let velocity_scale = keys.volume.as_ref().map_or(1.0, |(keys, _)| keys.velocity_scale);
+        let lights = keys.light.at(moment, domain)?;
+        if let Some((_, origin)) = &keys.smoke.glow
+            && keys.output.layers().lights
+            && lights.iter().any(|light| light.name == Glow::LAYER)
+        {
+            return Err(origin.problem("has the layer `glow`, so no light may have that name"));
+        }
+        let placed = keys.camera.as_ref().filter(|(keys, _)| keys.is_placed());
+        let camera = placed.map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
         let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
         Ok(Look {
             camera: camera.transpose()?,
-            lights: keys.light.at(moment, domain)?,
+            lights,
             ground: keys.ground.as_ref().map(|keys| keys.at(moment)).transpose()?,
-            smoke: keys.smoke.at(moment, domain)?,
+            smoke: keys.smoke.at(moment, domain, velocity_scale as f32)?,
             solids: solids.filter_map(Result::transpose).collect::<Result<_, _>>()?,
             settings,
             layers: keys.output.layers(),
             transparent: keys.output.transparent,
+            shutter: shutter * animation.frame_seconds() as f32,
         })
     }
 }

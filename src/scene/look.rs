@@ -22,6 +22,8 @@ pub(crate) struct Look {
     pub layers: Layers,
     /// The sky lights the scene but is not seen.
     pub transparent: bool,
+    /// Seconds of solver time that the shutter is open, centred on the frame.
+    pub shutter: f32,
 }
 
 /// A pinhole camera.
@@ -88,6 +90,25 @@ pub(crate) struct Smoke {
     pub interpolation: Interpolation,
     /// Absent for a volume that has no domain.
     pub edge_fade: Option<EdgeFade>,
+    pub glow: Option<Glow>,
+    /// Takes the frame's velocity to m/s.
+    pub velocity_scale: f32,
+}
+
+/// How a frame's temperature turns into light.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Glow {
+    /// The values at which the glow begins and is full: rising, and not negative.
+    pub range: [f32; 2],
+    /// The black body's temperature at those two.
+    pub kelvin: [f32; 2],
+    /// Luminance per metre, where the glow is full.
+    pub intensity: f32,
+}
+
+impl Glow {
+    /// The name of its layer, among the lights'.
+    pub const LAYER: &str = "glow";
 }
 
 /// Thins the picture's smoke toward a domain's open sides, to hide where it is cut off.

@@ -10,6 +10,7 @@ mod mappable;
 pub(crate) mod physics;
 mod reader;
 mod review;
+mod shown;
 mod tables;
 
 use std::fmt;
@@ -21,6 +22,7 @@ use load::Loaded;
 use look::Look;
 use physics::{Domain, Initial, Physics, SolverSettings};
 use reader::{Problem, Rule, Sources, Sub};
+pub(crate) use shown::ShownGrids;
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
 pub(crate) use tables::volume::Volume;
@@ -140,6 +142,10 @@ impl Scene {
 
     pub(crate) fn look(&self, frame: i32) -> Result<Look, SceneError> {
         self.loaded.look(frame).map_err(|problem| self.explain(&problem))
+    }
+
+    pub(crate) fn shown_grids(&self) -> ShownGrids {
+        ShownGrids::of(&self.loaded)
     }
 
     /// All that decides the simulated frames.

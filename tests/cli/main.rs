@@ -8,6 +8,7 @@ mod eval;
 mod extremes;
 mod farm;
 mod faults;
+mod glow;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod library;

@@ -26,6 +26,8 @@ pub(crate) struct Selection<'a> {
     /// The name of the grid to take as density.
     pub density: &'a str,
     pub temperature: bool,
+    /// The grid to take as temperature, in place of the usual ones.
+    pub temperature_name: Option<&'a str>,
     pub velocity: bool,
     pub color: bool,
     /// From the file's world to ours.
@@ -35,7 +37,14 @@ pub(crate) struct Selection<'a> {
 impl Default for Selection<'_> {
     fn default() -> Self {
         let placement = DAffine3::IDENTITY;
-        Self { density: DENSITY, temperature: false, velocity: false, color: false, placement }
+        Self {
+            density: DENSITY,
+            temperature: false,
+            temperature_name: None,
+            velocity: false,
+            color: false,
+            placement,
+        }
     }
 }
 
@@ -48,10 +57,12 @@ pub(crate) fn decode(
     let mut reader =
         Reader { grids: &archive.grids, placement: selection.placement, warnings: Vec::new() };
     let time = Cursor::new(archive.metadata.get(TIME_KEY).unwrap_or_default()).f64();
+    let named = selection.temperature_name.as_slice();
+    let temperature_names = if named.is_empty() { &TEMPERATURE_NAMES } else { named };
     let frame = Frame {
         time: time.unwrap_or_default(),
         density: reader.density(selection.density)?,
-        temperature: reader.summed(selection.temperature, &TEMPERATURE_NAMES, Reader::scalars)?,
+        temperature: reader.summed(selection.temperature, temperature_names, Reader::scalars)?,
         velocity: reader.summed(selection.velocity, &VELOCITY_NAMES, Reader::velocities)?,
         color: reader.summed(selection.color, &COLOR_NAMES, Reader::active_values)?,
     };

@@ -10,6 +10,7 @@ use glam::{Vec2, Vec3A, Vec4, Vec4Swizzles};
 use super::gather::{Effort, Gatherer, Kind, Receiver};
 use crate::grid::sparse::BRICK_SIDE;
 use crate::render::camera::Ray;
+use crate::render::glow::Glow;
 use crate::render::light::{Light, Quad, Source};
 use crate::render::phase::turn;
 use crate::render::random::{Seed, Strata};
@@ -36,6 +37,7 @@ pub(super) enum Origin<'a> {
     Light(&'a Light),
     /// The sky, and every surface that some light reaches.
     Surroundings,
+    Glow(&'a Glow),
 }
 
 pub(super) struct Emitter<'a> {
@@ -62,13 +64,19 @@ impl Emitter<'_> {
             let seen = probes.filter_map(|u| light.sample(self.point(u), u.zw()));
             light.brightness * seen.map(|incident| incident.weight).sum::<f32>() / PROBES as f32
         };
+        let of_glow = |glow: &Glow| {
+            let probes = (0..PROBES).map(|probe| glow.fluence(self.point(strata.point(probe))));
+            probes.sum::<f32>() / PROBES as f32
+        };
         match origin {
             Origin::Light(light) => of_light(light),
+            Origin::Glow(glow) => of_glow(glow),
             Origin::Surroundings => {
                 let sky: f32 = world.skies().map(|sky| 4.0 * PI * sky.brightness).sum();
                 let reflects = !world.surfaces.is_empty() && world.settings.max_bounces > 2;
                 sky + if reflects {
-                    0.5 * world.lights.iter().map(of_light).sum::<f32>()
+                    let glow = world.medium.glow.iter().map(of_glow);
+                    0.5 * world.lights.iter().map(of_light).chain(glow).sum::<f32>()
                 } else {
                     0.0
                 }
@@ -98,6 +106,10 @@ impl Emitter<'_> {
             let direction = match origin {
                 Origin::Light(Light { source: Source::Quad(quad), color, .. }) => {
                     launches.extend(self.leave_quad(quad, *color, point, u, seed));
+                    continue;
+                }
+                Origin::Glow(glow) => {
+                    launches.push(self.leave_glow(glow, place, u, seed));
                     continue;
                 }
                 Origin::Light(Light { source: Source::Sun { toward }, .. }) => -*toward,
@@ -144,6 +156,13 @@ impl Emitter<'_> {
         let local = self.target.tree.local_origin(slot).as_vec3a()
             + Vec3A::from(u.yzw()) * BRICK_SIDE as f32;
         self.target.local_to_world.transform_point3a(local)
+    }
+
+    fn leave_glow(&self, glow: &Glow, place: Vec4, u: Vec2, seed: Seed) -> Launch {
+        let (origin, watts) = glow.photon(place);
+        let ray = Ray { origin, direction: turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y) };
+        let room = reach(self.world().surfaces.hit(&ray, f32::INFINITY));
+        Launch { ray, room, power: watts / self.volume() as f32, bounces: 0, seed }
     }
 
     fn leave_quad(

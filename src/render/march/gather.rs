@@ -101,6 +101,11 @@ impl Gatherer<'_> {
                 });
             }
         }
+        if let Some(glow) = world.glow {
+            // The glow lies all around the smoke in it, so its light there is the noisiest.
+            let points = effort.surroundings * if kind == Kind::Smoke { 2 } else { 1 };
+            self.add_glow(glow, (kind, receivers), points, self.pace_for(kind, WIDE), &mut sums);
+        }
         let surfaces = if world.surfaces.is_empty() { 0 } else { surfaces.min(MOST_SURFACES) };
         if surfaces > 0 || world.sky() != Vec3A::ZERO {
             for_volleys(&sites, surroundings, |volley| {

@@ -4,6 +4,7 @@ mod cache;
 mod emission;
 mod floor;
 mod gather;
+mod gleams;
 mod lattice;
 mod multiple;
 mod near;

@@ -181,7 +181,9 @@ impl Averaging {
     /// Dim lights get more than their share of the lines, since each may be alone on one side.
     fn batches<'a>(&self, world: &'a World, emitter: &Emitter, size: u32) -> Vec<Batch<'a>> {
         let lights = world.lights.iter().filter(|light| !matches!(light.source, Source::Sky));
-        let origins: Vec<_> = lights.map(Origin::Light).chain([Origin::Surroundings]).collect();
+        let glow = world.medium.glow.iter().map(Origin::Glow);
+        let origins: Vec<_> =
+            lights.map(Origin::Light).chain([Origin::Surroundings]).chain(glow).collect();
         let claims: Vec<_> =
             origins.iter().map(|&origin| f64::from(emitter.fluence(origin)).powf(0.75)).collect();
         let lines_per_claim = self.lines / claims.iter().sum::<f64>();
@@ -189,6 +191,7 @@ impl Averaging {
         for (number, (origin, claim)) in (0..).zip(origins.into_iter().zip(claims)) {
             let is_on = match origin {
                 Origin::Light(light) => light.is_on(),
+                Origin::Glow(_) => world.glow.is_some(),
                 Origin::Surroundings => world.sky() != Vec3A::ZERO || !world.surfaces.is_empty(),
             };
             let total =

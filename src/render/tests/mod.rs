@@ -2,7 +2,9 @@
 
 mod agreement;
 mod answers;
+mod blur;
 mod features;
+mod glow;
 mod volumes;
 
 use glam::{DAffine3, DVec3, IVec3, Vec3, Vec4, Vec4Swizzles};
@@ -115,6 +117,8 @@ impl Shot {
             anisotropy: 0.4,
             interpolation: Interpolation::Linear,
             edge_fade: None,
+            glow: None,
+            velocity_scale: 1.0,
         };
         let look = Look {
             camera: None,
@@ -125,6 +129,7 @@ impl Shot {
             settings,
             layers: Layers::default(),
             transparent: false,
+            shutter: 0.0,
         };
         let frame = Frame {
             time: 0.0,

@@ -39,7 +39,7 @@ impl Census {
 }
 
 #[inline]
-fn cleaned(value: f32) -> f32 {
+pub(crate) fn cleaned(value: f32) -> f32 {
     if value > 0.0 && value < f32::INFINITY { value } else { 0.0 }
 }
 

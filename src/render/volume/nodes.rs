@@ -20,7 +20,7 @@ pub(crate) fn node_offset(node: IVec3) -> usize {
 }
 
 /// Trilinear, in the cell whose lowest node is the `first`.
-pub(super) fn read(nodes: &[Node], first: usize, fraction: Vec3A) -> Vec4 {
+pub(crate) fn read(nodes: &[Node], first: usize, fraction: Vec3A) -> Vec4 {
     let node = |offset: usize| Vec4::from(nodes[first + offset]);
     let row = |offset: usize| node(offset).lerp(node(offset + 1), fraction.x);
     let plane = |offset: usize| row(offset).lerp(row(offset + 9), fraction.y);

@@ -1,6 +1,6 @@
 //! `[camera]`: aimed by keys, or tracked in a file.
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 use serde_json::{Value as Json, json};
 
 use crate::format::chan::{self, RotationOrder, Track};
@@ -78,6 +78,8 @@ table! {
         file: Option<(Track, Origin)> = ChanFile.located().optional(),
         /// The order in which the file's angles turn the camera.
         rotation_order: RotationOrder = ROTATION_ORDERS.or(r#""ZXY""#),
+        /// The share of a frame that the shutter is open, which blurs what moves. By default 0.
+        shutter: Option<Mappable> = Mapped::number(Range::SHARE).optional(),
     }
 }
 
@@ -96,6 +98,17 @@ impl Rule for ChanFile {
 }
 
 impl CameraKeys {
+    /// A table that holds only the shutter leaves the smoke framed.
+    pub fn is_placed(&self) -> bool {
+        let placing = [&self.position, &self.aim.look_at, &self.fov, &self.focal_length];
+        self.shutter.is_none() || self.file.is_some() || placing.iter().any(|key| key.is_some())
+    }
+
+    /// Whether the shutter may be open in some frame.
+    pub fn blurs(&self) -> bool {
+        self.shutter.as_ref().is_some_and(|key| key.constant() != Some(DVec3::ZERO))
+    }
+
     /// `origin` is that of the table.
     pub fn at(
         &self,

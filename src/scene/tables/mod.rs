@@ -9,6 +9,7 @@ pub(super) mod collider;
 pub(super) mod domain;
 pub(super) mod emitter;
 pub(super) mod force;
+pub(super) mod glow;
 pub(super) mod light;
 pub(super) mod output;
 pub(super) mod render;

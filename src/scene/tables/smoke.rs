@@ -1,11 +1,12 @@
 //! `[smoke]`: how the smoke takes light.
 
 use super::INTERPOLATION;
+use super::glow::GlowKeys;
 use crate::grid::Interpolation;
 use crate::scene::look::{EdgeFade, Smoke};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::Domain;
-use crate::scene::reader::{Auto, Problem, Range, Rule, table};
+use crate::scene::reader::{Auto, Origin, Problem, Range, Rule, Sub, table};
 
 table! {
     struct SmokeKeys {
@@ -19,11 +20,18 @@ table! {
         interpolation: Interpolation = INTERPOLATION.or(r#""linear""#),
         /// The share of the domain over which the picture fades smoke at open sides.
         edge_fade: Mappable = Mapped::number(Range::SHARE).or("0.08"),
+        /// Makes hot air give off light.
+        glow: Option<(GlowKeys, Origin)> = Sub::TABLE.located().optional(),
     }
 }
 
 impl SmokeKeys {
-    pub fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<Smoke, Problem> {
+    pub fn at(
+        &self,
+        moment: Moment,
+        domain: Option<&Domain>,
+        velocity_scale: f32,
+    ) -> Result<Smoke, Problem> {
         let share = self.edge_fade.number(moment)?;
         let fade = |domain: &Domain| EdgeFade {
             min: domain.min,
@@ -37,6 +45,8 @@ impl SmokeKeys {
             anisotropy: self.anisotropy.number(moment)?,
             interpolation: self.interpolation,
             edge_fade: domain.map(fade),
+            glow: self.glow.as_ref().map(|(keys, _)| keys.at(moment)).transpose()?,
+            velocity_scale,
         })
     }
 }

@@ -9,7 +9,7 @@ use super::animation::LARGEST_FRAME_NUMBER;
 use super::shape::SMALLEST_SCALE;
 use crate::format::FramePattern;
 use crate::scene::reader::{
-    Choice, Entry, Origin, Problem, Range, Rule, Text, Triple, Whole, table,
+    Choice, Entry, Number, Origin, Problem, Range, Rule, Text, Triple, Whole, table,
 };
 
 const VECTOR: Triple = Triple { range: Range::ANY, or_one: false };
@@ -32,6 +32,8 @@ table! {
         scale: (DVec3, Origin) = Triple { range: Range(-1e6, 1e6), or_one: true }.or("1").located(),
         /// Added to the files' numbers.
         frame_offset: i32 = Whole(-LARGEST_FRAME_NUMBER, LARGEST_FRAME_NUMBER).or("0"),
+        /// Takes the files' velocity to m/s, for motion blur.
+        velocity_scale: f64 = Number(Range::ANY).or("1"),
     }
 }
 

@@ -23,7 +23,7 @@ error: unknown key `anisotrophy` in [smoke]
   | ^^^^^^^^^^^
   |
   = help: did you mean `anisotropy`?
-  = note: [smoke] takes `extinction`, `albedo`, `anisotropy`, `interpolation` and `edge_fade`"
+  = note: [smoke] takes `extinction`, `albedo`, `anisotropy`, `interpolation`, `edge_fade` and `glow`"
     );
 }
 
@@ -71,7 +71,7 @@ fn each_mistake_in_a_file_is_underlined_and_explained() {
         ("[solver]\nsteps_per_frame = 'Auto'", "'Auto'", "did you mean `auto`?"),
         ("[solver]\npressure_tolerance = 1e-7", "1e-7", "from 1e-5 to 1"),
         ("[smoke]\nalbedo = 1.1", "1.1", "from 0 to 1"),
-        ("[smoke]\nglow = {}", "glow", "unknown key"),
+        ("[smoke]\nshine = {}", "shine", "unknown key"),
         ("[[light.quad]]\nposition = [0, 2, 0]\nsize = [1, 0]", "0", "above zero"),
         ("[[light.sun]]\ndirection = [0, 0, 0]", "[0, 0, 0]", "must have a direction"),
         ("[light.sky]\nradiance = [1, -2, 1]", "-2", "from 0 to"),

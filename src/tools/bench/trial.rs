@@ -38,9 +38,10 @@ impl Trial {
     /// Simulates up to the last of the job's frames, and renders each of them.
     pub(super) fn run(job: &Job, stage: &Stage) -> Result<Self, Failure> {
         let (scene, mut trial) = (&job.scene, Self::default());
+        let shown = scene.shown_grids();
         if let Some(volume) = scene.volume() {
             for &number in &job.frames {
-                trial.render(job, stage, number, &mut || read_volume(volume, number))?;
+                trial.render(job, stage, number, &mut || read_volume(volume, &shown, number))?;
             }
             return Ok(trial);
         }
@@ -54,8 +55,11 @@ impl Trial {
             }
             trial.simulate.whole += started.elapsed().as_secs_f64();
             trial.render(job, stage, number, &mut || {
-                let grids = simulation.frame(FrameGrids { temperature: false, velocity: false });
-                Ok(as_cached(&grids.map_err(Failure::work)?, scene.cache().precision))
+                let grids = simulation.frame(FrameGrids {
+                    temperature: shown.glow.is_some(),
+                    velocity: shown.velocity,
+                });
+                Ok(as_cached(&grids.map_err(Failure::work)?, scene.cache().precision, &shown))
             })?;
         }
         let counts = simulation.statistics();

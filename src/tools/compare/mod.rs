@@ -119,7 +119,7 @@ impl Comparison {
             // Only its file can tell whether a volume's grid exists.
             job.scene
                 .volume()
-                .map(|volume| pipeline::read_volume(volume, frames[0]))
+                .map(|volume| pipeline::read_volume(volume, &job.scene.shown_grids(), frames[0]))
                 .transpose()?;
         }
         let comparison = Self { vary, out, stem, frames, force, variants, jobs };

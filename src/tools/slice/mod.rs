@@ -88,7 +88,9 @@ pub(crate) fn slice(
     require_memory(bytes, "the domain", "lower `domain.resolution`")?;
 
     let mut simulated = match cuts.subject.details().2 {
-        Some(quantity) => Some((Simulation::new(scene, job.backend).map_err(Failure::work)?, quantity)),
+        Some(quantity) => {
+            Some((Simulation::new(scene, job.backend).map_err(Failure::work)?, quantity))
+        }
         None => None,
     };
     let mut written = Vec::new();

@@ -1,0 +1,233 @@
+//! Motion blur: each voxel is spread evenly along the line that it travels while the shutter is open.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::{AddAssign, Mul};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use glam::{DAffine3, IVec3, Vec3, Vec3A, Vec4};
+use rayon::prelude::*;
+
+use super::RenderError;
+use super::volume::cleaned;
+use crate::frame::Frame;
+use crate::grid::sparse::{
+    BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cube, cuboid,
+};
+use crate::scene::look::Look;
+
+/// In voxels along any axis. It bounds the time and memory that a wrong unit of speed can take.
+const LONGEST_STREAK: f32 = 64.0;
+/// Tiles are spelled out voxel by voxel, up to this many: a cube of 256 a side.
+const MOST_TILE_VOXELS: u64 = 1 << 24;
+/// Bricks whose patches are held at a time.
+const BRICKS_AT_ONCE: usize = 128;
+
+/// How far the air moves during one exposure.
+pub(super) struct Shutter<'a> {
+    velocity: &'a SparseGrid<Vec3>,
+    /// From the grid's values to metres.
+    scale: f32,
+    has_cut_streaks: AtomicBool,
+}
+
+/// What can be spread: an amount, or colour × amount and the amount.
+trait Load: Copy + Default + PartialEq + Send + Sync + AddAssign + Mul<f32, Output = Self> {}
+impl Load for f32 {}
+impl Load for Vec4 {}
+
+/// What became of one brick: its own voxels and a margin on each side, x fastest.
+struct Patch<T> {
+    index: IVec3,
+    margin: IVec3,
+    values: Vec<T>,
+}
+
+impl<'a> Shutter<'a> {
+    /// `None` if nothing is blurred.
+    pub fn new(frame: &'a Frame, look: &Look) -> Option<Self> {
+        let scale = look.shutter * look.smoke.velocity_scale;
+        let velocity = frame.velocity.as_ref().filter(|_| scale != 0.0)?;
+        Some(Self { velocity, scale, has_cut_streaks: AtomicBool::new(false) })
+    }
+
+    pub fn warning(self) -> Option<String> {
+        self.has_cut_streaks.into_inner().then(|| {
+            format!(
+                "some smoke moves over {LONGEST_STREAK} voxels while the shutter is open, and is \
+                 blurred by only that much; check `camera.shutter` and `volume.velocity_scale`"
+            )
+        })
+    }
+
+    /// The mean of a grid over the exposure. Its sum is kept.
+    pub fn smear(&self, amounts: &SparseGrid<f32>) -> Result<SparseGrid<f32>, RenderError> {
+        let bricks = self.spread(amounts, &|brick| brick.values.map(cleaned))?;
+        Ok(SparseGrid::new(amounts.index_to_world(), bricks, Vec::new()))
+    }
+
+    /// The same, with colours that mix by amount.
+    pub fn smear_colored(
+        &self,
+        amounts: &SparseGrid<f32>,
+        colors: &SparseGrid<Vec3>,
+    ) -> Result<(SparseGrid<f32>, SparseGrid<Vec3>), RenderError> {
+        let to_world = amounts.index_to_world();
+        let loads = |brick: &Brick<f32>| {
+            let colors = nearest(colors, to_world, brick.origin);
+            std::array::from_fn(|offset| {
+                let color = colors[offset].map(|part| cleaned(part).min(1.0));
+                color.extend(1.0) * cleaned(brick.values[offset])
+            })
+        };
+        let split = |Brick { origin, values }: Brick<Vec4>| {
+            let colors = values.map(|load| load.truncate() / load.w.max(f32::MIN_POSITIVE));
+            (
+                Brick { origin, values: Box::new(values.map(|load| load.w)) },
+                Brick { origin, values: Box::new(colors) },
+            )
+        };
+        let (amounts, colors) = self.spread(amounts, &loads)?.into_par_iter().map(split).unzip();
+        Ok((
+            SparseGrid::new(to_world, amounts, Vec::new()),
+            SparseGrid::new(to_world, colors, Vec::new()),
+        ))
+    }
+
+    /// Patches are made apart and then added in order, so threads cannot change the rounding.
+    fn spread<T: Load>(
+        &self,
+        amounts: &SparseGrid<f32>,
+        loads: &(dyn Fn(&Brick<f32>) -> [T; BRICK_VOXELS] + Sync),
+    ) -> Result<Vec<Brick<T>>, RenderError> {
+        let bricks = all_bricks(amounts, &|value| cleaned(value) > 0.0)?;
+        let mut sums = HashMap::new();
+        for bricks in bricks.chunks(BRICKS_AT_ONCE).take_while(|_| !crate::stop::requested()) {
+            let patches = bricks.par_iter().map(|brick| {
+                let streaks = self.streaks(amounts.index_to_world(), brick);
+                Patch::new(brick.origin >> 3, &loads(brick), &streaks)
+            });
+            patches.collect::<Vec<_>>().iter().for_each(|patch| patch.add_to(&mut sums));
+        }
+        let brick = |(index, values): (IVec3, _)| Brick { origin: index << 3, values };
+        Ok(sums.into_iter().map(brick).collect())
+    }
+
+    /// How far each of a brick's voxels goes, in voxels.
+    fn streaks(&self, to_world: DAffine3, brick: &Brick<f32>) -> [Vec3A; BRICK_VOXELS] {
+        let to_voxels = to_world.inverse().as_affine3a().matrix3 * self.scale;
+        let velocities = nearest(self.velocity, to_world, brick.origin);
+        std::array::from_fn(|offset| {
+            let streak = to_voxels * Vec3A::from(velocities[offset]);
+            if cleaned(brick.values[offset]) == 0.0 || !streak.is_finite() {
+                return Vec3A::ZERO;
+            }
+            let length = streak.abs().max_element();
+            if length <= LONGEST_STREAK {
+                return streak;
+            }
+            self.has_cut_streaks.store(true, Ordering::Relaxed);
+            streak / length * LONGEST_STREAK
+        })
+    }
+}
+
+impl<T: Load> Patch<T> {
+    /// Drops each load in equal parts, at most a voxel apart, with trilinear weights.
+    fn new(index: IVec3, loads: &[T; BRICK_VOXELS], streaks: &[Vec3A; BRICK_VOXELS]) -> Self {
+        let longest = streaks.iter().fold(Vec3A::ZERO, |longest, it| longest.max(it.abs()));
+        // The extra hundredth covers rounding.
+        let margin = (0.5 * longest + 1.01).as_ivec3();
+        let size = BRICK_SIDE + 2 * margin;
+        let (row, plane) = (size.x as usize, (size.x * size.y) as usize);
+        let mut values = vec![T::default(); plane * size.z as usize];
+        for ((voxel, &load), &streak) in cube(BRICK_SIDE).zip(loads).zip(streaks) {
+            if load == T::default() {
+                continue;
+            }
+            let parts = (streak.abs().max_element() as u32 + 1).max(2);
+            let share = (parts as f32).recip();
+            let (part, step) = (load * share, streak * share);
+            let first = (voxel + margin).as_vec3a() + 0.5 * (step - streak);
+            for number in 0..parts {
+                let place = first + step * number as f32;
+                let cell = place.as_ivec3();
+                let high = place - cell.as_vec3a();
+                let low = 1.0 - high;
+                let corner = cell.z as usize * plane + cell.y as usize * row + cell.x as usize;
+                let (left, right) = (part * low.x, part * high.x);
+                for (offset, weight) in [
+                    (0, low.y * low.z),
+                    (row, high.y * low.z),
+                    (plane, low.y * high.z),
+                    (plane + row, high.y * high.z),
+                ] {
+                    let pair = &mut values[corner + offset..][..2];
+                    pair[0] += left * weight;
+                    pair[1] += right * weight;
+                }
+            }
+        }
+        Self { index, margin, values }
+    }
+
+    fn add_to(&self, bricks: &mut HashMap<IVec3, Box<[T; BRICK_VOXELS]>>) {
+        let size = BRICK_SIDE + 2 * self.margin;
+        let rings = (self.margin + BRICK_SIDE - 1) / BRICK_SIDE;
+        for step in cuboid(2 * rings + 1).map(|step| step - rings) {
+            let origin = step * BRICK_SIDE + self.margin;
+            let (low, high) = (origin.max(IVec3::ZERO), (origin + BRICK_SIDE).min(size));
+            let mut rows = cuboid((high - low).with_x(1)).map(|row| {
+                let first = low + row;
+                let start = ((first.z * size.y + first.y) * size.x + first.x) as usize;
+                (first - origin, &self.values[start..][..(high.x - low.x) as usize])
+            });
+            let is_filled = |(_, row): &(_, &[T])| row.iter().any(|&value| value != T::default());
+            let Some(first_filled) = rows.find(is_filled) else { continue };
+            let brick = (bricks.entry(self.index + step))
+                .or_insert_with(|| Box::new([T::default(); BRICK_VOXELS]));
+            for (first, row) in std::iter::once(first_filled).chain(rows) {
+                let sums = brick[brick_offset(first)..].iter_mut();
+                sums.zip(row).for_each(|(sum, &value)| *sum += value);
+            }
+        }
+    }
+}
+
+/// The bricks in which some value `counts`, with tiles spelled out.
+pub(super) fn all_bricks<'a>(
+    grid: &'a SparseGrid<f32>,
+    counts: &dyn Fn(f32) -> bool,
+) -> Result<Vec<Cow<'a, Brick<f32>>>, RenderError> {
+    let tiles = grid.tiles().iter().filter(|tile| counts(tile.value));
+    let voxels: f64 = tiles.clone().map(|tile| f64::from(tile.side).powi(3)).sum();
+    if voxels > MOST_TILE_VOXELS as f64 {
+        return Err(RenderError::HugeTiles { voxels, most: MOST_TILE_VOXELS });
+    }
+    let from_tiles = tiles.flat_map(|tile| {
+        cube(tile.side / BRICK_SIDE).map(|step| {
+            let values = Box::new([tile.value; BRICK_VOXELS]);
+            Cow::Owned(Brick { origin: tile.origin + step * BRICK_SIDE, values })
+        })
+    });
+    let bricks = grid.bricks().iter().filter(|brick| brick.values.iter().any(|&it| counts(it)));
+    Ok(bricks.map(Cow::Borrowed).chain(from_tiles).collect())
+}
+
+/// A grid's values nearest to the voxels of another's brick.
+fn nearest(grid: &SparseGrid<Vec3>, to_world: DAffine3, origin: IVec3) -> [Vec3; BRICK_VOXELS] {
+    if grid.index_to_world() == to_world {
+        return grid
+            .brick(origin)
+            .map_or_else(|| [grid.get(origin); BRICK_VOXELS], |it| *it.values);
+    }
+    let to_index = grid.index_to_world().inverse() * to_world;
+    let (mut values, mut recent) = ([Vec3::ZERO; BRICK_VOXELS], None::<&Brick<Vec3>>);
+    for (value, voxel) in values.iter_mut().zip(cube(BRICK_SIDE)) {
+        let index = to_index.transform_point3((origin + voxel).as_dvec3()).round().as_ivec3();
+        recent = recent.filter(|brick| brick.origin == index & -BRICK_SIDE);
+        recent = recent.or_else(|| grid.brick(index));
+        *value = recent.map_or_else(|| grid.get(index), |brick| brick.values[brick_offset(index)]);
+    }
+    values
+}

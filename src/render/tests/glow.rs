@@ -1,0 +1,101 @@
+//! Glow, against closed forms and the path tracer.
+
+use glam::{IVec3, Vec3, Vec4, Vec4Swizzles};
+
+use super::{GROUND, Shot, WAYS, Way, assert_matches_path_tracer, grid, mean, sky, slab};
+use crate::render::glow::blackbody;
+use crate::scene::look::Glow;
+
+const GLOW: Glow = Glow { range: [0.0, 1.0], kelvin: [2500.0, 4000.0], intensity: 5.0 };
+
+/// The puff in the dark, with a hot ball in it.
+fn ember(center: Vec3, radius: f32) -> Shot {
+    let mut shot =
+        Shot::puff().with(|look| (look.lights, look.smoke.glow) = (vec![sky(0.0)], Some(GLOW)));
+    shot.frame.temperature = Some(grid(24, |point| 2.0 - 2.0 * point.distance(center) / radius));
+    shot
+}
+
+#[test]
+fn a_glowing_slab_matches_its_closed_form() {
+    for extinction in [0.0, 0.05, 0.4] {
+        let glow = Glow { range: [0.0, 2.0], ..GLOW };
+        let mut shot = Shot::puff().of(slab(IVec3::new(4, 4, 2))).with(|look| {
+            look.lights = vec![sky(0.0)];
+            (look.smoke.extinction, look.smoke.albedo) = (Some(extinction), Vec3::ZERO);
+            look.smoke.glow = Some(glow);
+        });
+        shot.frame.temperature = Some(shot.frame.density.clone());
+        let shot = shot.seen_from([0.0, 0.0, 100.0], [0.0; 3], 1.0);
+        // ε (1 − exp(−σd)) / σ, halfway up the range.
+        let metres =
+            if extinction > 0.0 { -(-16.0 * extinction).exp_m1() / extinction } else { 16.0 };
+        let expected = blackbody::color(3250.0) * (5.0 * 0.25 * metres);
+        for way in WAYS {
+            let found = mean(&shot.picture(way, if way == Way::Path { 256 } else { 8 })).xyz();
+            assert!(
+                (found / expected).abs_diff_eq(Vec3::ONE, 0.015),
+                "{way:?}, {extinction}: {found} for {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn white_smoke_hides_none_of_the_light_of_a_glowing_ball() {
+    // Both are round, so a far camera gets the same share of the power with smoke or without.
+    let shot = ember(Vec3::ZERO, 0.2).of(grid(24, |point| (8.0 * (0.4 - point.length())).min(1.0)));
+    let shot = shot.seen_from([0.0, 0.0, 20.0], [0.0; 3], 3.0).bouncing(256);
+    let lit = |extinction: f32, way: Way, samples: u32| {
+        let shot = shot.clone().with(|look| {
+            (look.smoke.extinction, look.smoke.albedo) = (Some(extinction), Vec3::ONE)
+        });
+        mean(&shot.picture(way, samples)).x
+    };
+    let bare = lit(0.0, Way::Cached, 256);
+    for (way, samples) in [(Way::Path, 512), (Way::Cached, 64)] {
+        let share = lit(6.0, way, samples) / bare;
+        assert!((share - 1.0).abs() < 0.025, "{way:?}: {share}");
+    }
+}
+
+#[test]
+fn the_marchers_light_smoke_by_its_glow_as_the_path_tracer_does() {
+    let shot = ember(Vec3::new(0.1, -0.1, 0.0), 0.3);
+    assert_matches_path_tracer(&shot, Way::Cached, 32, 512);
+    assert_matches_path_tracer(&shot, Way::Plain, 32, 512);
+    assert_matches_path_tracer(&shot.bouncing(16), Way::Cached, 32, 512);
+}
+
+#[test]
+fn glow_lights_the_ground_as_in_the_path_tracer() {
+    let shot = ember(Vec3::new(0.0, -0.2, 0.0), 0.25).with(|look| look.ground = Some(GROUND));
+    let shot = shot.seen_from([0.0, 0.0, 2.5], [0.0, -0.5, 0.8], 8.0).bouncing(4);
+    let [ours, truth] = [(Way::Cached, 32), (Way::Path, 512)]
+        .map(|(way, samples)| mean(&shot.picture(way, samples)).x);
+    assert!((ours / truth - 1.0).abs() < 0.03, "{ours} for {truth}");
+}
+
+#[test]
+fn glow_shows_without_smoke_and_has_no_alpha() {
+    let shot = ember(Vec3::ZERO, 0.3).of(grid(8, |_| 0.0)).bouncing(4);
+    for way in WAYS {
+        let found = mean(&shot.picture(way, 2));
+        assert!(found.x > 0.1 && found.w == 0.0, "{way:?}: {found}");
+    }
+}
+
+#[test]
+fn glow_has_a_layer_that_sums_with_the_lights_to_the_picture() {
+    let shot = ember(Vec3::ZERO, 0.3)
+        .with(|look| (look.lights, look.layers.lights) = (vec![sky(0.5)], true));
+    for way in [Way::Cached, Way::Path] {
+        let image = shot.picture(way, 4);
+        let [sky, glow] = &image.layers[..] else { panic!("{} layers", image.layers.len()) };
+        assert_eq!(glow.name, "glow");
+        assert!(sky.pixels.iter().all(|[red, _, blue]| (red - blue).abs() < 0.01));
+        for ((&pixel, &sky), &glow) in image.pixels.iter().zip(&sky.pixels).zip(&glow.pixels) {
+            assert!(Vec4::from(pixel).xyz().abs_diff_eq(Vec3::from(sky) + Vec3::from(glow), 1e-4));
+        }
+    }
+}
