@@ -74,6 +74,7 @@ impl Simulation {
         if scene.0.domain().is_none() {
             return Err(Error::new("there is nothing to simulate: the scene has no [domain]"));
         }
+        pipeline::require_particle_memory(scene.0.most_particles()).map_err(Error::new)?;
         let bytes = solver::Simulation::bytes_needed(&scene.0);
         pipeline::require_memory(bytes, "the domain", "lower domain.resolution")
             .map_err(Error::new)?;

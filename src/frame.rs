@@ -1,5 +1,8 @@
 //! What passes from the solver to the renderer.
 
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use crate::grid::sparse::SparseGrid;
@@ -15,4 +18,23 @@ pub struct Frame {
     pub(crate) velocity: Option<SparseGrid<Vec3>>,
     /// Multiplies the albedo. It means nothing where there is no density.
     pub(crate) color: Option<SparseGrid<Vec3>>,
+    /// The living particles of each of the scene's systems.
+    pub(crate) particles: Vec<Arc<Vec<Particle>>>,
+}
+
+/// PLY files and checkpoints store it as it lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Particle {
+    pub position: Vec3,
+    /// In m/s.
+    pub velocity: Vec3,
+    /// In seconds.
+    pub age: f32,
+    pub lifetime: f32,
+    /// In kilograms.
+    pub mass: f32,
+    pub flavor: u32,
+    /// How many of its system were born before it.
+    pub id: u32,
 }

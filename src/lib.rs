@@ -33,6 +33,7 @@ mod force;
 mod format;
 mod frame;
 mod grid;
+mod particles;
 mod pipeline;
 mod render;
 mod scene;

@@ -26,6 +26,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
                 velocity: [&level, &rising, &level],
                 density: &level,
                 temperature: &rising,
+                ..Row::default()
             };
             let _ = field.at(&Point::default());
             let _ = field.evaluate_row(&row, [&mut [0.0; 37], &mut [0.0; 37], &mut [0.0; 37]]);

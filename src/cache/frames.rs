@@ -1,4 +1,4 @@
-//! A simulation's folder of OpenVDB frames.
+//! A simulation's folder of frames: an OpenVDB file each, and a PLY for each system of particles.
 
 use std::fs::{self, File, TryLockError};
 use std::ops::RangeInclusive;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprint::describe_changes;
 use super::manifest::Manifest;
-use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, stamp};
+use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, particles, stamp};
 use crate::format::vdb::{self, Precision};
 use crate::format::write_whole;
 use crate::frame::Frame;
@@ -53,6 +53,8 @@ pub(crate) struct Cache {
     of_frames: Fingerprint,
     of_simulation: Fingerprint,
     precision: Precision,
+    /// The names of the systems of particles.
+    systems: Vec<String>,
 }
 
 impl Cache {
@@ -66,11 +68,43 @@ impl Cache {
             inputs,
             of_simulation,
             precision: scene.cache().precision,
+            systems: scene.particle_names().map(str::to_owned).collect(),
         }
     }
 
     pub fn path(&self, frame: i32) -> PathBuf {
         frame_file(&self.folder, &self.stem, frame, "vdb")
+    }
+
+    /// A frame's file for each system of particles.
+    pub fn particle_paths(&self, frame: i32) -> Vec<PathBuf> {
+        let path = |name| frame_file(&self.folder, &format!("{}.{name}", self.stem), frame, "ply");
+        self.systems.iter().map(path).collect()
+    }
+
+    /// The file to name when a frame is not current.
+    pub fn faulty_path(&self, frame: i32) -> PathBuf {
+        let is_sound = |path: &PathBuf| {
+            stamp::examine(path, self.of_frames.and(frame)).is_ok_and(|found| found.is_current())
+        };
+        let mut paths = [self.path(frame)].into_iter().chain(self.particle_paths(frame));
+        paths.find(|path| !is_sound(path)).unwrap_or_else(|| self.path(frame))
+    }
+
+    /// The condition of a frame whose grids are in `condition`: that of its first faulty file.
+    fn with_particles(
+        &self,
+        frame: i32,
+        condition: Condition,
+        judge: fn(&Path, Fingerprint) -> Result<Condition, CacheError>,
+    ) -> Result<Condition, CacheError> {
+        for path in self.particle_paths(frame).iter().filter(|_| condition.is_current()) {
+            let found = judge(path, self.of_frames.and(frame))?;
+            if !found.is_current() {
+                return Ok(found);
+            }
+        }
+        Ok(condition)
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
@@ -83,11 +117,13 @@ impl Cache {
     }
 
     pub fn peek(&self, frame: i32) -> Result<Condition, CacheError> {
-        stamp::peek(&self.path(frame), self.of_frames.and(frame))
+        let grids = stamp::peek(&self.path(frame), self.of_frames.and(frame))?;
+        self.with_particles(frame, grids, stamp::peek)
     }
 
     pub fn examine(&self, frame: i32) -> Result<Condition, CacheError> {
-        stamp::examine(&self.path(frame), self.of_frames.and(frame))
+        let grids = stamp::examine(&self.path(frame), self.of_frames.and(frame))?;
+        self.with_particles(frame, grids, stamp::examine)
     }
 
     /// A file's condition and, if it is current, the grids that the renderer needs.
@@ -102,11 +138,15 @@ impl Cache {
         }
         let bytes = fs::read(&path).map_err(|cause| CacheError::cannot("read", &path, cause))?;
         let condition = stamp::judge(&path, &mut &bytes[..], self.of_frames.and(frame))?;
+        let condition = self.with_particles(frame, condition, stamp::examine)?;
         if !condition.is_current() {
             return Ok((condition, None));
         }
         let decoded = vdb::decode(&bytes, &shown.selection());
-        let (grids, _) = decoded.map_err(|cause| CacheError::cannot("read", &path, cause))?;
+        let (mut grids, _) = decoded.map_err(|cause| CacheError::cannot("read", &path, cause))?;
+        for path in self.particle_paths(frame) {
+            grids.particles.push(particles::read(&path)?.into());
+        }
         Ok((condition, Some(grids)))
     }
 
@@ -138,7 +178,7 @@ impl Cache {
                 return Err(CacheError(format!(
                     "{} was not written by plumetrace, so it is left alone; \
                      move it, or choose another folder with --cache",
-                    self.path(frame).display()
+                    self.faulty_path(frame).display()
                 )));
             }
         }
@@ -151,21 +191,25 @@ impl Cache {
         new.write(&path).map(|()| warning)
     }
 
-    /// Returns a warning if another file had to make way.
+    /// Returns a warning for each other file that had to make way.
     pub fn write(
         &self,
         frame: i32,
         grids: &Frame,
         record: &Record,
-    ) -> Result<Option<String>, CacheError> {
+    ) -> Result<Vec<String>, CacheError> {
+        let mut warnings = Vec::new();
+        for (path, system) in self.particle_paths(frame).iter().zip(&grids.particles) {
+            warnings.extend(particles::write(path, system, self.of_frames.and(frame))?);
+        }
         let path = self.path(frame);
         let record = serde_json::to_string(record).expect("numbers are JSON");
         let stamp = stamp::blank(self.of_frames.and(frame)) + &record;
         let mut bytes = vdb::encode(grids, self.precision, &stamp);
         stamp::seal(&mut bytes, &[]);
-        let warning = stamp::keep_foreign(&path)?;
+        warnings.extend(stamp::keep_foreign(&path)?);
         write_whole(&path, &bytes).map_err(|cause| CacheError::cannot("write", &path, cause))?;
-        Ok(warning)
+        Ok(warnings)
     }
 
     fn companion(&self, extension: &str) -> PathBuf {

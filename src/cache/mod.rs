@@ -4,6 +4,7 @@ mod checkpoint;
 mod fingerprint;
 mod frames;
 mod manifest;
+mod particles;
 pub(crate) mod stamp;
 
 use std::fmt::Display;

@@ -34,7 +34,7 @@ pub(super) fn run(request: &Request, console: &Console) -> Result<(), Failure> {
         "warnings": scene.warnings(),
     });
     let mut lines = vec![format!("{} is valid", request.scene.display())];
-    if let Some(domain) = scene.domain() {
+    if let Some(domain) = scene.domain().filter(|_| scene.has_air()) {
         let ([x, y, z], size) = (domain.cells, domain.cell_size);
         lines.push(format!("cells    {x}×{y}×{z} = {}, each {size} m", domain.cell_count()));
         json["cells"] = json!(domain.cells);

@@ -24,7 +24,7 @@ pub(super) fn overrides(scene: &Scene) -> Result<Vec<String>, Failure> {
         overrides.push("render.integrator=raymarch".to_owned());
         overrides.push(format!("render.max_bounces={}", settings.max_bounces));
     }
-    if let Some(domain) = scene.domain() {
+    if let Some(domain) = scene.domain().filter(|_| scene.has_air()) {
         let cells = domain.cells.map(|count| count as f64);
         let shrink = (MOST_CELLS / cells.iter().product::<f64>()).cbrt().min(1.0);
         let longest = cells.into_iter().fold(1.0, f64::max);

@@ -11,7 +11,7 @@ pub(crate) enum Type {
     Vector,
 }
 
-/// A value that differs from point to point. A new one needs a variant, an entry in [`Self::ALL`],
+/// A value that differs from point to point. A new one needs a variant, an entry in a list below,
 /// and a member in [`Point`] and [`Row`]; the compiler and both back ends follow from those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PointInput {
@@ -19,11 +19,39 @@ pub(crate) enum PointInput {
     Velocity,
     Density,
     Temperature,
+    Age,
+    Id,
+    Flavor,
+    Mass,
+    Lifetime,
+    Center,
 }
 
 impl PointInput {
+    /// All that the air has.
     pub(crate) const ALL: [Self; 4] =
         [Self::Position, Self::Velocity, Self::Density, Self::Temperature];
+    /// All that a particle has.
+    pub(crate) const OF_PARTICLE: [Self; 8] = [
+        Self::Position,
+        Self::Velocity,
+        Self::Age,
+        Self::Id,
+        Self::Flavor,
+        Self::Mass,
+        Self::Lifetime,
+        Self::Center,
+    ];
+
+    /// Those of the air, and those of particles.
+    pub(crate) fn every() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().chain(Self::OF_PARTICLE)
+    }
+
+    /// Where one of a particle's own inputs starts in [`Point::particle`].
+    fn column(self) -> usize {
+        self as usize - Self::Age as usize
+    }
 
     /// Its name in an expression, without the `$`, and its type.
     pub(crate) fn declaration(self) -> (&'static str, Type) {
@@ -32,6 +60,12 @@ impl PointInput {
             Self::Velocity => ("V", Type::Vector),
             Self::Density => ("density", Type::Scalar),
             Self::Temperature => ("temperature", Type::Scalar),
+            Self::Age => ("age", Type::Scalar),
+            Self::Id => ("id", Type::Scalar),
+            Self::Flavor => ("flavor", Type::Scalar),
+            Self::Mass => ("mass", Type::Scalar),
+            Self::Lifetime => ("lifetime", Type::Scalar),
+            Self::Center => ("center", Type::Vector),
         }
     }
 }
@@ -43,6 +77,8 @@ pub(crate) struct Point {
     pub velocity: Vec3,
     pub density: f32,
     pub temperature: f32,
+    /// Age, id, flavour, mass, lifetime, and the three of the centre.
+    pub particle: [f32; 8],
 }
 
 impl Point {
@@ -57,6 +93,7 @@ impl Point {
             PointInput::Velocity => self.velocity[axis],
             PointInput::Density => self.density,
             PointInput::Temperature => self.temperature,
+            _ => self.particle[input.column() + axis],
         }
     }
 }
@@ -68,6 +105,8 @@ pub(crate) struct Row<'a> {
     pub velocity: [&'a [f32]; 3],
     pub density: &'a [f32],
     pub temperature: &'a [f32],
+    /// As in [`Point::particle`].
+    pub particle: [&'a [f32]; 8],
 }
 
 impl<'a> Row<'a> {
@@ -77,6 +116,7 @@ impl<'a> Row<'a> {
             PointInput::Velocity => self.velocity[axis],
             PointInput::Density => self.density,
             PointInput::Temperature => self.temperature,
+            _ => self.particle[input.column() + axis],
         }
     }
 
@@ -87,6 +127,7 @@ impl<'a> Row<'a> {
             velocity: self.velocity.map(pick).into(),
             density: pick(self.density),
             temperature: pick(self.temperature),
+            particle: self.particle.map(pick),
         }
     }
 }

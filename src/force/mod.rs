@@ -5,6 +5,9 @@ use glam::Affine3A;
 use crate::expr::Field;
 use crate::scene::physics::{Force, ForceKind};
 
+/// Smoke shadows a force from this density up.
+pub(crate) const DENSE_SMOKE: f32 = 0.25;
+
 /// dv/dt = rate·(velocity − v), solved over the step, so that no rate can overshoot. The series
 /// stands in where 1 − e⁻ˣ would lose its digits, and at dt = 0.
 const WIND: &str = "

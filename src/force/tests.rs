@@ -14,6 +14,7 @@ fn force(kind: ForceKind) -> Force {
         to_world: Affine3A::IDENTITY,
         multiplier: Field::scalar(1.0),
         on_air: Field::scalar(1.0),
+        on_particles: None,
         collider_shadow: None,
         smoke_shadow: None,
     }

@@ -8,8 +8,10 @@ mod halves;
 mod image;
 pub(crate) mod mesh;
 mod pattern;
+pub(crate) mod ply;
 pub(crate) mod png;
 mod ranges;
+mod sprite;
 pub(crate) mod vdb;
 mod view;
 mod whole;
@@ -19,6 +21,7 @@ pub use image::Image;
 pub(crate) use image::Layer;
 pub(crate) use pattern::{FramePattern, stem};
 pub(crate) use ranges::FrameRanges;
+pub(crate) use sprite::Sprite;
 pub(crate) use view::{Picture, View, Viewing};
 pub(crate) use whole::write_whole;
 

@@ -42,6 +42,24 @@ pub(crate) fn require_memory(bytes: u64, purpose: &str, advice: &str) -> Result<
     }
 }
 
+/// The memory that one particle takes at most: 44 bytes, and as many again while a frame or a
+/// checkpoint is written, with 8 for its place in the order of drawing.
+pub(super) const PARTICLE_BYTES: u64 = 96;
+
+/// Fails if a scene's particles alone would not fit, and says how many would.
+pub(crate) fn require_particle_memory(count: u64) -> Result<(), Failure> {
+    if count == 0 {
+        return Ok(());
+    }
+    let most = limit().map_or(u64::MAX, |(bytes, _)| bytes / PARTICLE_BYTES);
+    let advice = format!("the limit is {most} particles: lower `count`, `rate` or `lifetime`");
+    require_memory(
+        count.saturating_mul(PARTICLE_BYTES),
+        &format!("a scene of {count} particles"),
+        &advice,
+    )
+}
+
 /// The most memory that the process has held, where the system keeps that figure.
 pub(crate) fn peak_mib() -> Option<u64> {
     process_figure("status", "VmHWM:").map(|kib| kib.div_ceil(1024))

@@ -22,7 +22,7 @@ use std::thread;
 pub(crate) use failure::Failure;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
-pub(crate) use memory::{peak_mib, require_memory};
+pub(crate) use memory::{peak_mib, require_memory, require_particle_memory};
 pub(crate) use movie::stride;
 pub(crate) use needs::Needs;
 pub(crate) use report::Report;

@@ -2,6 +2,7 @@
 
 use super::{Failure, Job, memory};
 use crate::format::vdb::Precision;
+use crate::frame::Particle;
 use crate::render;
 use crate::scene::Format;
 use crate::solver::Simulation;
@@ -22,13 +23,14 @@ pub(crate) struct Needs {
     pub picture_memory: u64,
     pub cache_disk: u64,
     pub picture_disk: u64,
+    particles: u64,
     cells: [usize; 3],
     picture_size: [u32; 2],
 }
 
 impl Needs {
     pub fn of(job: &Job) -> Result<Self, Failure> {
-        let mut needs = Self::default();
+        let mut needs = Self { particles: job.scene.most_particles(), ..Self::default() };
         if let Some(domain) = job.scene.domain().filter(|_| job.simulates()) {
             needs.cells = domain.cells;
             needs.add_simulation(job);
@@ -68,6 +70,7 @@ impl Needs {
 
     /// Names whichever of the domain and the picture takes more.
     pub fn require_memory(&self) -> Result<(), Failure> {
+        memory::require_particle_memory(self.particles)?;
         let ([x, y, z], [width, height]) = (self.cells, self.picture_size);
         let (purpose, advice) = if self.simulation_memory > self.picture_memory {
             (format!("a domain of {x}×{y}×{z} cells"), "lower domain.resolution")
@@ -84,6 +87,7 @@ impl Needs {
         let cells: f64 = self.cells.iter().map(|&count| count as f64).product();
         let (settings, colors) = (job.scene.cache(), 3 * u8::from(job.scene.is_colored()));
         let mut memory = Simulation::bytes_needed(&job.scene) as f64;
+        memory += self.particles as f64 * memory::PARTICLE_BYTES as f64;
         if job.cache.is_some() {
             let components =
                 1 + colors + u8::from(settings.temperature) + 3 * u8::from(settings.velocity);
@@ -93,7 +97,10 @@ impl Needs {
             let frames =
                 job.frames[job.frames.len() - 1].abs_diff(job.scene.animation().first_frame) + 1;
             memory += checkpoint + frame_values * (4.0 + value_bytes);
-            self.cache_disk = (checkpoint + frame_values * value_bytes * f64::from(frames)) as u64;
+            let particles =
+                self.particles as f64 * size_of::<Particle>() as f64 * f64::from(frames + 1);
+            self.cache_disk =
+                (checkpoint + particles + frame_values * value_bytes * f64::from(frames)) as u64;
         }
         self.simulation_memory = memory as u64;
     }

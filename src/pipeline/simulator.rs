@@ -75,7 +75,7 @@ impl<'a> Simulator<'a> {
                 return Ok(supply);
             }
             if matches!(condition, Condition::Damaged | Condition::Unstamped) {
-                let path = cache.path(number);
+                let path = cache.faulty_path(number);
                 journal.warn([format!("{} is damaged, so it is made again", path.display())]);
             }
         }
@@ -200,9 +200,11 @@ impl<'a> Simulator<'a> {
         if let (Some(cache), Some(record)) = (self.cache.clone(), supply.record) {
             self.write(journal, move || {
                 let started = Instant::now();
-                let warnings = Vec::from_iter(cache.write(number, &grids, &record)?);
-                let (files, cache_seconds) =
-                    (vec![cache.path(number)], started.elapsed().as_secs_f64());
+                let warnings = cache.write(number, &grids, &record)?;
+                let (files, cache_seconds) = (
+                    [vec![cache.path(number)], cache.particle_paths(number)].concat(),
+                    started.elapsed().as_secs_f64(),
+                );
                 Ok(Written { files, warnings, cache_seconds, ..Written::default() })
             })?;
         }

@@ -91,7 +91,8 @@ pub(crate) fn as_cached(grids: &Frame, precision: Precision, shown: &ShownGrids)
     let (density, color) = (grids.density.clone(), grids.color.clone());
     let temperature = shown.glow.as_ref().and_then(|_| grids.temperature.clone());
     let velocity = shown.velocity.then(|| grids.velocity.clone()).flatten();
-    let mut smoke = Frame { time: grids.time, density, color, temperature, velocity };
+    let particles = grids.particles.clone();
+    let mut smoke = Frame { time: grids.time, density, color, temperature, velocity, particles };
     vdb::round_frame(&mut smoke, precision);
     smoke
 }
@@ -136,7 +137,7 @@ fn require_current(
     };
     Err(Failure::Work(format!(
         "cannot render frame {number}: {} {fault}\n  = help: make it with `{}`",
-        cache.path(number).display(),
+        cache.faulty_path(number).display(),
         job.simulate_command
     )))
 }

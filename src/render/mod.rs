@@ -8,6 +8,7 @@ mod glow;
 mod lanes;
 mod light;
 mod march;
+mod particles;
 mod path;
 mod phase;
 mod plain;
@@ -31,6 +32,7 @@ use self::march::{Layout, Marcher};
 pub(crate) use self::stage::{Stage, Survey};
 use self::volume::Census;
 use self::world::{Medium, World};
+use crate::expr::NonFinite;
 use crate::format::{Image, Layer};
 use crate::frame::Frame;
 use crate::scene::look::{Glow, Integrator, Look};
@@ -62,6 +64,8 @@ pub(crate) enum RenderError {
     HugeTiles { voxels: f64, most: u64 },
     #[error("the volume's smoke spans {voxels} voxels, and the renderer takes at most {most}")]
     TooWide { voxels: i64, most: i64 },
+    #[error(transparent)]
+    Expression(#[from] NonFinite),
 }
 
 /// The look, with the camera, lights and extinction that the stage suggests where it names none.
@@ -77,7 +81,8 @@ pub(crate) fn complete(look: &Look, stage: &Stage) -> Look {
 pub(crate) fn bytes_needed(look: &Look) -> u64 {
     let glow = u64::from(look.smoke.glow.is_some());
     let layers = if look.layers.lights { look.lights.len().max(2) as u64 + glow } else { 0 };
-    let floats = 4 + 4 * glow + 5 * u64::from(look.layers.depth) + 11 * layers;
+    let particles = if look.particles.is_empty() { 0 } else { 12 };
+    let floats = 4 + particles + 4 * glow + 5 * u64::from(look.layers.depth) + 11 * layers;
     (u64::from(look.settings.width) * u64::from(look.settings.height)).saturating_mul(4 * floats)
 }
 
@@ -110,6 +115,7 @@ pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Render
     if look.layers.depth {
         image.depth = Some(exposure.timed(|_| depth::measure(&world, &image.pixels)));
     }
+    exposure.timed(|_| particles::draw(&world, frame, look, &mut image))?;
     Ok(Rendered {
         samples: (image.pixels.len() as u64).saturating_mul(look.settings.samples.into()),
         image,

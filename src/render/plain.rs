@@ -139,7 +139,7 @@ pub(super) fn shadow_share(lit: Vec3A, unshadowed: f32) -> f32 {
 
 /// The light that a white vertex passes on straight from the lights, by stratified `points` of
 /// each, and its brightness were nothing in the way.
-fn direct_light(
+pub(super) fn direct_light(
     world: &World,
     vertex: &Vertex,
     points: u32,

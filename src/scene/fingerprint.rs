@@ -7,7 +7,16 @@ use std::collections::BTreeMap;
 pub(crate) type Inputs = BTreeMap<String, String>;
 
 pub(super) fn of_simulation(all: &Inputs) -> Inputs {
-    select(all, |parts| match parts {
+    let has_particles = all.contains_key("particles.0");
+    select(all, &|parts| match parts {
+        [
+            "particles",
+            _,
+            "radius" | "color" | "opacity" | "blend" | "sprite" | "sprite_fps",
+            ..,
+        ] => false,
+        ["particles", ..] | ["force", _, _, "applies_to", ..] => true,
+        ["ground"] | ["ground", "height", ..] => has_particles,
         ["animation", "frames"] | [.., "name"] | ["collider", _, "visible" | "albedo", ..] => false,
         ["animation" | "domain" | "solver" | "initial" | "cache", ..] => true,
         ["emitter" | "force" | "collider", ..] => true,
@@ -17,7 +26,7 @@ pub(super) fn of_simulation(all: &Inputs) -> Inputs {
 
 /// A picture also depends on the smoke that it shows.
 pub(super) fn of_look(all: &Inputs) -> Inputs {
-    select(all, |parts| {
+    select(all, &|parts| {
         !matches!(
             parts,
             ["animation", "frames"]
@@ -28,7 +37,7 @@ pub(super) fn of_look(all: &Inputs) -> Inputs {
     })
 }
 
-fn select(all: &Inputs, counts: fn(&[&str]) -> bool) -> Inputs {
+fn select(all: &Inputs, counts: &dyn Fn(&[&str]) -> bool) -> Inputs {
     all.iter()
         .filter(|(key, _)| counts(&key.split('.').collect::<Vec<_>>()))
         .map(|(key, value)| (key.clone(), value.clone()))

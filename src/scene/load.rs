@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::fingerprint::Inputs;
 use super::look::{Glow, Look};
+use super::particles::System;
 use super::physics::{Domain, Initial, Physics, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
-use super::tables::{SceneKeys, variables};
+use super::tables::{SceneKeys, particles, variables};
 use super::{Animation, CacheSettings, Output, Volume};
 
 /// A scene's keys, and what follows from them at all times.
@@ -20,6 +21,8 @@ pub(super) struct Loaded {
     pub initial: Initial,
     pub cache: CacheSettings,
     pub output: Output,
+    /// The most that can be alive at once.
+    pub most_particles: u64,
     pub inputs: Inputs,
     pub warnings: Vec<String>,
 }
@@ -40,14 +43,21 @@ impl Loaded {
                 let message = "a scene has [domain] or [volume], not both";
                 return Err(Problem::new(origin.span.clone(), message));
             }
+            (None, None) if !keys.particles.is_empty() => (None, None),
             (None, None) => {
                 return Err(Problem::new(0..0, "the scene needs [domain] or [volume]").help(
-                    "[domain] is a box of air to simulate, and [volume] names files to render",
+                    "[domain] is a box of air to simulate, and [volume] names files to render; \
+                     [[particles]] need neither",
                 ));
             }
         };
         let on_disk = volume.as_ref().map_or(&[][..], |volume| &volume.frames_on_disk);
         let animation = keys.animation.resolve(on_disk)?;
+        let most_particles = particles::review(&keys, &root, &animation)?;
+        let domain = match (domain, &volume) {
+            (None, None) => Some(particles::stand_in_domain(&keys, &animation)?),
+            _ => domain,
+        };
         // The first frame sets every frame's time, whether it was given or found on disk.
         let mut inputs = context.inputs.take();
         match animation.first_frame {
@@ -63,6 +73,7 @@ impl Loaded {
             animation,
             domain,
             volume,
+            most_particles,
             inputs,
             warnings: Vec::new(),
         };
@@ -91,6 +102,13 @@ impl Loaded {
         })
     }
 
+    pub fn system_at(&self, index: usize, time: f64) -> Result<System, Problem> {
+        let moment = self.animation.at_time(time);
+        let ground =
+            self.keys.ground.as_ref().map(|keys| keys.height.number(moment)).transpose()?;
+        self.keys.particles[index].0.at(moment, &self.animation, ground)
+    }
+
     pub fn look(&self, frame: i32) -> Result<Look, Problem> {
         let Self { keys, animation, .. } = self;
         let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
@@ -114,6 +132,11 @@ impl Loaded {
             ground: keys.ground.as_ref().map(|keys| keys.at(moment)).transpose()?,
             smoke: keys.smoke.at(moment, domain, velocity_scale as f32)?,
             solids: solids.filter_map(Result::transpose).collect::<Result<_, _>>()?,
+            particles: keys
+                .particles
+                .iter()
+                .map(|(keys, _)| keys.appearance(moment))
+                .collect::<Result<_, _>>()?,
             settings,
             layers: keys.output.layers(),
             transparent: keys.output.transparent,

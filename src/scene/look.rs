@@ -4,6 +4,7 @@
 
 use glam::Vec3;
 
+use super::particles::Appearance;
 use crate::grid::Interpolation;
 use crate::shape::PlacedShape;
 
@@ -18,6 +19,8 @@ pub(crate) struct Look {
     pub smoke: Smoke,
     /// Only the colliders that can be seen.
     pub solids: Vec<Solid>,
+    /// One for each of the scene's systems.
+    pub particles: Vec<Appearance>,
     pub settings: RenderSettings,
     pub layers: Layers,
     /// The sky lights the scene but is not seen.

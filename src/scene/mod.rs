@@ -7,6 +7,7 @@ mod fingerprint;
 mod load;
 pub(crate) mod look;
 mod mappable;
+pub(crate) mod particles;
 pub(crate) mod physics;
 mod reader;
 mod review;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use fingerprint::Inputs;
 use load::Loaded;
 use look::Look;
+use particles::System;
 use physics::{Domain, Initial, Physics, SolverSettings};
 use reader::{Problem, Rule, Sources, Sub};
 pub(crate) use shown::ShownGrids;
@@ -105,7 +107,7 @@ impl Scene {
         }
     }
 
-    /// A scene has either this or a [`Self::volume`].
+    /// A scene has either this or a [`Self::volume`]. For particles alone, one empty cell stands in.
     pub(crate) fn domain(&self) -> Option<&Domain> {
         self.loaded.domain.as_ref()
     }
@@ -138,6 +140,26 @@ impl Scene {
     /// What moves the air at the solver's `time`, in seconds.
     pub(crate) fn physics_at(&self, time: f64) -> Result<Physics, SceneError> {
         self.loaded.physics_at(time).map_err(|problem| self.explain(&problem))
+    }
+
+    /// Whether there is a `[domain]` to solve.
+    pub(crate) fn has_air(&self) -> bool {
+        self.loaded.keys.domain.is_some()
+    }
+
+    /// The name of each system of particles.
+    pub(crate) fn particle_names(&self) -> impl Iterator<Item = &str> {
+        self.loaded.keys.particles.iter().map(|(keys, _)| keys.name.0.as_str())
+    }
+
+    /// The most particles that can be alive at once.
+    pub(crate) fn most_particles(&self) -> u64 {
+        self.loaded.most_particles
+    }
+
+    /// One of the systems of particles at the solver's `time`, in seconds.
+    pub(crate) fn system_at(&self, index: usize, time: f64) -> Result<System, SceneError> {
+        self.loaded.system_at(index, time).map_err(|problem| self.explain(&problem))
     }
 
     pub(crate) fn look(&self, frame: i32) -> Result<Look, SceneError> {

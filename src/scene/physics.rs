@@ -121,6 +121,8 @@ pub(crate) struct Force {
     pub multiplier: Field,
     /// Its `applies_to` weight for the air.
     pub on_air: Field,
+    /// Its weights for systems of particles, by name. Absent, it pushes all at weight 1.
+    pub on_particles: Option<Vec<(String, Field)>>,
     pub collider_shadow: Option<Shadow>,
     pub smoke_shadow: Option<Shadow>,
 }

@@ -79,12 +79,15 @@ fn review_physics(
     }
     if let Some((_, origin)) = &keys.domain
         && keys.emitter.is_empty()
+        && keys.particles.is_empty()
         && keys.initial.density.is_none()
     {
         context
             .warn(&origin.span, "with no emitter and no `initial.density`, there will be no smoke");
     }
-    if let Some(force) = root.get("force").filter(|_| keys.solver.velocity.is_some()) {
+    if let Some(force) =
+        root.get("force").filter(|_| keys.solver.velocity.is_some() && keys.particles.is_empty())
+    {
         context.warn(&force.span, "forces do nothing, since `solver.velocity` sets the flow");
     }
     Ok(())

@@ -42,7 +42,7 @@ impl ShownGrids {
 
 /// Refuses a simulation whose frames would lack a grid that its pictures show.
 pub(super) fn review(scene: &Loaded) -> Result<(), Problem> {
-    if scene.domain.is_none() {
+    if scene.keys.domain.is_none() {
         return Ok(());
     }
     let lacks = |grid: &str, reader: &str| {

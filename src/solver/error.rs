@@ -1,6 +1,7 @@
 //! Why a simulation stops.
 
 use crate::expr::NonFinite;
+use crate::particles::ParticleError;
 use crate::scene::SceneError;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +19,8 @@ pub(crate) enum SolverError {
     Scene(#[from] SceneError),
     #[error(transparent)]
     Expression(#[from] NonFinite),
+    #[error(transparent)]
+    Particles(#[from] ParticleError),
     #[error(
         "the pressure solve did not converge: a divergence of {divergence:.2e} is left after \
          {iterations} iterations, and {tolerance:.0e} is allowed. The air probably crosses too many \

@@ -56,6 +56,7 @@ pub(super) fn frame(fields: &Fields, domain: &Domain, time: f64, wanted: FrameGr
     };
     Frame {
         time,
+        particles: Vec::new(),
         density: scalar(&fields.density, &smoky),
         temperature: (wanted.temperature)
             .then(|| scalar(&fields.temperature, &occupied_bricks(&fields.temperature))),

@@ -8,13 +8,14 @@ use super::backend::{Backend, BackendKind, Stages};
 use super::cpu::Cpu;
 use super::export::{self, FrameGrids};
 use super::fields::{Fields, Wanted, fill};
-use super::sources::{Forces, Obstacles, Rasterizer, travel};
+use super::sources::{EmittedCell, Forces, Obstacles, Rasterizer, Stamp, travel};
 use super::step::{project, step};
 use super::{Inspection, Measures, Quantity, SolverError, State, cpu};
 use crate::expr::{Field, Point};
 use crate::force;
 use crate::frame::Frame;
 use crate::grid::dense::{Layout, Site};
+use crate::particles::{Air, Deposit, Swarm};
 use crate::scene::Scene;
 use crate::scene::physics::Domain;
 
@@ -39,6 +40,7 @@ pub(crate) struct Simulation {
     fluid: Box<dyn Backend>,
     rasterizer: Rasterizer,
     obstacles: Arc<Obstacles>,
+    swarms: Vec<Swarm>,
     frames_done: u32,
     statistics: Statistics,
 }
@@ -70,10 +72,13 @@ impl Simulation {
     ) -> Result<Self, SolverError> {
         let mut fields = Fields::new(checked_domain(scene)?.cells, scene.is_colored())?;
         fields.set_named(&state.fields)?;
+        let mut swarms = Swarm::all_of(scene)?;
+        swarms.iter_mut().try_for_each(|swarm| swarm.set_named(&state.fields))?;
         drop(state.fields);
         let time = f64::from(state.frames_done) * scene.animation().frame_seconds();
         let time = if state.frames_done == 0 { -scene.animation().preroll } else { time };
         let mut simulation = Self::start(scene, backend, fields, time)?;
+        simulation.swarms = swarms;
         simulation.frames_done = state.frames_done;
         simulation.statistics.max_divergence = state.max_divergence;
         Ok(simulation)
@@ -107,6 +112,7 @@ impl Simulation {
             fluid,
             rasterizer: Rasterizer::new(domain),
             obstacles,
+            swarms: Swarm::all_of(scene)?,
             frames_done: 0,
             statistics: Statistics::default(),
         })
@@ -144,6 +150,10 @@ impl Simulation {
 
     /// Simulates one frame's worth of time, in as many steps as it needs.
     fn simulate(&mut self, start: f64, end: f64) -> Result<(), SolverError> {
+        if !self.scene.has_air() {
+            self.statistics.steps += 1;
+            return self.move_particles(start, end);
+        }
         let settings = *self.scene.solver();
         let mut time = start;
         for done in 0.. {
@@ -161,6 +171,7 @@ impl Simulation {
             if !self.fluid.top_speeds()?.is_finite() {
                 return Err(SolverError::BlewUp);
             }
+            self.move_particles(time, next)?;
             self.obstacles = sources.obstacles;
             self.statistics.steps += 1;
             self.statistics.pressure_iterations += u64::from(solve.iterations);
@@ -169,6 +180,38 @@ impl Simulation {
             if steps_left <= 1.0 {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Particles move on the host, through the air as its step has just left it.
+    fn move_particles(&mut self, start: f64, end: f64) -> Result<(), SolverError> {
+        if self.swarms.is_empty() {
+            return Ok(());
+        }
+        let Fields { velocity, density, temperature, .. } =
+            self.fluid.fields(Wanted { temperature: true, velocity: true, pressure: false })?;
+        let air = Air { domain: &self.domain, velocity, density, temperature };
+        let air = self.scene.has_air().then_some(&air);
+        let emitted = |Deposit { cell, density, temperature }| EmittedCell {
+            cell,
+            density,
+            temperature,
+            density_rate: 0.0,
+            color: Vec3::ONE,
+            expansion: 0.0,
+        };
+        let mut trails = Vec::new();
+        for swarm in &mut self.swarms {
+            let deposits = swarm.advance(&self.scene, air, [start, end])?;
+            if !deposits.is_empty() {
+                let cells = deposits.into_iter().map(emitted).collect();
+                trails.push((Arc::new(Stamp { cells, ..Stamp::default() }), 0.0));
+            }
+        }
+        if !trails.is_empty() {
+            self.fluid.emit(&trails)?;
+            self.fluid.clear_solids()?;
         }
         Ok(())
     }
@@ -210,7 +253,8 @@ impl Simulation {
         let time = self.time();
         let FrameGrids { temperature, velocity } = grids;
         let fields = self.fluid.fields(Wanted { temperature, velocity, pressure: false })?;
-        Ok(export::frame(fields, &self.domain, time, grids))
+        let particles = self.swarms.iter().map(Swarm::particles).collect();
+        Ok(Frame { particles, ..export::frame(fields, &self.domain, time, grids) })
     }
 
     pub(crate) fn measures(&mut self) -> Result<Measures, SolverError> {
@@ -234,10 +278,12 @@ impl Simulation {
     }
 
     pub(crate) fn state(&mut self) -> Result<State, SolverError> {
+        let mut fields = self.fluid.fields(Wanted::ALL)?.to_named();
+        fields.extend(self.swarms.iter().map(Swarm::to_named));
         Ok(State {
             frames_done: self.frames_done,
             max_divergence: self.statistics.max_divergence,
-            fields: self.fluid.fields(Wanted::ALL)?.to_named(),
+            fields,
         })
     }
 

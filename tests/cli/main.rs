@@ -13,6 +13,7 @@ mod glow;
 mod gpu;
 mod library;
 mod openvdb;
+mod particles;
 mod playback;
 mod run;
 mod setup;

@@ -43,6 +43,7 @@ fn a_row_reads_every_input() {
         velocity: [&[10.0], &[20.0], &[30.0]],
         density: &[100.0],
         temperature: &[1000.0],
+        ..Row::default()
     };
     let mut results = [[0.0]; 3];
     let sum = field("$P + $V + $density - $temperature", 0.0);

@@ -61,6 +61,7 @@ pub(crate) fn decode(
     let temperature_names = if named.is_empty() { &TEMPERATURE_NAMES } else { named };
     let frame = Frame {
         time: time.unwrap_or_default(),
+        particles: Vec::new(),
         density: reader.density(selection.density)?,
         temperature: reader.summed(selection.temperature, temperature_names, Reader::scalars)?,
         velocity: reader.summed(selection.velocity, &VELOCITY_NAMES, Reader::velocities)?,

@@ -93,6 +93,7 @@ pub(crate) fn round_frame(frame: &mut Frame, precision: Precision) {
     let smoke = Kept::of(&frame.density, precision);
     *frame = Frame {
         time: frame.time,
+        particles: std::mem::take(&mut frame.particles),
         temperature: frame
             .temperature
             .as_ref()

@@ -126,6 +126,7 @@ impl Shot {
             ground: None,
             smoke,
             solids: Vec::new(),
+            particles: Vec::new(),
             settings,
             layers: Layers::default(),
             transparent: false,
@@ -137,6 +138,7 @@ impl Shot {
             temperature: None,
             velocity: None,
             color: None,
+            particles: Vec::new(),
         };
         Self { frame, look }.seen_from([0.3, 0.4, 2.5], [0.0; 3], 22.0)
     }

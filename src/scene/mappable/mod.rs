@@ -96,7 +96,7 @@ impl Mappable {
             }
         };
         let Range(lowest, highest) = self.range;
-        if !PointInput::ALL.into_iter().any(|input| field.reads(input)) {
+        if !PointInput::every().any(|input| field.reads(input)) {
             let value = field.at(&Point::default()).map_err(|fault| self.not_finite(&fault))?;
             return Ok(Field::uniform(
                 value.clamp(Vec3::splat(lowest as f32), Vec3::splat(highest as f32)),

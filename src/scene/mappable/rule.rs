@@ -49,6 +49,16 @@ impl Mapped {
         Self { inputs: &PointInput::ALL, ..self }
     }
 
+    /// Lets an expression read what a particle is born with.
+    pub const fn at_birth(self) -> Self {
+        Self { inputs: &[PointInput::Position, PointInput::Id, PointInput::Flavor], ..self }
+    }
+
+    /// Lets an expression read all of a particle.
+    pub const fn per_particle(self) -> Self {
+        Self { inputs: &PointInput::OF_PARTICLE, ..self }
+    }
+
     fn component(self) -> Self {
         Self { components: 1, or_one: true, ..self }
     }
@@ -152,7 +162,13 @@ impl Mapped {
 fn serves_as_number(expression: &Expression) -> bool {
     let is_even = |place: f32| {
         let position = Vec3::new(0.37, 0.81, -0.59) * place;
-        let point = Point { position, velocity: position, density: place, temperature: place };
+        let point = Point {
+            position,
+            velocity: position,
+            density: place,
+            temperature: place,
+            particle: [place; 8],
+        };
         let value = expression.bind(place, place).at(&point);
         value.is_ok_and(|value| value.min_element() == value.max_element())
     };
@@ -196,7 +212,7 @@ impl Rule for Mapped {
         let mut mappable = Mappable { source, range: self.range, origin: entry.origin() };
         if let Source::Expression(expression) = &mappable.source
             && !expression.is_animated()
-            && !PointInput::ALL.into_iter().any(|input| expression.reads(input))
+            && !PointInput::every().any(|input| expression.reads(input))
         {
             let value = mappable.value(Moment { time: 0.0, frame: 0.0 })?;
             mappable.source = Source::Constant(value);

@@ -10,7 +10,7 @@ mod source;
 mod table;
 
 pub(super) use context::{Context, Entry, read_at_most};
-pub(super) use message::{Origin, Problem, show};
+pub(super) use message::{Origin, Problem, list, show};
 pub(super) use node::{Node, Value};
 pub(super) use range::Range;
 pub(super) use rule::{Auto, Choice, Choices, Flag, Number, Rule, Text, Triple, Whole};

@@ -95,6 +95,11 @@ impl Node {
         if let Value::Table(members) = &self.value { members } else { &[] }
     }
 
+    /// Empty unless this is a list.
+    pub fn items(&self) -> &[Self] {
+        if let Value::List(items) = &self.value { items } else { &[] }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Self> {
         self.members().iter().find(|member| member.name == name).map(|member| &member.node)
     }

@@ -1,12 +1,15 @@
 //! `[[force.*]]`: what pushes the air.
 
 use glam::Vec3;
+use serde_json::{Value as Json, json};
 
 use super::shape::Transform;
 use crate::expr::Field;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::{Force, ForceKind, Shadow};
-use crate::scene::reader::{List, Origin, Problem, Range, Rule, Sub, Text, table};
+use crate::scene::reader::{
+    Entry, List, Origin, Problem, Range, Rule, Sub, Text, Value, list, table,
+};
 
 table! {
     struct Forces {
@@ -72,16 +75,37 @@ table! {
         /// Scales the force.
         multiplier: Mappable = Mapped::number(Range::ANY).in_air().or("1"),
         /// What it pushes, each with a weight. Absent, it pushes everything at weight 1.
-        applies_to: Option<Targets> = Sub::TABLE.optional(),
+        applies_to: Option<Vec<(String, Mappable)>> = Targets.optional(),
         /// What shelters air from it.
         shadow: Shadows = Sub::TABLE,
     }
 }
 
-table! {
-    struct Targets {
-        /// Its weight on the air.
-        air: Mappable = Mapped::number(Range::ANY).in_air().or("0"),
+/// Weights for `air`, and for systems of particles by name.
+struct Targets;
+
+impl Targets {
+    const WEIGHT: Mapped = Mapped::number(Range::ANY).in_air();
+}
+
+impl Rule for Targets {
+    type Value = Vec<(String, Mappable)>;
+
+    fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
+        let Value::Table(targets) = &entry.node.value else {
+            return Err(entry.expected("a table of weights, such as { air = 1 }"));
+        };
+        let weights = targets.iter().map(|target| {
+            Ok((target.name.clone(), Self::WEIGHT.read(&entry.child(&target.name, &target.node))?))
+        });
+        weights.collect()
+    }
+
+    fn schema(&self) -> Json {
+        let weight = Self::WEIGHT.schema();
+        let mut air = weight.clone();
+        air["description"] = "Its weight on the air.".into();
+        json!({"type": "object", "properties": {"air": air}, "additionalProperties": weight})
     }
 }
 
@@ -104,6 +128,27 @@ table! {
 }
 
 impl Forces {
+    /// `systems` are the names of the scene's particles.
+    pub fn refuse_unknown_targets(&self, systems: &[&str]) -> Result<(), Problem> {
+        let known = [&["air"], systems].concat();
+        let forces = (self.field.iter().map(|(keys, _)| &keys.common))
+            .chain(self.wind.iter().map(|(keys, _)| &keys.common))
+            .chain(self.vortex.iter().map(|(keys, _)| &keys.common))
+            .chain(self.turbulence.iter().map(|(keys, _)| &keys.common));
+        let mut targets = forces.flat_map(|force| force.applies_to.iter().flatten());
+        targets.find(|(name, _)| !known.contains(&name.as_str())).map_or(
+            Ok(()),
+            |(name, weight)| {
+                Err(Problem::new(
+                    weight.origin.span.clone(),
+                    format!("unknown key `{name}` in `applies_to`"),
+                )
+                .note(format!("it takes {}", list(&known, '`', "and")))
+                .suggest(name, known.iter().copied()))
+            },
+        )
+    }
+
     pub fn at(&self, moment: Moment) -> Result<Vec<Force>, Problem> {
         let fields = self.field.iter().map(|(keys, _)| {
             keys.common
@@ -139,14 +184,19 @@ impl ForceKeys {
                 effect: keys.effect.field(moment)?,
             })
         };
+        let mut weights = Vec::new();
+        for (name, weight) in self.applies_to.iter().flatten() {
+            weights.push((name.clone(), weight.field(moment)?));
+        }
         Ok(Force {
             kind,
             to_world: self.transform.at(moment)?.about(Vec3::ZERO),
             multiplier: self.multiplier.field(moment)?,
-            on_air: match &self.applies_to {
-                Some(targets) => targets.air.field(moment)?,
-                None => Field::scalar(1.0),
+            on_air: match weights.iter().find(|(name, _)| name == "air") {
+                Some((_, weight)) => weight.clone(),
+                None => Field::scalar(self.applies_to.is_none().into()),
             },
+            on_particles: self.applies_to.is_some().then_some(weights),
             collider_shadow: self.shadow.collider.as_ref().map(shadow).transpose()?,
             smoke_shadow: self.shadow.smoke.as_ref().map(shadow).transpose()?,
         })

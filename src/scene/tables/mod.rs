@@ -12,6 +12,7 @@ pub(super) mod force;
 pub(super) mod glow;
 pub(super) mod light;
 pub(super) mod output;
+pub(super) mod particles;
 pub(super) mod render;
 pub(super) mod shape;
 pub(super) mod smoke;
@@ -46,6 +47,8 @@ table! {
         force: force::Forces = Sub::TABLE,
         /// Solids that the air goes around.
         collider: Vec<(collider::ColliderKeys, Origin)> = List::TABLES,
+        /// Sparks, tracers and other specks.
+        particles: Vec<(particles::ParticleKeys, Origin)> = List::TABLES,
         /// What is kept of each simulated frame.
         cache: output::CacheKeys = Sub::TABLE,
         /// How the smoke takes light.

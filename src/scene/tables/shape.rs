@@ -104,7 +104,7 @@ pub(in crate::scene) enum Shape {
 }
 
 /// Exactly one of [`ShapeKeys`].
-struct OneShape;
+pub(super) struct OneShape;
 
 impl Rule for OneShape {
     type Value = Shape;
@@ -147,7 +147,18 @@ table! {
 
 impl Body {
     pub fn at(&self, moment: Moment, animation: &Animation) -> Result<PlacedShape, Problem> {
-        let shape = match &self.shape {
+        self.shape.at(&self.transform, moment, animation)
+    }
+}
+
+impl Shape {
+    pub fn at(
+        &self,
+        transform: &Transform,
+        moment: Moment,
+        animation: &Animation,
+    ) -> Result<PlacedShape, Problem> {
+        let shape = match self {
             Shape::Sphere(SphereKeys { center, radius }) => {
                 PlacedShape::sphere(center.vector(moment)?, radius.number(moment)?)
             }
@@ -155,20 +166,21 @@ impl Body {
                 PlacedShape::cuboid(center.vector(moment)?, size.vector(moment)?)
             }
             Shape::Mesh(MeshKeys { file, center, interior }, built) => {
-                let build = || Arc::new(Mesh::new(file, *interior, self.largest_scale(animation)));
+                let build =
+                    || Arc::new(Mesh::new(file, *interior, transform.largest_scale(animation)));
                 let pivot = center.as_ref().map(|center| center.vector(moment)).transpose()?;
                 PlacedShape::mesh(built.get_or_init(build).clone(), pivot)
             }
         };
-        Ok(shape.placed(self.transform.at(moment)?))
+        Ok(shape.placed(transform.at(moment)?))
     }
+}
 
+impl Transform {
     /// Over the first ten seconds, however long the shot: more frames must not change the earlier.
     fn largest_scale(&self, animation: &Animation) -> Vec3 {
         (0..=100)
-            .filter_map(|tenths| {
-                self.transform.at(animation.at_time(f64::from(tenths) / 10.0)).ok()
-            })
+            .filter_map(|tenths| self.at(animation.at_time(f64::from(tenths) / 10.0)).ok())
             .map(|placement| placement.scale.abs())
             .reduce(Vec3::max)
             .unwrap_or(Vec3::ONE)

@@ -222,7 +222,8 @@ struct Cover {
 impl Cover {
     fn new(domain: &Domain, [from, to]: &[PlacedShape; 2]) -> Self {
         // Placements a cell apart overlap, so a trail has no gaps.
-        let count = ((travel(from, to) / domain.cell_size).ceil() as u32).clamp(1, MOST_PLACEMENTS) as f32;
+        let count =
+            ((travel(from, to) / domain.cell_size).ceil() as u32).clamp(1, MOST_PLACEMENTS) as f32;
         let placements: Vec<_> =
             (1..=count as u32).map(|index| from.between(to, index as f32 / count)).collect();
         let boxes: Vec<_> =

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
 
-pub(super) use emission::Stamp;
+pub(super) use crate::force::DENSE_SMOKE;
+pub(super) use emission::{EmittedCell, Stamp};
 pub(super) use obstacles::{Body, Obstacles};
 
 use super::SolverError;
@@ -18,9 +19,6 @@ use crate::force;
 use crate::scene::Scene;
 use crate::scene::physics::{Domain, Emitter, Force, Physics, Shadow};
 use crate::shape::PlacedShape;
-
-/// Smoke shadows a force from this density up.
-pub(super) const DENSE_SMOKE: f32 = 0.25;
 
 /// One value over a run of cells.
 #[derive(Clone, Copy, Debug, PartialEq)]

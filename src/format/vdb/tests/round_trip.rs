@@ -38,6 +38,7 @@ pub(super) fn random_frame(seed: u64) -> Frame {
     let transform = shift * turn * DAffine3::from_scale(DVec3::splat(0.01));
     Frame {
         time: random.random(),
+        particles: Vec::new(),
         density: grid(random, transform),
         temperature: Some(grid(random, transform)),
         velocity: Some(grid(random, transform)),
@@ -110,7 +111,14 @@ fn one_brick() -> Frame {
         vec![Brick { origin: IVec3::ZERO, values }],
         Vec::new(),
     );
-    Frame { time: 0.0, density, temperature: None, velocity: None, color: None }
+    Frame {
+        time: 0.0,
+        density,
+        temperature: None,
+        velocity: None,
+        color: None,
+        particles: Vec::new(),
+    }
 }
 
 #[test]

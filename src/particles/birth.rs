@@ -1,0 +1,114 @@
+//! When and where particles are born. Each draws its own random numbers, from its id.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
+
+use super::batch::change_all;
+use super::{Batch, Fault};
+use crate::frame::Particle;
+use crate::scene::particles::System;
+use crate::shape::PlacedShape;
+
+/// Places tried within a shape's bounds. A sheet has no inside, and gets the nearest of them.
+const MOST_TRIES: usize = 256;
+/// Voxels along a mesh, for telling its inside.
+const MESH_VOXELS: f32 = 96.0;
+
+/// What a system must remember of its births. Checkpoints store it as it lies in memory.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Births {
+    /// The part of a particle that the rate has earned but not yet borne.
+    owed: f64,
+    next_id: u32,
+    /// 1 once the `count` and the `points` are born.
+    has_started: u32,
+}
+
+pub(super) fn prepare(shape: &PlacedShape) {
+    let (min, max) = shape.bounds();
+    shape.prepare((max - min).max_element() / MESH_VOXELS);
+}
+
+impl Births {
+    /// Adds those born from `start` to `end`, while the shape moves along `path`. Each has a
+    /// negative age: the part of the step that it sits out.
+    pub fn bear(
+        &mut self,
+        particles: &mut Vec<Particle>,
+        system: &System,
+        path: Option<(PlacedShape, PlacedShape)>,
+        [start, end]: [f64; 2],
+    ) -> Result<(), Fault> {
+        let (from, to) = (system.start.max(start), system.end.min(end));
+        let is_starting = self.has_started == 0 && from < end;
+        let listed = if is_starting { &system.points[..] } else { &[] };
+        let at_once = if is_starting { listed.len() + system.count as usize } else { 0 };
+        let (owed, earned) = (self.owed, system.rate * (to - from).max(0.0));
+        let count = at_once + (owed + earned) as usize;
+        let (first_id, elders) = (self.next_id, particles.len());
+        *self = Self {
+            owed: (owed + earned).fract(),
+            next_id: first_id.wrapping_add(count as u32),
+            has_started: self.has_started | u32::from(is_starting),
+        };
+
+        particles.resize(elders + count, Particle::zeroed());
+        change_all(&mut particles[elders..], &|first, batch| {
+            for (number, particle) in (first..).zip(&mut *batch) {
+                let id = first_id.wrapping_add(number as u32);
+                let mut random = Pcg32::seed_from_u64(u64::from(system.seed) << 32 | u64::from(id));
+                let wait =
+                    number.checked_sub(at_once).map(|nth| (nth as f64 + 1.0 - owed) / system.rate);
+                let delay = from + wait.unwrap_or(0.0) - start;
+                let [position, velocity] = listed.get(number).copied().unwrap_or_else(|| {
+                    let (before, after) = path.as_ref().expect("only listed points need no shape");
+                    let shape = before.between(after, (delay / (end - start)) as f32);
+                    [place_in(&shape, &mut random), Vec3::ZERO]
+                });
+                let velocity = velocity + system.spread * in_unit_ball(&mut random);
+                let (age, flavor) = (-delay as f32, id % system.flavors);
+                *particle = Particle { position, velocity, age, flavor, id, ..*particle };
+            }
+            let rows = Batch::new(batch, Vec3::ZERO, None);
+            let (velocities, masses) = (rows.values(&system.velocity)?, rows.values(&system.mass)?);
+            let lifetimes = rows.values(&system.lifetime)?;
+            for (index, particle) in batch.iter_mut().enumerate() {
+                particle.velocity += velocities[index];
+                (particle.mass, particle.lifetime) = (masses[index].x, lifetimes[index].x);
+            }
+            Ok(())
+        })
+    }
+}
+
+fn in_unit_cube(random: &mut Pcg32) -> Vec3 {
+    Vec3::new(random.random(), random.random(), random.random())
+}
+
+fn in_unit_ball(random: &mut Pcg32) -> Vec3 {
+    loop {
+        let point = 2.0 * in_unit_cube(random) - 1.0;
+        if point.length_squared() <= 1.0 {
+            return point;
+        }
+    }
+}
+
+/// Evenly through the shape's volume.
+fn place_in(shape: &PlacedShape, random: &mut Pcg32) -> Vec3 {
+    let (min, max) = shape.bounds();
+    let mut nearest = (f32::INFINITY, shape.center());
+    for _ in 0..MOST_TRIES {
+        let point = min + (max - min) * in_unit_cube(random);
+        let distance = shape.signed_distance(point);
+        if distance <= 0.0 {
+            return point;
+        } else if distance < nearest.0 {
+            nearest = (distance, point);
+        }
+    }
+    nearest.1
+}

@@ -1,0 +1,117 @@
+//! Particles with mass: the velocity is updated first, and then the position.
+
+use glam::Vec3;
+
+use super::batch::change_all;
+use super::bounce::Walls;
+use super::{Air, Batch, Fault, attraction, center_of_mass, grow_older};
+use crate::expr::{Field, NonFinite};
+use crate::force::{self, DENSE_SMOKE};
+use crate::frame::Particle;
+use crate::scene::particles::Inertia;
+use crate::scene::physics::{Force, Physics, Shadow};
+
+pub(super) fn step(
+    particles: &mut [Particle],
+    name: &str,
+    body: &Inertia,
+    physics: &Physics,
+    air: Option<&Air>,
+    walls: &Walls,
+    dt: f32,
+) -> Result<(), Fault> {
+    let center = center_of_mass(particles, &[&body.law, &body.drag]);
+    let pulls = body.attraction.as_ref().map(|rule| attraction::accelerations(particles, rule));
+    let pushes: Vec<_> =
+        physics.forces.iter().filter_map(|force| Push::new(force, name, dt)).collect();
+    change_all(particles, &|first, batch| {
+        let seconds: Vec<f32> = batch.iter_mut().map(|particle| grow_older(particle, dt)).collect();
+        let rows = Batch::new(batch, center, air);
+        let (mut accelerations, drags) = (rows.values(&body.law)?, rows.values(&body.drag)?);
+        for push in &pushes {
+            let pushed = push.accelerations(&rows, batch, physics, air)?;
+            accelerations.iter_mut().zip(pushed).for_each(|(sum, push)| *sum += push);
+        }
+        let winds = match &physics.designed_velocity {
+            Some(flow) => rows.values(flow)?,
+            None => batch.iter().map(|particle| wind_at(air, particle.position)).collect(),
+        };
+        for (index, particle) in batch.iter_mut().enumerate() {
+            let pull = pulls.as_ref().map_or(Vec3::ZERO, |pulls| pulls[first + index]);
+            let acceleration = (body.gravity + pull + accelerations[index])
+                .clamp_length_max(body.max_acceleration);
+            // dv/dt = acceleration + rate·(wind − v), solved over the step, so no drag overshoots.
+            let (rate, dt) = (drags[index].x / particle.mass, seconds[index]);
+            let effective = if rate * dt > 1e-12 { -(-rate * dt).exp_m1() / rate } else { dt };
+            let change = (acceleration + rate * (winds[index] - particle.velocity)) * effective;
+            particle.velocity = (particle.velocity + change).clamp_length_max(body.max_speed);
+            walls.travel(particle, dt);
+        }
+        Ok(())
+    })
+}
+
+/// The air is still outside the domain.
+fn wind_at(air: Option<&Air>, point: Vec3) -> Vec3 {
+    air.filter(|air| air.contains(point)).map_or(Vec3::ZERO, |air| air.velocity_at(point))
+}
+
+/// One of the scene's forces as it acts on one system. Every field reads world space.
+struct Push {
+    acceleration: Field,
+    /// Behind colliders, and behind smoke.
+    shadows: [Option<Shadow>; 2],
+}
+
+impl Push {
+    fn new(force: &Force, name: &str, dt: f32) -> Option<Self> {
+        let in_world = |field: &Field| force::in_world(field, force.to_world);
+        let mut multiplier = force.multiplier.clone();
+        if let Some(weights) = &force.on_particles {
+            let (_, weight) = weights.iter().find(|(target, _)| target == name)?;
+            // As part of the multiplier, the weight cannot make a stiff wind overshoot.
+            let parts = [("multiplier", &force.multiplier), ("weight", weight)];
+            multiplier = Field::compose("a force's weight", "$multiplier * $weight", &parts);
+        }
+        let acceleration = force::acceleration(&Force { multiplier, ..force.clone() }, dt);
+        let shadows = [&force.collider_shadow, &force.smoke_shadow].map(|shadow| {
+            let Shadow { distance, effect } = shadow.as_ref()?;
+            Some(Shadow { distance: in_world(distance), effect: in_world(effect) })
+        });
+        Some(Self { acceleration, shadows })
+    }
+
+    fn accelerations(
+        &self,
+        rows: &Batch,
+        batch: &[Particle],
+        physics: &Physics,
+        air: Option<&Air>,
+    ) -> Result<Vec<Vec3>, NonFinite> {
+        let behind_collider = |point, upstream, reach| {
+            physics.colliders.iter().any(|shape| shape.hit(point, upstream, reach).is_some())
+        };
+        let behind_smoke = |point: Vec3, upstream: Vec3, reach: f32| {
+            air.is_some_and(|air| {
+                let (cell, longest) = (air.domain.cell_size, air.domain.cells.iter().sum());
+                (1..=((reach / cell) as usize).min(longest)).any(|step| {
+                    air.density_at(point + upstream * (step as f32 * cell)) >= DENSE_SMOKE
+                })
+            })
+        };
+        let tests: [&dyn Fn(Vec3, Vec3, f32) -> bool; 2] = [&behind_collider, &behind_smoke];
+        let mut pushes = rows.values(&self.acceleration)?;
+        for (shadow, is_sheltered) in self.shadows.iter().zip(tests) {
+            let Some(shadow) = shadow else { continue };
+            let (reaches, effects) = (rows.values(&shadow.distance)?, rows.values(&shadow.effect)?);
+            for (index, push) in pushes.iter_mut().enumerate() {
+                if let Some(downstream) = push.try_normalize()
+                    && is_sheltered(batch[index].position, -downstream, reaches[index].x)
+                {
+                    *push *= 1.0 - effects[index].x;
+                }
+            }
+        }
+        Ok(pushes)
+    }
+}

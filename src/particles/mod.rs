@@ -1,0 +1,163 @@
+//! What is carried: systems of particles, born, moved and aged. Start reading at [`Swarm::advance`].
+//!
+//! Each particle's step depends only on the state before it, so threads cannot change the bits.
+
+mod air;
+mod attraction;
+mod batch;
+mod birth;
+mod bounce;
+mod flow;
+mod inertial;
+mod trail;
+
+use std::sync::Arc;
+
+pub(crate) use air::Air;
+pub(crate) use batch::{BATCH, Batch, center_of_mass};
+pub(crate) use trail::Deposit;
+
+use crate::expr::NonFinite;
+use crate::frame::Particle;
+use crate::scene::particles::Motion;
+use crate::scene::{Scene, SceneError};
+use birth::Births;
+
+/// Why particles cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ParticleError {
+    #[error(transparent)]
+    Scene(#[from] SceneError),
+    #[error("particles `{name}`, in the step from {time:.4} s: {cause}")]
+    Fault { name: String, time: f64, cause: Fault },
+    #[error("the checkpoint does not fit this scene: it lacks the particles `{0}`")]
+    WrongState(String),
+}
+
+/// What went wrong in one system's step.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error(transparent)]
+    Expression(#[from] NonFinite),
+    #[error(
+        "particle {0} went infinitely far; set `max_acceleration`, `max_speed` or \
+         `attraction.softening`"
+    )]
+    Escaped(u32),
+}
+
+/// The living particles of one of a scene's systems, in the order of their births.
+pub(crate) struct Swarm {
+    /// Its place among the scene's systems.
+    index: usize,
+    name: String,
+    /// Frames share it, so it is copied only if one is still in use at the next step.
+    particles: Arc<Vec<Particle>>,
+    births: Births,
+}
+
+impl Swarm {
+    /// One for each of the scene's systems, with no particle born yet.
+    pub(crate) fn all_of(scene: &Scene) -> Result<Vec<Self>, ParticleError> {
+        let swarm = |(index, name): (usize, &str)| {
+            if let Some(shape) = scene.system_at(index, 0.0)?.shape {
+                birth::prepare(&shape);
+            }
+            let (particles, births) = Default::default();
+            Ok(Self { index, name: name.to_owned(), particles, births })
+        };
+        scene.particle_names().enumerate().map(swarm).collect()
+    }
+
+    pub(crate) fn particles(&self) -> Arc<Vec<Particle>> {
+        Arc::clone(&self.particles)
+    }
+
+    /// Goes from `start` to `end` seconds, and returns what its trails leave in the grid.
+    /// `air` is absent in a scene with no domain.
+    pub(crate) fn advance(
+        &mut self,
+        scene: &Scene,
+        air: Option<&Air>,
+        [start, end]: [f64; 2],
+    ) -> Result<Vec<Deposit>, ParticleError> {
+        let substeps = scene.system_at(self.index, end)?.substeps;
+        let time_after = |done: u32| start + (end - start) * f64::from(done) / f64::from(substeps);
+        let mut deposits = Vec::new();
+        for done in 0..substeps {
+            self.step(scene, air, [time_after(done), time_after(done + 1)], &mut deposits)?;
+        }
+        Ok(trail::merged(deposits))
+    }
+
+    fn step(
+        &mut self,
+        scene: &Scene,
+        air: Option<&Air>,
+        [start, end]: [f64; 2],
+        deposits: &mut Vec<Deposit>,
+    ) -> Result<(), ParticleError> {
+        let blame = |cause| ParticleError::Fault { name: self.name.clone(), time: start, cause };
+        let physics_at = |share: f64| scene.physics_at(start + share * (end - start));
+        let (system, dt) =
+            (scene.system_at(self.index, start.midpoint(end))?, (end - start) as f32);
+        let particles = Arc::make_mut(&mut self.particles);
+
+        let shape_at = |time| scene.system_at(self.index, time).map(|system| system.shape);
+        let path = shape_at(start)?.zip(shape_at(end)?);
+        self.births.bear(particles, &system, path, [start, end]).map_err(blame)?;
+
+        let (before, middle) = (physics_at(0.0)?, physics_at(0.5)?);
+        let mut bounded_by = None;
+        match &system.motion {
+            Motion::Flow => {
+                let designed = [before, middle, physics_at(0.75)?].map(|at| at.designed_velocity);
+                bounded_by = air.filter(|_| designed[0].is_none());
+                flow::step(particles, air, &designed, dt)
+            }
+            Motion::Inertial(body) => {
+                let after = physics_at(1.0)?;
+                let walls = bounce::Walls::new(body, &before.colliders, &after.colliders, dt);
+                inertial::step(particles, &self.name, body, &middle, air, &walls, dt)
+            }
+        }
+        .map_err(blame)?;
+
+        particles.retain(|particle| {
+            particle.age < particle.lifetime
+                && bounded_by.is_none_or(|air| air.contains(particle.position))
+        });
+        if let Some((trail, air)) = system.trail.as_ref().zip(air) {
+            deposits.extend(trail::deposits(particles, trail, air.domain, dt).map_err(blame)?);
+        }
+        Ok(())
+    }
+
+    /// Its state for a checkpoint: the births' and then the particles' bits, as they lie in memory.
+    pub(crate) fn to_named(&self) -> (String, Vec<f32>) {
+        let births: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&self.births));
+        (self.state_name(), [births, bytemuck::cast_slice(&self.particles[..])].concat())
+    }
+
+    pub(crate) fn set_named(&mut self, named: &[(String, Vec<f32>)]) -> Result<(), ParticleError> {
+        let wrong = || ParticleError::WrongState(self.name.clone());
+        let (_, values) =
+            named.iter().find(|(name, _)| *name == self.state_name()).ok_or_else(wrong)?;
+        let words = size_of::<Births>() / size_of::<f32>();
+        let (births, particles) = values.split_at_checked(words).ok_or_else(wrong)?;
+        let particles: &[Particle] = bytemuck::try_cast_slice(particles).map_err(|_| wrong())?;
+        self.births = bytemuck::pod_read_unaligned(bytemuck::cast_slice(births));
+        self.particles = Arc::new(particles.to_vec());
+        Ok(())
+    }
+
+    fn state_name(&self) -> String {
+        format!("particles.{}", self.name)
+    }
+}
+
+/// Ages a particle by a step, and gives the seconds of that step for which it was alive.
+fn grow_older(particle: &mut Particle, dt: f32) -> f32 {
+    particle.age = (particle.age + dt).max(0.0);
+    dt.min(particle.age)
+}

@@ -1,0 +1,108 @@
+//! Particles, drawn over the finished picture of any integrator.
+//!
+//! They are taken nearest first, a group at a time, so that memory does not grow with their number.
+
+mod footprint;
+mod sheet;
+mod splat;
+
+use glam::{Vec3, Vec3A};
+use rayon::prelude::*;
+
+use self::sheet::Sheet;
+use self::splat::Splat;
+use super::world::World;
+use crate::expr::NonFinite;
+use crate::format::{Image, Layer};
+use crate::frame::{Frame, Particle};
+use crate::particles::{BATCH, center_of_mass};
+use crate::scene::look::Look;
+use crate::scene::particles::{Appearance, Blend};
+
+/// Particles that are shaded before any of them is drawn.
+const GROUP: usize = 128 * BATCH;
+
+/// One system of a frame.
+struct System<'a> {
+    number: u32,
+    particles: &'a [Particle],
+    appearance: &'a Appearance,
+    center: Vec3,
+}
+
+/// A particle, by its system's number and its place in that.
+type Address = (u32, u32);
+
+pub(super) fn draw(
+    world: &World,
+    frame: &Frame,
+    look: &Look,
+    image: &mut Image,
+) -> Result<(), NonFinite> {
+    let systems: Vec<_> = (frame.particles.iter().zip(&look.particles).zip(0..))
+        .map(|((particles, appearance), number)| {
+            let Appearance { radius, color, opacity, .. } = appearance;
+            let center = center_of_mass(particles, &[radius, color, opacity]);
+            System { number, particles, appearance, center }
+        })
+        .collect();
+    if systems.is_empty() {
+        return Ok(());
+    }
+    let mut sheet = Sheet::new(world);
+    for group in in_order(world, &systems).chunks(GROUP).take_while(|_| !crate::stop::requested()) {
+        let batches: Vec<_> = group
+            .par_chunks(BATCH)
+            .map(|batch| splats(world, &systems, batch, look.shutter))
+            .collect();
+        sheet.draw(&batches.into_iter().collect::<Result<Vec<_>, _>>()?);
+    }
+    let before = look.layers.lights.then(|| image.pixels.clone());
+    sheet.lay_over(&mut image.pixels, world.backdrop());
+    // With what they change as a layer of its own, the layers still sum to the picture.
+    if let Some(before) = before {
+        let change = |(new, old): (&[f32; 4], [f32; 4])| {
+            [0, 1, 2].map(|channel| new[channel] - old[channel])
+        };
+        let mut name = "particles".to_owned();
+        while image.layers.iter().any(|layer| layer.name == name) {
+            name.push('_');
+        }
+        image
+            .layers
+            .push(Layer { name, pixels: image.pixels.iter().zip(before).map(change).collect() });
+    }
+    Ok(())
+}
+
+/// Nearest first, unless they only add light, for which any order will do.
+fn in_order(world: &World, systems: &[System]) -> Vec<Address> {
+    let mut order = Vec::with_capacity(systems.iter().map(|system| system.particles.len()).sum());
+    for system in systems {
+        order.extend((0..system.particles.len() as u32).map(|index| (system.number, index)));
+    }
+    if systems.iter().any(|system| system.appearance.blend == Blend::Over) {
+        // The bits of positive numbers are in their order, and the others are not drawn.
+        order.par_sort_by_cached_key(|&(system, index)| {
+            let position = Vec3A::from(systems[system as usize].particles[index as usize].position);
+            (position - world.camera.position).dot(world.camera.forward).to_bits()
+        });
+    }
+    order
+}
+
+/// Those of a batch that can be seen, in the same order.
+fn splats<'a>(
+    world: &World,
+    systems: &[System<'a>],
+    batch: &[Address],
+    shutter: f32,
+) -> Result<Vec<Splat<'a>>, NonFinite> {
+    let mut by_system = Vec::new();
+    for system in systems {
+        let own = batch.iter().filter(|address| address.0 == system.number);
+        let particles: Vec<_> = own.map(|address| system.particles[address.1 as usize]).collect();
+        by_system.push(splat::of_all(world, system, &particles, shutter)?.into_iter());
+    }
+    Ok(batch.iter().filter_map(|address| by_system[address.0 as usize].next()?).collect())
+}

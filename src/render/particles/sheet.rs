@@ -1,0 +1,93 @@
+//! The particles' own picture, built from front to back and then laid into the smoke's.
+
+use glam::{Vec2, Vec3A, Vec4};
+use rayon::prelude::*;
+
+use super::splat::Splat;
+use crate::render::surface::reach;
+use crate::render::world::World;
+
+/// Rows that one thread draws, each pixel in the particles' order.
+const BAND: usize = 32;
+/// Where in a pixel surfaces are looked for: a rotated grid.
+const PROBES: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]];
+
+#[derive(Clone, Copy, Default)]
+struct Pixel {
+    /// The light that arrives from particles, and the share of the pixel that they cover.
+    color: Vec4,
+    /// The same share, with each particle's weighted by the transmittance in front of it.
+    unveiled: f32,
+}
+
+pub(super) struct Sheet {
+    width: usize,
+    pixels: Vec<Pixel>,
+    /// Metres along the camera's axis to the surface at each probe. Empty if there are none.
+    surfaces: Vec<Vec4>,
+}
+
+impl Sheet {
+    pub fn new(world: &World) -> Self {
+        let width = world.settings.width as usize;
+        let count = width * world.settings.height as usize;
+        let depths = |pixel: usize| {
+            let corner = Vec2::new((pixel % width) as f32, (pixel / width) as f32);
+            Vec4::from(PROBES.map(|probe| {
+                let ray = world.camera.ray(corner + Vec2::from(probe));
+                reach(world.surfaces.hit(&ray, f32::INFINITY))
+                    * ray.direction.dot(world.camera.forward)
+            }))
+        };
+        let probed = if world.surfaces.is_empty() { 0 } else { count };
+        let surfaces = (0..probed).into_par_iter().map(depths).collect();
+        Self { width, pixels: vec![Pixel::default(); count], surfaces }
+    }
+
+    /// Draws splats behind those drawn so far.
+    pub fn draw(&mut self, batches: &[Vec<Splat>]) {
+        let (width, surfaces) = (self.width, &self.surfaces);
+        let mut bands = vec![Vec::new(); self.pixels.len().div_ceil(BAND * width)];
+        for splat in batches.iter().flatten() {
+            let rows = &splat.footprint.rows;
+            let [first, end] = [rows.start, rows.end].map(|row| row.max(0) as usize);
+            bands
+                .iter_mut()
+                .take(end.div_ceil(BAND))
+                .skip(first / BAND)
+                .for_each(|band| band.push(splat));
+        }
+        let bands = self.pixels.par_chunks_mut(BAND * width).zip(bands).enumerate();
+        bands.for_each(|(number, (pixels, splats))| {
+            let top = number * BAND;
+            let rows = top as i32..(top + pixels.len() / width) as i32;
+            for splat in splats {
+                splat.footprint.visit(0..width as i32, rows.clone(), |x, y, share| {
+                    let index = y as usize * width + x as usize;
+                    let in_sight = surfaces.get(index).map_or(1.0, |depths| {
+                        let is_clear = depths.cmpgt(Vec4::splat(splat.depth));
+                        Vec4::select(is_clear, Vec4::splat(0.25), Vec4::ZERO).element_sum()
+                    });
+                    let pixel = &mut pixels[index - top * width];
+                    let color = splat.color * share * in_sight;
+                    let color = color * ((1.0 - pixel.color.w) / color.w.max(1.0));
+                    pixel.color += color;
+                    pixel.unveiled += color.w * splat.through;
+                });
+            }
+        });
+    }
+
+    /// A particle hides the backdrop, and the share of the picture's alpha that builds up behind it.
+    /// That takes the smoke on a ray to be as bright in front of the particle as behind.
+    pub fn lay_over(&self, picture: &mut [[f32; 4]], backdrop: Vec3A) {
+        picture.par_iter_mut().zip(&self.pixels).for_each(|(shown, pixel)| {
+            let (under, cover) = (Vec4::from(*shown), pixel.color.w.clamp(0.0, 1.0));
+            let clear = 1.0 - under.w;
+            let sky = backdrop * clear;
+            let hidden = ((pixel.unveiled - cover * clear) / under.w.max(1e-6)).max(0.0).min(cover);
+            let lost = (Vec3A::from_vec4(under) - sky) * hidden + sky * cover;
+            *shown = (under + (Vec3A::from_vec4(pixel.color) - lost).extend(cover * clear)).into();
+        });
+    }
+}
