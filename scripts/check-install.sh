@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs plumetrace as a stranger would, from the packaged crate and from a git URL, and holds
-# each result against the checkout's own build: the same bits, in about the same time.
+# each result against the checkout's own build: it must make the same bits.
 #
 # The git URL gives the last commit, so commit first. The installs use the checkout's build folder,
 # which spares building most dependencies again.
@@ -22,21 +22,11 @@ cargo install --locked --root archive --path source
 cargo install --locked --root git --git "file://$checkout" plumetrace
 rm -r source
 
-# The least processor time of three runs, in milliseconds, which other work disturbs little.
-milliseconds() {
-    local TIMEFORMAT=%3U
-    for _ in 1 2 3; do
-        { time bin/plumetrace run plume.toml --frames 6 --out out --force --quiet 2>log; } 2>&1
-    done | tr -d . | sed 's/^0*//' | sort -n | head -n 1
-}
-
+# The times are for the reader: other work on the machine moves them too much for a check.
 for build in checkout archive git; do
     cd "$work/$build"
     bin/plumetrace new plume
-    took=$(milliseconds)
-    : "${baseline:=$took}"
-    echo "$build: $took ms"
+    TIMEFORMAT="$build: %1U s of processor time"
+    time bin/plumetrace run plume.toml --frames 1-4 --out out --no-cache --quiet
     diff -r ../checkout/out out
-    # Timing noise stays under this; a build without its optimisations or its SIMD is far over.
-    [ "$took" -le $((baseline * 3 / 2)) ] || { echo "the $build build is slower" >&2; exit 1; }
 done

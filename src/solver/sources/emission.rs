@@ -9,7 +9,7 @@ use crate::force;
 use crate::grid::dense::{Site, indices};
 use crate::scene::physics::{Domain, Emitter};
 use crate::shape::PlacedShape;
-use crate::solver::mask::Run;
+use crate::solver::mask::{Run, corner};
 
 /// Patches of noise across the emitter's narrowest part.
 const NOISE_PATCHES: f32 = 2.5;
@@ -257,20 +257,26 @@ impl Cover {
 /// The share of each cell from `low` to `high` that lies inside a shape.
 fn covered_shares(domain: &Domain, shape: &PlacedShape, low: IVec3, high: IVec3) -> Vec<f32> {
     shape.prepare(domain.cell_size);
-    let plane = |z: i32| {
-        indices(low.with_z(z), high.with_z(z + 1))
-            .map(|cell| shape.signed_distance(world(domain, cell.as_vec3())) / domain.cell_size)
+    let distance = |at: Vec3| shape.signed_distance(world(domain, at)) / domain.cell_size;
+    let each_cell = |share: &(dyn Fn(Vec3) -> f32 + Sync)| -> Vec<f32> {
+        let plane =
+            |z: i32| indices(low.with_z(z), high.with_z(z + 1)).map(|cell| share(cell.as_vec3()));
+        (low.z..high.z).into_par_iter().flat_map_iter(plane).collect()
     };
-    let distances: Vec<_> = (low.z..high.z).into_par_iter().flat_map_iter(plane).collect();
     let volume = shape.volume() / domain.cell_size.powi(3);
     if volume > 0.0 && shape.thickness() >= 1.5 * domain.cell_size {
-        return distances.into_iter().map(|distance| (0.5 - distance).clamp(0.0, 1.0)).collect();
+        // A distance takes the surface to be flat. Asking in each eighth of a cell keeps edges
+        // and corners from counting as more than they are.
+        let eighth = |at: Vec3| (0.5 - 2.0 * distance(at)).clamp(0.0, 1.0) / 8.0;
+        return each_cell(&|center| match distance(center) {
+            far if far.abs() >= 1.0 => f32::from(far < 0.0),
+            _ => (0..8).map(|index| eighth(center + 0.5 * corner(index).as_vec3() - 0.25)).sum(),
+        });
     }
 
     // A thinner shape can slip between the centres. Every point is within a cell of some centre,
     // so its volume is shared among those. A sheet, which has none, counts as one cell thick.
-    let nearness: Vec<_> =
-        distances.into_iter().map(|distance| (1.0 - distance).clamp(0.0, 1.0)).collect();
+    let nearness = each_cell(&|center| (1.0 - distance(center)).clamp(0.0, 1.0));
     let (min, max) = shape.bounds();
     let inside = (max.min(domain.max()) - min.max(domain.min)) / (max - min);
     let inside = Vec3::select(max.cmpgt(min), inside.max(Vec3::ZERO), Vec3::ONE).element_product();

@@ -152,3 +152,18 @@ fn colours_mix_by_amount() {
         frame.color.unwrap().get(IVec3::splat(4)).abs_diff_eq(Vec3::new(0.75, 0.0, 0.25), 1e-5)
     );
 }
+
+#[test]
+fn a_small_box_off_the_grid_emits_its_volume() {
+    for center in [0.5, 0.513, 0.53] {
+        let mut trial = Trial::in_unit_box(&format!(
+            "domain.resolution = 10
+             [[emitter]]
+             shape.box = {{ center = [{center}, {center}, {center}], size = [0.3, 0.3, 0.3] }}
+             temperature = 0"
+        ))
+        .after(1);
+        // At worst, each of the 72 eighths along its edges counts a quarter too much: 18 in 216.
+        assert_within(0.09, trial.measures().smoke_m3, 0.027);
+    }
+}
