@@ -231,8 +231,16 @@ impl Backend for Cpu {
 
     fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError> {
         let project = |cpu: &mut Self| {
-            let Self { level, multigrid, fields, scratch, domain, .. } = cpu;
-            project::project(*level, multigrid, fields, scratch, domain.cell_size, projection)
+            let Self { level, multigrid, fields, scratch, obstacles, domain, .. } = cpu;
+            project::project(
+                *level,
+                multigrid,
+                fields,
+                scratch,
+                obstacles,
+                domain.cell_size,
+                projection,
+            )
         };
         Ok(self.stage(|total| &mut total.project, project))
     }

@@ -16,13 +16,14 @@ use super::slabs::map_planes;
 use crate::grid::dense::{Beyond, DenseGrid, Layout, Site, indices};
 use crate::solver::backend::{Projection, Solve};
 use crate::solver::fields::Fields;
-use crate::solver::sources::Span;
+use crate::solver::sources::{Obstacles, Span};
 
 pub(super) fn project(
     level: Level,
     multigrid: &mut Multigrid,
     fields: &mut Fields,
     scratch: &mut [DenseGrid; 6],
+    obstacles: &Obstacles,
     cell_size: f32,
     projection: &Projection,
 ) -> Solve {
@@ -37,6 +38,8 @@ pub(super) fn project(
     for round in 0..Projection::ROUNDS {
         let given = if round == 0 { scale } else { 0.0 };
         set_right_side(level, multigrid.laplacian(), fields, given, target, residual);
+        // Rounding leaves a mean that no pressure can remove, and multigrid would chase it.
+        obstacles.remove_sealed_means(residual);
         let vectors = Vectors { residual, solution, direction, preconditioned, spare };
         let aim = Projection::AIM * projection.tolerance / scale;
         let limit = projection.iteration_limit - outcome.iterations;

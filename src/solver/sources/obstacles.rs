@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::regions::Regions;
 use super::{Span, cells_near, world};
+use crate::grid::dense::DenseGrid;
 use crate::scene::physics::Domain;
 use crate::shape::PlacedShape;
 use crate::solver::mask::{CellMask, Run, runs_where};
@@ -44,6 +45,20 @@ impl Obstacles {
             bodies.push(Body { runs, motion: motion(domain, before, after, dt) });
         }
         Self { regions: Regions::new(&solid, domain.open), solid, bodies }
+    }
+
+    /// Subtracts from a grid its mean over each sealed region.
+    pub(in crate::solver) fn remove_sealed_means(&self, grid: &mut DenseGrid) {
+        let layout = grid.layout();
+        let samples =
+            |run: Run| layout.index(run.first)..layout.index(run.first) + run.length as usize;
+        let mut totals = vec![0.0; self.regions.sealed_count()];
+        for (run, region, _) in self.regions.sealed_runs() {
+            totals[region] += grid[samples(run)].iter().copied().map(f64::from).sum::<f64>();
+        }
+        for Span { run, value: mean } in self.regions.spread(&totals) {
+            grid[samples(run)].iter_mut().for_each(|value| *value -= mean);
+        }
     }
 
     /// The divergence to aim for, given layers of expansion.

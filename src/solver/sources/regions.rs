@@ -89,12 +89,18 @@ impl Regions {
         self.sealed[self.runs_in_row(cell).find(|&run| self.runs[run].xs().contains(&cell.x))?]
     }
 
+    /// Each run of sealed air with its region, and how many cells that has.
+    pub(super) fn sealed_runs(&self) -> impl Iterator<Item = (Run, usize, usize)> {
+        let runs = self.runs.iter().zip(&self.sealed);
+        runs.filter_map(|(&run, region)| region.map(|region| (run, region, self.sizes[region])))
+    }
+
     /// Shares each sealed region's total evenly among its cells.
     pub(super) fn spread(&self, totals: &[f64]) -> Vec<Span> {
-        let span = |(&run, region): (&Run, &Option<usize>)| {
-            let value = (totals[(*region)?] / self.sizes[(*region)?] as f64) as f32;
+        let span = |(run, region, size): (Run, usize, usize)| {
+            let value = (totals[region] / size as f64) as f32;
             (value != 0.0).then_some(Span { run, value })
         };
-        self.runs.iter().zip(&self.sealed).filter_map(span).collect()
+        self.sealed_runs().filter_map(span).collect()
     }
 }
