@@ -43,9 +43,13 @@ fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
     let shipped = std::fs::read_dir(Path::new(ROOT).join("scenes"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
+    // A scene of particles alone has one cell of air, and no smoke.
     let simulated = shipped.filter(|path| {
         path.extension().is_some_and(|kind| kind == "toml")
-            && Scene::load(path, &[]).unwrap().domain().is_some()
+            && Scene::load(path, &[])
+                .unwrap()
+                .domain()
+                .is_some_and(|domain| domain.cell_count() > 1)
     });
     let paths: Vec<_> = simulated.chain(["benches/cases/plume.toml".into()]).collect();
     assert!(paths.len() > 2);
