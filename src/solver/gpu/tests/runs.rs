@@ -11,7 +11,9 @@ use crate::solver::{BackendKind, Measures, Simulation};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn load(path: impl AsRef<Path>, resolution: u32) -> Scene {
-    Scene::load(Path::new(ROOT).join(path), &[format!("domain.resolution={resolution}")]).unwrap()
+    // The first second is the first one simulated: turbulence magnifies rounding in a pre-roll too.
+    let changes = [format!("domain.resolution={resolution}"), "animation.preroll=0".into()];
+    Scene::load(Path::new(ROOT).join(path), &changes).unwrap()
 }
 
 fn advanced(mut simulation: Simulation, frames: u32) -> Simulation {
