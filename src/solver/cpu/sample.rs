@@ -59,33 +59,42 @@ pub(super) fn locate<S: Simd>(
 }
 
 /// A grid as the four rows of a linear stencil, which are one length and so share one check.
-pub(super) struct Corners<'a>([&'a [f32]; 4]);
+pub(super) struct Corners<'a> {
+    rows: [&'a [f32]; 4],
+    /// Samples from one row to the next.
+    stride: usize,
+}
 
 impl<'a> Corners<'a> {
     #[inline(always)]
     pub(super) fn new(grid: &'a [f32], Layout { row, plane, .. }: Layout) -> Self {
         let length = grid.len() - plane - row;
-        Self([
+        let rows = [
             &grid[..length],
             &grid[row..][..length],
             &grid[plane..][..length],
             &grid[plane + row..][..length],
-        ])
+        ];
+        Self { rows, stride: row }
     }
 
     /// The eight samples around each point; x runs fastest.
     #[inline(always)]
     fn around<S: Simd>(&self, simd: S, origins: &[i32; LANES]) -> [f32x8<S>; 8] {
+        // The next row's stencils will lie about one row further on, and need one new row in each
+        // plane. The nearer plane has mostly been read already.
+        prefetch(simd, self.rows[1], self.stride, [origins[3]]);
+        prefetch(simd, self.rows[3], self.stride, [origins[0], origins[3], origins[7]]);
         let mut corners = [splat(simd, 0.0); 8];
         if are_side_by_side(simd, origins) {
             let start = origins[0] as u32 as usize;
-            for (index, row) in self.0.iter().enumerate() {
+            for (index, row) in self.rows.iter().enumerate() {
                 let row = &row[start..start + LANES + 1];
                 corners[2 * index] = f32x8::from_slice(simd, &row[..LANES]);
                 corners[2 * index + 1] = f32x8::from_slice(simd, &row[1..]);
             }
         } else {
-            for (index, row) in self.0.iter().enumerate() {
+            for (index, row) in self.rows.iter().enumerate() {
                 [corners[2 * index], corners[2 * index + 1], _, _] = fours(simd, row, origins);
             }
         }
@@ -119,6 +128,9 @@ pub(super) fn cubic<S: Simd>(simd: S, grid: &[f32], layout: Layout, points: &Poi
     let Layout { row, plane, .. } = layout;
     let length = grid.len() - 3 * (plane + row);
     let starts = (i32x8::load_array(simd, points.origins) - (1 + row + plane) as i32).to_array();
+    for z in 0..4 {
+        prefetch(simd, grid, z * plane + 4 * row, [starts[3]]);
+    }
     let [x, y, z] = &points.fractions;
     let (along_x, along_y) = (Hermite::at(load(simd, x)), Hermite::at(load(simd, y)));
     let mut planes = [splat(simd, 0.0); 4];
@@ -190,6 +202,21 @@ fn are_side_by_side<S: Simd>(simd: S, origins: &[i32; LANES]) -> bool {
     (lane_numbers(simd) + origins[0]).simd_eq(i32x8::load_array_ref(simd, origins)).all_true()
 }
 
+/// Starts to bring the samples `ahead` of `starts` into the cache. They need not exist.
+///
+/// The processor cannot foresee where traces end, so without this most rows wait for memory.
+#[inline(always)]
+fn prefetch<S: Simd, const N: usize>(simd: S, samples: &[f32], ahead: usize, starts: [i32; N]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = simd.level().as_sse4_2() {
+        for start in starts {
+            prefetch_sse(sse, samples.as_ptr().wrapping_add(start as u32 as usize + ahead));
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (simd, samples, ahead, starts);
+}
+
 /// The four samples from each start, as one vector for each of the four.
 #[inline(always)]
 fn fours<S: Simd>(simd: S, samples: &[f32], starts: &[i32; LANES]) -> [f32x8<S>; 4] {
@@ -226,7 +253,9 @@ fn transpose_halves<S: Simd>(simd: S, rows: [[f32; LANES]; 4]) -> [f32x8<S>; 4] 
 }
 
 #[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::{__m256, _mm256_shuffle_ps, _mm256_unpackhi_ps, _mm256_unpacklo_ps};
+use std::arch::x86_64::{
+    __m256, _MM_HINT_T0, _mm_prefetch, _mm256_shuffle_ps, _mm256_unpackhi_ps, _mm256_unpacklo_ps,
+};
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
@@ -241,5 +270,13 @@ fearless_simd::kernel!(
             _mm256_shuffle_ps::<0x44>(ab_high, cd_high),
             _mm256_shuffle_ps::<0xEE>(ab_high, cd_high),
         ]
+    }
+);
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn prefetch_sse(sse: Sse4_2, sample: *const f32) {
+        _mm_prefetch::<_MM_HINT_T0>(sample.cast());
     }
 );
