@@ -61,8 +61,27 @@ def memory_by_frames() -> None:
     report("Peak memory of 240 frames, against 24, MiB", long, short, long / short, "about 1")
 
 
+def still_volume() -> None:
+    """How the cost of one imported file grows with the frames, GIF included, and with the pixels."""
+
+    def render(frames: int, side: int) -> tuple[float, float]:
+        settings = [f"animation.frames={frames}", f"render.width={side}", f"render.height={side}"]
+        settings += ["render.samples=1", "render.light_samples=1"]
+        flags = [flag for setting in settings for flag in ("--set", setting)]
+        result = plumetrace("render", CASES / "billow.vdb", "--out", scratch(), *flags)
+        return result["wall"], result["peak_mib"]
+
+    few, some, many = (render(frames, 96) for frames in (20, 200, 2000))
+    report("200 frames against 20, s", some[0], few[0], some[0] / few[0], "12 at most")
+    report("2,000 frames against 200, s", many[0], some[0], many[0] / some[0], "12 at most")
+    report("Peak memory of 2,000 frames against 20, MiB", many[1], few[1], many[1] / few[1], "1.1 at most")
+    small, large = (render(1, side)[0] for side in (1000, 3162))
+    report("Ten times the pixels, s", large, small, large / small, "12 at most")
+
+
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "vdb": read_and_write,
     "cache": cache_cost,
     "frames": memory_by_frames,
+    "still": still_volume,
 }

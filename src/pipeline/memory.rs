@@ -1,4 +1,4 @@
-//! Refuses work that cannot fit in memory, before any is taken.
+//! The process's memory: what it may have, and what it holds.
 
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -58,6 +58,20 @@ pub(crate) fn require_particle_memory(count: u64) -> Result<(), Failure> {
         &format!("a scene of {count} particles"),
         &advice,
     )
+}
+
+/// Gives freed memory back to the system. glibc keeps it in gaps that later frames cannot all
+/// fill, so without this 2,000 frames peak a third higher than 20.
+pub(super) fn release_freed() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is glibc's signature. The function takes the allocator's locks, and touches
+        // only memory that is free.
+        unsafe extern "C" {
+            safe fn malloc_trim(keep_bytes: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
 }
 
 /// The most memory that the process has held, where the system keeps that figure.
