@@ -3,18 +3,19 @@
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
+use super::Fault;
 use crate::frame::Particle;
 use crate::grid::dense::indices;
-use crate::scene::particles::{Attraction, Reach};
+use crate::scene::particles::{Attraction, MOST_FOR_ALL_PAIRS, Reach};
 
 /// Repulsion acts within this share of the radius.
 const CORE: f32 = 0.3;
 
 /// Each particle's acceleration, in m/s².
-pub(super) fn accelerations(particles: &[Particle], rule: &Attraction) -> Vec<Vec3> {
+pub(super) fn accelerations(particles: &[Particle], rule: &Attraction) -> Result<Vec<Vec3>, Fault> {
     match rule.reach {
         Reach::Within { radius, .. } => among_neighbors(particles, rule, radius),
-        Reach::InverseSquare { .. } => among_all(particles, rule),
+        Reach::InverseSquare { .. } => Ok(among_all(particles, rule)),
     }
 }
 
@@ -46,7 +47,11 @@ fn pull(own: &Particle, other: &Particle, rule: &Attraction) -> Vec3 {
 }
 
 /// Sorts particles into cubes one radius wide, by counting, so that the cost is linear.
-fn among_neighbors(particles: &[Particle], rule: &Attraction, radius: f32) -> Vec<Vec3> {
+fn among_neighbors(
+    particles: &[Particle],
+    rule: &Attraction,
+    radius: f32,
+) -> Result<Vec<Vec3>, Fault> {
     /// Farther cubes are merged, so that a neighbour's index cannot overflow.
     const FARTHEST: Vec3 = Vec3::splat(1e9);
     let cube_of =
@@ -59,6 +64,9 @@ fn among_neighbors(particles: &[Particle], rule: &Attraction, radius: f32) -> Ve
     };
     let mut starts = vec![0_u32; (side as usize).pow(3) + 1];
     particles.iter().for_each(|particle| starts[bucket_of(cube_of(particle))] += 1);
+    if let Some(&crowd) = starts.iter().find(|&&count| u64::from(count) > MOST_FOR_ALL_PAIRS) {
+        return Err(Fault::Crowded(crowd));
+    }
     (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
     let mut order = vec![0_u32; particles.len()];
     for (index, particle) in particles.iter().enumerate().rev() {
@@ -80,5 +88,5 @@ fn among_neighbors(particles: &[Particle], rule: &Attraction, radius: f32) -> Ve
     let totals: Vec<Vec3> = sorted.par_iter().with_min_len(64).map(total).collect();
     let mut accelerations = vec![Vec3::ZERO; particles.len()];
     order.iter().zip(totals).for_each(|(&index, total)| accelerations[index as usize] = total);
-    accelerations
+    Ok(accelerations)
 }

@@ -21,7 +21,11 @@ pub(super) fn step(
     dt: f32,
 ) -> Result<(), Fault> {
     let center = center_of_mass(particles, &[&body.law, &body.drag]);
-    let pulls = body.attraction.as_ref().map(|rule| attraction::accelerations(particles, rule));
+    let pulls = body
+        .attraction
+        .as_ref()
+        .map(|rule| attraction::accelerations(particles, rule))
+        .transpose()?;
     let pushes: Vec<_> =
         physics.forces.iter().filter_map(|force| Push::new(force, name, dt)).collect();
     change_all(particles, &|first, batch| {

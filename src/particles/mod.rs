@@ -19,7 +19,7 @@ pub(crate) use trail::Deposit;
 
 use crate::expr::NonFinite;
 use crate::frame::Particle;
-use crate::scene::particles::Motion;
+use crate::scene::particles::{MOST_FOR_ALL_PAIRS, Motion};
 use crate::scene::{Scene, SceneError};
 use birth::Births;
 
@@ -44,6 +44,11 @@ pub(crate) enum Fault {
          `attraction.softening`"
     )]
     Escaped(u32),
+    #[error(
+        "{0} particles lie in a cube one `attraction.radius` wide, over the limit of \
+         {MOST_FOR_ALL_PAIRS}; lower the radius or their number, or spread them out"
+    )]
+    Crowded(u32),
 }
 
 /// The living particles of one of a scene's systems, in the order of their births.

@@ -10,6 +10,10 @@ use crate::expr::Field;
 use crate::format::Sprite;
 use crate::shape::PlacedShape;
 
+/// Particles that all pull on one another. A step with this many takes some seconds, and
+/// the time grows with their square.
+pub(crate) const MOST_FOR_ALL_PAIRS: u64 = 50_000;
+
 #[derive(Clone, Debug)]
 pub(crate) struct System {
     /// Present if there is a `rate` or a `count`.

@@ -9,8 +9,8 @@ use toml::Value;
 
 use crate::support::{Folder, Outcome};
 
-/// Gives every numeric key of a simulated scene, and takes a few milliseconds.
-const EVERY_NUMBER: &str = r#"
+/// Gives the numeric keys of a simulated scene, and takes a few milliseconds.
+const SIMULATED: &str = r#"
 animation = { frames = 1, fps = 24, first_frame = 1, time_scale = 1, preroll = 0 }
 domain = { min = [0, 0, 0], max = [1, 1, 1], resolution = 6 }
 initial = { density = 0.1, temperature = 0.1, velocity = [0, 0.1, 0] }
@@ -63,6 +63,72 @@ translate = [0, 0, 0]
 scale = 1
 "#;
 
+/// The numeric keys of particles, glow and motion blur.
+const SPARKS: &str = r#"
+animation.frames = 1
+domain = { min = [0, 0, 0], max = [1, 1, 1], resolution = 6 }
+initial = { density = 0.1, temperature = 0.5, velocity = [0, 0.1, 0] }
+smoke.glow = { range = [0.1, 1], kelvin = [800, 2200], intensity = 5 }
+camera = { position = [0.5, 0.5, 3], fov = 30, shutter = 0.5 }
+render = { width = 4, height = 4, samples = 1 }
+output.formats = ["png"]
+ground = {}
+
+[[particles]]
+name = "listed"
+points = [[0.5, 0.5, 0.5]]
+velocities = [[0, -1, 0]]
+motion = "inertial"
+start = 0
+mass = 1
+gravity = [0, -9, 0]
+drag = 1
+bounce = 0.5
+friction = 0.2
+law = [1, 0, 0]
+max_speed = 100
+max_acceleration = 100
+attraction = { matrix = [[1]], softening = 0.1 }
+trail = { density = 1, temperature = 1, radius = 0.2 }
+radius = 0.1
+color = 1
+opacity = 1
+
+[[particles]]
+name = "born"
+shape.sphere.radius = 0.2
+translate = [0.5, 0.5, 0.5]
+motion = "inertial"
+blend = "over"
+rate = 3e5
+count = 5
+end = 1e-5
+seed = 0
+flavors = 1
+lifetime = 1
+velocity = [0, 1, 0]
+spread = 1
+substeps = 1
+attraction = { matrix = [[1]], radius = 0.1, repulsion = 1 }
+radius = 0.1
+"#;
+
+/// The numeric keys of an imported volume.
+const IMPORTED: &str = r#"
+camera.shutter = 0.5
+render = { width = 4, height = 4, samples = 1 }
+output.formats = ["png"]
+
+[volume]
+file = "cache/plume.####.vdb"
+frame_offset = 0
+velocity_scale = 1
+scale = [1, 1, 1]
+rotate = [0, 0, 0]
+translate = [0, 0, 0]
+"#;
+
+const SCENES: [&str; 3] = [SIMULATED, SPARKS, IMPORTED];
 const NEVER_ALLOWED: [&str; 4] = ["nan", "inf", "-inf", "1e30"];
 const AWKWARD: [&str; 5] = ["0", "-1", "1e-30", "1e9", "-1e9"];
 /// Thousands of times what a case needs, so that only a hang meets it.
@@ -83,11 +149,12 @@ fn numeric_keys(value: &Value, path: &str) -> Vec<String> {
     }
 }
 
-fn prepare() -> (Folder, Vec<String>) {
-    let folder = Folder::new();
-    folder.write("a.toml", EVERY_NUMBER);
+fn prepare(scene: &str) -> (Folder, Vec<String>) {
+    let folder = Folder::with_plume();
+    folder.run("simulate plume.toml --cache cache --set animation.frames=1").succeeds();
+    folder.write("a.toml", scene);
     folder.write("sheet.obj", "v 0 0 0\nv 0.2 0 0\nv 0 0.2 0\nf 1 2 3\n");
-    (folder, numeric_keys(&Value::Table(EVERY_NUMBER.parse().unwrap()), ""))
+    (folder, numeric_keys(&Value::Table(scene.parse().unwrap()), ""))
 }
 
 /// The run ends with finite measures, or with a message. Tells which.
@@ -113,7 +180,8 @@ fn survives(folder: &Folder, settings: &[String]) -> bool {
     let outcome = Outcome::from(child.wait_with_output().unwrap());
     match outcome.status {
         Some(0) => {
-            assert!(outcome.json()["simulate"]["smoke_m3"].is_number(), "{settings:?}: {outcome:?}")
+            let solver = &outcome.json()["simulate"];
+            assert!(solver.is_null() || solver["smoke_m3"].is_number(), "{settings:?}: {outcome:?}")
         }
         Some(1 | 2) => assert!(outcome.stderr.contains("error: "), "{settings:?}: {outcome:?}"),
         _ => panic!("{settings:?} hung or crashed: {outcome:?}"),
@@ -123,41 +191,42 @@ fn survives(folder: &Folder, settings: &[String]) -> bool {
 
 #[test]
 fn no_number_may_be_huge_or_not_finite() {
-    let (folder, keys) = prepare();
-    assert!(keys.len() > 100);
-    for key in keys {
-        for value in NEVER_ALLOWED {
-            folder
-                .run(&format!("check a.toml --set {key}={value}"))
-                .exits(2)
-                .says("must be")
-                .says("--> --set");
+    for (folder, keys) in SCENES.map(prepare) {
+        assert!(keys.len() > 10);
+        for key in keys {
+            for value in NEVER_ALLOWED {
+                folder
+                    .run(&format!("check a.toml --set {key}={value}"))
+                    .exits(2)
+                    .says("must be")
+                    .says("--> --set");
+            }
         }
     }
 }
 
 #[test]
 fn awkward_numbers_give_a_sound_result_or_a_message() {
-    let (folder, keys) = prepare();
+    let manners = ["render.integrator=path", "render.max_bounces=3", "solver.steps_per_frame=auto"];
     let mut random = Pcg32::seed_from_u64(9);
-    let mut sound = 0;
-    for key in &keys {
-        for _ in 0..2 {
-            let manner =
-                ["render.integrator=path", "render.max_bounces=3", "solver.steps_per_frame=auto"];
+    for scene in SCENES {
+        let (folder, keys) = prepare(scene);
+        let manners = if scene == IMPORTED { &manners[..2] } else { &manners };
+        let mut sound = 0;
+        for key in keys.iter().flat_map(|key| [key; 2]) {
             let settings = [
-                manner[random.random_range(0..manner.len())].to_owned(),
+                manners[random.random_range(0..manners.len())].to_owned(),
                 format!("{key}={}", AWKWARD[random.random_range(0..AWKWARD.len())]),
             ];
             sound += usize::from(survives(&folder, &settings));
         }
+        assert!(sound > keys.len() / 2, "only {sound} cases got as far as a picture");
     }
-    assert!(sound > keys.len() / 2, "only {sound} cases got as far as a picture");
 }
 
 #[test]
 fn odd_but_legal_scenes_render() {
-    let (folder, _) = prepare();
+    let (folder, _) = prepare(SIMULATED);
     for setting in
         ["camera.position=[0.5, 3, 0]", "domain.max.2=0.01", "domain.resolution=1", "emitter=[]"]
     {

@@ -4,12 +4,11 @@ use glam::Vec3;
 
 use super::ParticleKeys;
 use crate::scene::Animation;
+use crate::scene::particles::MOST_FOR_ALL_PAIRS;
 use crate::scene::physics::Domain;
 use crate::scene::reader::{Node, Origin, Problem};
 use crate::scene::tables::SceneKeys;
 
-/// A step with this many takes some seconds, and the time grows with their square.
-const MOST_FOR_ALL_PAIRS: u64 = 50_000;
 /// The times at which a system is tried beforehand.
 const MOMENTS_CHECKED: u32 = 250;
 /// Tracers go with the air, whatever these say.
