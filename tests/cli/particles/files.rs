@@ -1,6 +1,9 @@
 //! The cache of particles, their trails, and what is refused.
 
+use std::process::Command;
+
 use super::{folder_with, vertices};
+use crate::support::{Outcome, outside};
 
 const EMBERS: &str = "
     animation.frames = 6
@@ -37,6 +40,24 @@ fn particles_resume_bit_for_bit_on_any_number_of_threads() {
     assert!(vertices(&folder.read("ca/s.embers.0006.ply")).len() > 500);
     folder.assert_same_files("ca", "cb");
     folder.assert_same_files("a", "b");
+}
+
+#[test]
+fn blender_imports_each_particle_with_its_attributes() {
+    let Some(python) = outside("PLUMETRACE_PYTHON") else { return };
+    let folder = folder_with(EMBERS);
+    folder.run("simulate s.toml --cache c").succeeds();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/list_particles.py");
+    let files = ["c/s.embers.0006.ply", "imported.json"];
+    let output =
+        Command::new(python).arg(script).args(files.map(|name| folder.path(name))).output();
+    Outcome::from(output.unwrap()).succeeds();
+    let imported: Vec<[f32; 6]> = serde_json::from_slice(&folder.read(files[1])).unwrap();
+    let written: Vec<_> = (vertices(&folder.read(files[0])).iter())
+        .map(|one| (one.position.to_array(), one))
+        .map(|([x, y, z], one)| [x, y, z, one.velocity.y, one.age, one.id as f32])
+        .collect();
+    assert!(written.len() > 500 && imported == written);
 }
 
 #[test]
@@ -78,6 +99,7 @@ fn bad_particles_are_refused_with_the_cause() {
     let cases = [
         ("count = 4000000000", 2, "the limit is"),
         ("count = 60000\nattraction.matrix = [[1]]", 2, "over the limit of 50000"),
+        ("count = 500000\nattraction = { matrix = [[1]], radius = 1 }", 1, "lie in a cube one"),
         ("count = 1\nattraction.matrix = [[1, 2]]", 2, "must be 1 by 1"),
         ("count = 1\nsprite = 'lost.png'", 2, "lost.png"),
         ("count = 1\nsprite = 'lost.##.png'", 2, "lost.##.png"),
