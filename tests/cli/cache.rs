@@ -43,6 +43,25 @@ fn running_again_does_nothing_and_says_so() {
 }
 
 #[test]
+fn a_cache_of_format_version_1_renders_and_goes_on() {
+    let folder = Folder::new();
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/v1")).unwrap() {
+        let entry = entry.unwrap();
+        fs::copy(entry.path(), folder.path(entry.file_name())).unwrap();
+    }
+    assert_eq!(work(&folder, "render shot.toml --cache ."), [0, 2]);
+
+    let longer = "simulate shot.toml --set animation.frames=3";
+    let resumed = &folder.json(&format!("{longer} --cache ."))["simulate"];
+    let straight = &folder.json(&format!("{longer} --no-cache"))["simulate"];
+    assert_eq!(resumed["frames_computed"], 1);
+    for measure in ["smoke_m3", "kinetic_energy"] {
+        let ratio = resumed[measure].as_f64().unwrap() / straight[measure].as_f64().unwrap();
+        assert!((ratio - 1.0).abs() < 0.01, "{resumed} against {straight}");
+    }
+}
+
+#[test]
 fn comments_spelling_and_threads_are_not_inputs() {
     let folder = finished();
     let text =
