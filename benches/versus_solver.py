@@ -3,17 +3,26 @@
 import math
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from harness import CASES, PEERS, peer, plumetrace, report, scratch
 
 PLUME = CASES / "plume.toml"
+ROUNDS = 3
 
 
 def simulate(*settings: str, scene: Path = PLUME, flags: tuple[str, ...] = ()) -> dict[str, Any]:
     overrides = [word for setting in settings for word in ("--set", setting)]
     return plumetrace("simulate", scene, "--no-cache", "--out", scratch(), *overrides, *flags)
+
+
+def in_turns(*runs: Callable[[], dict[str, Any]]) -> list[float]:
+    """Each run's median seconds. They take turns, so that a slow spell of the machine falls on all."""
+    rounds = [[run()["wall"] for run in runs] for _ in range(ROUNDS)]
+    return [median(seconds) for seconds in zip(*rounds, strict=True)]
 
 
 def compare(name: str, ours: float, other: float, unit: str, bar: str) -> None:
@@ -37,10 +46,9 @@ def mantaflow() -> None:
 
 
 def cubic() -> None:
-    with_cubic, with_linear = (
-        simulate("solver.advection=semi-lagrangian", f"solver.interpolation={name}") for name in ("cubic", "linear")
-    )
-    compare("Cubic against linear", with_cubic["wall"], with_linear["wall"], "s", "1.6× at most")
+    run = partial(simulate, "solver.advection=semi-lagrangian")
+    with_cubic, with_linear = in_turns(*(partial(run, f"solver.interpolation={name}") for name in ("cubic", "linear")))
+    compare("Cubic against linear", with_cubic, with_linear, "s", "1.6× at most")
 
 
 def threads() -> None:
@@ -56,9 +64,10 @@ def scaling() -> None:
 
 
 def simd() -> None:
-    best = simulate()
-    if lower := {"avx512": "avx2", "avx2": "sse4.2"}.get(best["simd"]):
-        compare(f"{lower} against {best['simd']}", simulate(flags=("--simd", lower))["wall"], best["wall"], "s", "")
+    best = simulate("animation.frames=1")["simd"]
+    if lower := {"avx512": "avx2", "avx2": "sse4.2"}.get(best):
+        with_lower, with_best = in_turns(partial(simulate, flags=("--simd", lower)), simulate)
+        compare(f"{lower} against {best}", with_lower, with_best, "s", "")
 
 
 def torus(rings: int, sides: int) -> str:
@@ -86,17 +95,19 @@ def directing() -> None:
         rotate = '[40 * $time, 0, 20]'"""
     # A force also costs through the flow that it stirs up. One too faint to move the air does not.
     faint = "\nmultiplier = 1e-6"
-    plain = simulate()["wall"]
-    for name, addition, bar in [
+    cases = [
         ("A vortex expression", vortex, "1.15× at most"),
         ("The same, too faint to change the flow", vortex + faint, ""),
         ("Turbulence", "[[force.turbulence]]", "1.4× at most"),
         ("The same, too faint to change the flow", "[[force.turbulence]]" + faint, ""),
         ("A moving mesh of 100,000 triangles", collider, "2× at most"),
-    ]:
-        scene = folder / "directed.toml"
+    ]
+    scenes = [folder / f"directed-{number}.toml" for number in range(len(cases))]
+    for scene, (_, addition, _) in zip(scenes, cases, strict=True):
         scene.write_text(f"{PLUME.read_text()}\n{addition}\n")
-        compare(f"{name}, against the plain plume", simulate(scene=scene)["wall"], plain, "s", bar)
+    plain, *directed = in_turns(*(partial(simulate, scene=scene) for scene in [PLUME, *scenes]))
+    for (name, _, bar), seconds in zip(cases, directed, strict=True):
+        compare(f"{name}, against the plain plume", seconds, plain, "s", bar)
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
