@@ -34,7 +34,9 @@ pub(crate) struct GridSummary {
 
 /// In the file's order.
 pub(crate) fn summarize(file: &[u8]) -> Result<Vec<GridSummary>, FormatError> {
-    Archive::parse(file)?.grids.iter().map(summarize_grid).collect()
+    let summaries: Vec<_> = Archive::parse(file)?.grids.par_iter().map(summarize_grid).collect();
+    // Taken in order, so that the same fault is named every time.
+    summaries.into_iter().collect()
 }
 
 fn summarize_grid(grid: &Grid) -> Result<GridSummary, FormatError> {
