@@ -58,6 +58,17 @@ pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
     })
 }
 
+/// A scene whose pressure solve diverges unless the mean of rounding is taken out of sealed air.
+pub(super) const SQUEEZED_DUCT: &str = "
+    animation.fps = 10
+    domain = { min = [0, 0, 0], max = [0.4, 0.2, 26.1], resolution = 261, open = [] }
+    solver = { pressure_tolerance = 2e-5, steps_per_frame = 1 }
+    initial.velocity = '[sin($P[2] * 2), sin($P[2] * 1.3 + 1), sin($P[2] * 0.7 + $P[0])]'
+    [[collider]]
+    shape.box = { center = [0.12, 0.11, 13], size = [0.02, 0.12, 15.6] }
+    translate = '[0.2, 0.2, 0.2] * $time'
+    rotate = '[0, 0, 20 + 30 * $time]'";
+
 pub(super) const PROJECTION: Projection = Projection {
     dt: 0.1,
     tolerance: 1e-5,

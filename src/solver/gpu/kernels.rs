@@ -77,6 +77,7 @@ pub(super) const DIFFUSE: Kernel = kernel!("diffuse");
 
 pub(super) const LINK: Kernel = kernel!("link", "quad", "each_quad", "solids");
 pub(super) const RIGHT_SIDE: Kernel = matrix_kernel!("right_side", "finest_level", "outflow");
+pub(super) const REMOVE_MEANS: Kernel = kernel!("remove_means", "sum");
 pub(super) const COPY_RESIDUAL: Kernel =
     kernel!("copy_residual", "quad", "each_quad", "progress", "iteration", "sum", "dot_product");
 pub(super) const LAST_SWEEP: Kernel =

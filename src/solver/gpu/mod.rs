@@ -14,6 +14,7 @@ mod lists;
 mod multigrid;
 mod pipelines;
 mod project;
+mod sealed;
 
 #[cfg(test)]
 mod tests;
@@ -32,6 +33,7 @@ use fields::{DeviceFields, Mirror};
 use grid::{Grid, merged};
 use multigrid::{COARSE_WEIGHT_GRIDS, Multigrid};
 use project::Maxima;
+use sealed::SealedAir;
 
 use super::SolverError;
 use super::backend::{Backend, Projection, Solve, Stages, Transport};
@@ -53,6 +55,7 @@ pub(super) struct Gpu {
     scratch: [Buffer; 6],
     mirror: Mirror,
     colliders: Colliders,
+    sealed_air: Option<SealedAir>,
     /// Those of the last step.
     stamps: Vec<DeviceStamp>,
     multigrid: Multigrid,
@@ -76,6 +79,7 @@ impl Gpu {
             scratch: [(); 6].map(|()| device.storage(grid.bytes())),
             mirror: Mirror::new(&device, host),
             colliders: Colliders::new(&device, &domain, grid.layout.cells),
+            sealed_air: SealedAir::new(&device, &grid, &Obstacles::new(&domain, &[], &[], 1.0)),
             stamps: Vec::new(),
             multigrid: Multigrid::new(&device, &domain),
             conjugate: Conjugate::new(&device, &grid),
@@ -149,9 +153,10 @@ impl Backend for Gpu {
     }
 
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
-        self.queue(PROJECT, |Self { commands, colliders, multigrid, .. }| {
+        self.queue(PROJECT, |Self { commands, grid, colliders, sealed_air, multigrid, .. }| {
             if colliders.place(&commands.device, obstacles) {
                 multigrid.set_solids(commands, &colliders.solids);
+                *sealed_air = SealedAir::new(&commands.device, grid, obstacles);
             }
         })
     }

@@ -43,6 +43,10 @@ impl Gpu {
             let given = if round == 0 { scale } else { 0.0 };
             self.commands.clear(&self.conjugate.progress);
             self.set_right_side(target_scale, given);
+            // Rounding leaves a mean that no pressure can remove, and multigrid would chase it.
+            if let Some(sealed_air) = &self.sealed_air {
+                sealed_air.remove_means(&mut self.commands, &self.grid, &self.scratch[0]);
+            }
             let goal = Goal {
                 aim: Projection::AIM * projection.tolerance / scale,
                 iteration_limit: projection.iteration_limit - outcome.iterations,

@@ -19,7 +19,7 @@ pub(in crate::solver) struct Obstacles {
     pub solid: CellMask,
     /// No two share a cell.
     pub bodies: Vec<Body>,
-    regions: Regions,
+    pub regions: Regions,
 }
 
 /// The solid cells of one collider.

@@ -6,7 +6,7 @@ use super::Span;
 use crate::grid::dense::rows;
 use crate::solver::mask::{CellMask, Run, runs_where};
 
-pub(super) struct Regions {
+pub(in crate::solver) struct Regions {
     cells: IVec3,
     /// All the air, in memory order.
     runs: Vec<Run>,
@@ -90,7 +90,7 @@ impl Regions {
     }
 
     /// Each run of sealed air with its region, and how many cells that has.
-    pub(super) fn sealed_runs(&self) -> impl Iterator<Item = (Run, usize, usize)> {
+    pub(in crate::solver) fn sealed_runs(&self) -> impl Iterator<Item = (Run, usize, usize)> {
         let runs = self.runs.iter().zip(&self.sealed);
         runs.filter_map(|(&run, region)| region.map(|region| (run, region, self.sizes[region])))
     }

@@ -138,17 +138,7 @@ fn the_nearer_obstacle_upstream_shadows_a_force() {
 
 #[test]
 fn a_long_sealed_duct_converges_while_a_plate_squeezes_it() {
-    let trial = Trial::new(
-        "animation.fps = 10
-         domain = { min = [0, 0, 0], max = [0.4, 0.2, 26.1], resolution = 261, open = [] }
-         solver = { pressure_tolerance = 2e-5, steps_per_frame = 1 }
-         initial.velocity = '[sin($P[2] * 2), sin($P[2] * 1.3 + 1), sin($P[2] * 0.7 + $P[0])]'
-         [[collider]]
-         shape.box = { center = [0.12, 0.11, 13], size = [0.02, 0.12, 15.6] }
-         translate = '[0.2, 0.2, 0.2] * $time'
-         rotate = '[0, 0, 20 + 30 * $time]'",
-    )
-    .after(3);
+    let trial = Trial::new(fixtures::SQUEEZED_DUCT).after(3);
     assert!(trial.simulation.statistics().max_divergence <= 2e-5);
 }
 

@@ -80,6 +80,36 @@ fn the_v_cycle_matches_its_plain_twin() {
 }
 
 #[test]
+fn sealed_regions_lose_their_means_as_on_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes().chain([[37, 40, 21]]) {
+        let Twins { mut gpu, .. } = Twins::new(cells, CLOSED);
+        // It parts the air in two, wherever the domain has room for that.
+        let size = gpu.domain.max();
+        let wall = [PlacedShape::cuboid(0.4 * size, (2.0 * size).with_x(0.02))];
+        let obstacles = Arc::new(Obstacles::new(&gpu.domain, &wall, &wall, 0.1));
+        gpu.place_colliders(&obstacles).unwrap();
+
+        let mut expected = DenseGrid::new(gpu.grid.layout).unwrap();
+        let fields = random_fields(cells, 7);
+        for cell in gpu.all_cells() {
+            *expected.at_mut(cell) = fields.density.at(cell) + cell.x as f32 / cells[0] as f32;
+        }
+        let buffer = gpu.scratch[0].clone();
+        gpu.write(&buffer, &expected);
+        obstacles.remove_sealed_means(&mut expected);
+        if let Some(sealed_air) = &gpu.sealed_air {
+            sealed_air.remove_means(&mut gpu.commands, &gpu.grid, &buffer);
+        }
+        let mut found = vec![0.0; expected.len()];
+        gpu.values_of(&buffer, &mut found);
+        assert_close(&found, &expected, ROUNDING, 0, &format!("{cells:?}"));
+    }
+}
+
+#[test]
 fn projection_meets_its_target_and_finds_the_cpus_flow() {
     if !has_adapter() {
         return;

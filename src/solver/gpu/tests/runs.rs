@@ -78,6 +78,15 @@ fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
 }
 
 #[test]
+fn a_long_sealed_duct_converges_while_a_plate_squeezes_it() {
+    if !has_adapter() {
+        return;
+    }
+    let scene = Scene::parse("duct.toml", SQUEEZED_DUCT).unwrap();
+    assert!(run(&scene, BackendKind::Gpu, 8).statistics().max_divergence <= 2e-5);
+}
+
+#[test]
 fn a_run_repeats_bit_for_bit_even_across_a_checkpoint() {
     if !has_adapter() {
         return;
