@@ -9,8 +9,10 @@ use crate::solver::Simulation;
 
 /// The program itself, with its threads' stacks.
 const PROGRAM_BYTES: f64 = 16e6;
-/// The share of a domain that smoke is taken to reach. Only bricks with smoke are held or stored.
+/// The share of a domain that smoke is taken to reach, over an animation.
 const SMOKY_SHARE: f64 = 0.25;
+/// The share that is taken to lie in bricks with any smoke, in the fullest frame. Only those are held.
+const BRICKED_SHARE: f64 = 0.6;
 /// Three of velocity, density, temperature and pressure.
 const STATE_FIELDS: f64 = 6.0;
 /// A picture is being rendered, the one before is being encoded, and the encoder has its copy.
@@ -19,7 +21,8 @@ const PICTURES_AT_ONCE: f64 = 3.0;
 /// In bytes. They are estimates, since they depend on how far the smoke will spread.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Needs {
-    pub simulation_memory: u64,
+    /// What grows with the domain: the solver, its frames, and the renderer's copy of them.
+    pub domain_memory: u64,
     pub picture_memory: u64,
     pub cache_disk: u64,
     pub picture_disk: u64,
@@ -35,8 +38,10 @@ impl Needs {
             needs.cells = domain.cells;
             needs.add_simulation(job);
         }
+        let mut voxel_bytes = 0;
         for shot in job.shots_to_render() {
             let look = shot.scene.look(job.frames[0])?;
+            voxel_bytes = voxel_bytes.max(render::bytes_per_voxel(&look));
             let (width, height) = (look.settings.width, look.settings.height);
             let bytes = render::bytes_needed(&look) as f64;
             let pixels = f64::from(width) * f64::from(height);
@@ -55,13 +60,13 @@ impl Needs {
                 needs.picture_memory.saturating_add((bytes * PICTURES_AT_ONCE) as u64);
             needs.picture_size = needs.picture_size.max([width, height]);
         }
+        let smoke = needs.cell_count() * BRICKED_SHARE * f64::from(voxel_bytes);
+        needs.domain_memory = needs.domain_memory.saturating_add(smoke as u64);
         Ok(needs)
     }
 
     pub fn memory(&self) -> u64 {
-        self.simulation_memory
-            .saturating_add(self.picture_memory)
-            .saturating_add(PROGRAM_BYTES as u64)
+        self.domain_memory.saturating_add(self.picture_memory).saturating_add(PROGRAM_BYTES as u64)
     }
 
     pub fn disk(&self) -> u64 {
@@ -72,7 +77,7 @@ impl Needs {
     pub fn require_memory(&self) -> Result<(), Failure> {
         memory::require_particle_memory(self.particles)?;
         let ([x, y, z], [width, height]) = (self.cells, self.picture_size);
-        let (purpose, advice) = if self.simulation_memory > self.picture_memory {
+        let (purpose, advice) = if self.domain_memory > self.picture_memory {
             (format!("a domain of {x}×{y}×{z} cells"), "lower domain.resolution")
         } else {
             (
@@ -83,25 +88,29 @@ impl Needs {
         memory::require_memory(self.memory(), &purpose, advice)
     }
 
+    fn cell_count(&self) -> f64 {
+        self.cells.iter().map(|&count| count as f64).product()
+    }
+
     fn add_simulation(&mut self, job: &Job) {
-        let cells: f64 = self.cells.iter().map(|&count| count as f64).product();
+        let cells = self.cell_count();
         let (settings, colors) = (job.scene.cache(), 3 * u8::from(job.scene.is_colored()));
         let mut memory = Simulation::bytes_needed(&job.scene) as f64;
         memory += self.particles as f64 * memory::PARTICLE_BYTES as f64;
         if job.cache.is_some() {
             let components =
                 1 + colors + u8::from(settings.temperature) + 3 * u8::from(settings.velocity);
-            let frame_values = cells * SMOKY_SHARE * f64::from(components);
+            let frame_values = cells * f64::from(components);
             let value_bytes = if settings.precision == Precision::Half { 2.0 } else { 4.0 };
             let checkpoint = cells * (STATE_FIELDS + f64::from(colors)) * 4.0;
             let frames =
                 job.frames[job.frames.len() - 1].abs_diff(job.scene.animation().first_frame) + 1;
-            memory += checkpoint + frame_values * (4.0 + value_bytes);
+            memory += checkpoint + BRICKED_SHARE * frame_values * (4.0 + value_bytes);
             let particles =
                 self.particles as f64 * size_of::<Particle>() as f64 * f64::from(frames + 1);
-            self.cache_disk =
-                (checkpoint + particles + frame_values * value_bytes * f64::from(frames)) as u64;
+            let grids = SMOKY_SHARE * frame_values * value_bytes * f64::from(frames);
+            self.cache_disk = (checkpoint + particles + grids) as u64;
         }
-        self.simulation_memory = memory as u64;
+        self.domain_memory = memory as u64;
     }
 }

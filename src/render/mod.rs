@@ -86,6 +86,11 @@ pub(crate) fn bytes_needed(look: &Look) -> u64 {
     (u64::from(look.settings.width) * u64::from(look.settings.height)).saturating_mul(4 * floats)
 }
 
+/// About the memory that the smoke and its light take for each voxel of a frame's bricks.
+pub(crate) fn bytes_per_voxel(look: &Look) -> u32 {
+    32 + 24 * u32::from(look.smoke.glow.is_some()) + 16 * u32::from(look.shutter > 0.0)
+}
+
 /// Renders one frame. The bits do not depend on the number of threads.
 pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Rendered, RenderError> {
     let started = Instant::now();
