@@ -60,17 +60,24 @@ pub(crate) fn require_particle_memory(count: u64) -> Result<(), Failure> {
     )
 }
 
-/// Gives freed memory back to the system. glibc keeps it in gaps that later frames cannot all
-/// fill, so without this 2,000 frames peak a third higher than 20.
-pub(super) fn release_freed() {
+/// Has every large block that is freed go back to the system, for the whole process.
+///
+/// Left alone, glibc raises its thresholds to the largest block so far, and each thread's heap then
+/// keeps a frame's worth. Rendering 2,000 frames peaked a third higher than rendering 20.
+pub(crate) fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        // SAFETY: this is glibc's signature. The function takes the allocator's locks, and touches
-        // only memory that is free.
+        use std::ffi::c_int;
+        const M_TRIM_THRESHOLD: c_int = -1;
+        const M_MMAP_THRESHOLD: c_int = -3;
+        const LARGE_BYTES: c_int = 4 << 20;
+        // SAFETY: this is glibc's signature. These two settings only choose where later blocks come
+        // from, and blocks from before are freed as they were made.
         unsafe extern "C" {
-            safe fn malloc_trim(keep_bytes: usize) -> std::ffi::c_int;
+            safe fn mallopt(setting: c_int, value: c_int) -> c_int;
         }
-        malloc_trim(0);
+        mallopt(M_MMAP_THRESHOLD, LARGE_BYTES);
+        mallopt(M_TRIM_THRESHOLD, LARGE_BYTES);
     }
 }
 

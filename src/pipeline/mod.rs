@@ -22,7 +22,7 @@ use std::thread;
 pub(crate) use failure::Failure;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
-pub(crate) use memory::{peak_mib, require_memory, require_particle_memory};
+pub(crate) use memory::{peak_mib, require_memory, require_particle_memory, return_large_blocks};
 pub(crate) use movie::stride;
 pub(crate) use needs::Needs;
 pub(crate) use report::Report;
@@ -34,9 +34,6 @@ use crate::solver::BackendKind;
 use journal::Journal;
 use source::{Source, Supply};
 use studio::{Order, Studio};
-
-/// Memory that was released takes time to get back, so this is not done for every frame.
-const FRAMES_BETWEEN_RELEASES: u32 = 8;
 
 /// Brings every file of a job up to date, doing only the work that is left.
 pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, Failure> {
@@ -65,11 +62,8 @@ fn make_frames(
     // On the CPU the solver and the renderer each fill every core, so they take turns.
     let solver_is_elsewhere = job.backend == BackendKind::Gpu && job.work == Work::Run;
     let mut waiting: Option<(Order, Supply)> = None;
-    for (&number, count) in job.frames.iter().zip(1_u32..) {
+    for &number in &job.frames {
         Failure::if_interrupted()?;
-        if count.is_multiple_of(FRAMES_BETWEEN_RELEASES) {
-            memory::release_freed();
-        }
         let order = studio.order(number, source.identity(number)?)?;
         let mut fetch = |journal: &mut Journal| source.fetch(number, order.needs_smoke(), journal);
         let supply = if let Some((earlier, smoke)) = waiting.take() {
