@@ -151,14 +151,16 @@ fn numeric_keys(value: &Value, path: &str) -> Vec<String> {
 
 fn prepare(scene: &str) -> (Folder, Vec<String>) {
     let folder = Folder::with_plume();
-    folder.run("simulate plume.toml --cache cache --set animation.frames=1").succeeds();
+    if scene == IMPORTED {
+        folder.run("simulate plume.toml --cache cache --set animation.frames=1").succeeds();
+    }
     folder.write("a.toml", scene);
     folder.write("sheet.obj", "v 0 0 0\nv 0.2 0 0\nv 0 0.2 0\nf 1 2 3\n");
     (folder, numeric_keys(&Value::Table(scene.parse().unwrap()), ""))
 }
 
 /// The run ends with finite measures, or with a message. Tells which.
-fn survives(folder: &Folder, settings: &[String]) -> bool {
+fn survives(folder: &Folder, scene: &str, settings: &[String]) -> bool {
     let mut command = folder.command(&[
         "run",
         "a.toml",
@@ -181,7 +183,11 @@ fn survives(folder: &Folder, settings: &[String]) -> bool {
     match outcome.status {
         Some(0) => {
             let solver = &outcome.json()["simulate"];
-            assert!(solver.is_null() || solver["smoke_m3"].is_number(), "{settings:?}: {outcome:?}")
+            assert_eq!(
+                solver["smoke_m3"].is_number(),
+                scene != IMPORTED,
+                "{settings:?}: {outcome:?}"
+            )
         }
         Some(1 | 2) => assert!(outcome.stderr.contains("error: "), "{settings:?}: {outcome:?}"),
         _ => panic!("{settings:?} hung or crashed: {outcome:?}"),
@@ -191,8 +197,9 @@ fn survives(folder: &Folder, settings: &[String]) -> bool {
 
 #[test]
 fn no_number_may_be_huge_or_not_finite() {
-    for (folder, keys) in SCENES.map(prepare) {
-        assert!(keys.len() > 10);
+    for scene in SCENES {
+        let (folder, keys) = prepare(scene);
+        assert!(keys.len() > if scene == SIMULATED { 100 } else { 10 });
         for key in keys {
             for value in NEVER_ALLOWED {
                 folder
@@ -218,7 +225,7 @@ fn awkward_numbers_give_a_sound_result_or_a_message() {
                 manners[random.random_range(0..manners.len())].to_owned(),
                 format!("{key}={}", AWKWARD[random.random_range(0..AWKWARD.len())]),
             ];
-            sound += usize::from(survives(&folder, &settings));
+            sound += usize::from(survives(&folder, scene, &settings));
         }
         assert!(sound > keys.len() / 2, "only {sound} cases got as far as a picture");
     }
@@ -230,6 +237,6 @@ fn odd_but_legal_scenes_render() {
     for setting in
         ["camera.position=[0.5, 3, 0]", "domain.max.2=0.01", "domain.resolution=1", "emitter=[]"]
     {
-        assert!(survives(&folder, &[setting.to_owned()]), "{setting}");
+        assert!(survives(&folder, SIMULATED, &[setting.to_owned()]), "{setting}");
     }
 }
