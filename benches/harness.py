@@ -5,7 +5,9 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,6 +41,16 @@ def plumetrace(*args: str | Path) -> dict[str, Any]:
     start = time.perf_counter()
     output = output_of(BINARY, *args, "--json", "--quiet")
     return {"wall": time.perf_counter() - start, **json.loads(output)}
+
+
+def overrides(*settings: str) -> list[str]:
+    return [part for setting in settings for part in ("--set", setting)]
+
+
+def in_turns(*runs: Callable[[], dict[str, Any]], rounds: int = 3) -> list[float]:
+    """Each run's median seconds. They take turns, so that a slow spell of the machine falls on all."""
+    times = [[run()["wall"] for run in runs] for _ in range(rounds)]
+    return [median(seconds) for seconds in zip(*times, strict=True)]
 
 
 def report(name: str, ours: object, peer: object, ratio: object, bar: object) -> None:

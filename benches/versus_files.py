@@ -3,12 +3,11 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
+from typing import Any
 
-from harness import CASES, PEER_PYTHON, PEERS, peer, plumetrace, report, scratch
+from harness import CASES, PEER_PYTHON, PEERS, in_turns, overrides, peer, plumetrace, report, scratch
 
 PLUME = CASES / "plume.toml"
-RUNS = 3
 
 
 def read_and_write() -> None:
@@ -40,20 +39,20 @@ def read_for_rendering(file: Path) -> None:
 
 
 def cache_cost() -> None:
-    cached, plain = [], []
-    for _ in range(RUNS):
+    def cached() -> dict[str, Any]:
         cache = scratch()
-        cached.append(plumetrace("simulate", PLUME, "--cache", cache)["wall"])
+        result = plumetrace("simulate", PLUME, "--cache", cache)
         shutil.rmtree(cache)
-        plain.append(plumetrace("simulate", PLUME, "--no-cache")["wall"])
-    ours, bare = median(cached), median(plain)
+        return result
+
+    ours, bare = in_turns(cached, lambda: plumetrace("simulate", PLUME, "--no-cache"))
     report("Simulate with the cache, against --no-cache, s", ours, bare, ours / bare, "1.25 or less")
 
 
 def memory_by_frames() -> None:
     """A steady wind has filled the domain before frame 1, so every frame holds as much smoke."""
     settings = ["domain.resolution=64", "animation.preroll=4", "solver.velocity=[0,0.8,0]", "render.samples=1"]
-    flags = [flag for setting in settings for flag in ("--set", setting)]
+    flags = overrides(*settings)
     short, long = (
         plumetrace("run", PLUME, "--out", scratch(), *flags, "--set", f"animation.frames={frames}")["peak_mib"]
         for frames in (24, 240)
@@ -67,8 +66,7 @@ def still_volume() -> None:
     def render(frames: int, side: int) -> tuple[float, float]:
         settings = [f"animation.frames={frames}", f"render.width={side}", f"render.height={side}"]
         settings += ["render.samples=1", "render.light_samples=1"]
-        flags = [flag for setting in settings for flag in ("--set", setting)]
-        result = plumetrace("render", CASES / "billow.vdb", "--out", scratch(), *flags)
+        result = plumetrace("render", CASES / "billow.vdb", "--out", scratch(), *overrides(*settings))
         return result["wall"], result["peak_mib"]
 
     few, some, many = (render(frames, 96) for frames in (20, 200, 2000))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from harness import CASES, plumetrace, report, scratch
+from harness import CASES, overrides, plumetrace, report, scratch
 
 FRAME = "48"
 RUNS = 3
@@ -14,8 +14,7 @@ def blur_and_glow() -> None:
 
     def seconds(*changes: str) -> float:
         """The whole process, so that reading the extra grid counts."""
-        flags = [part for change in changes for part in ("--set", change)]
-        command = ("render", str(scene), "--cache", str(cache), "--frames", FRAME, *flags)
+        command = ("render", str(scene), "--cache", str(cache), "--frames", FRAME, *overrides(*changes))
         return min(float(plumetrace(*command, "--out", scratch())["wall"]) for _ in range(RUNS))
 
     plain = seconds()

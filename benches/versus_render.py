@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from error_plot import Curve, draw
-from harness import CASES, PEER_PYTHON, PEERS, ROOT, peer, plumetrace, report, scratch
+from harness import CASES, PEER_PYTHON, PEERS, ROOT, overrides, peer, plumetrace, report, scratch
 
 TARGET = 0.02
 SEEDS = (1, 2)
@@ -52,7 +52,7 @@ def judged(case: str, renderer: str, samples: int, renders: list[tuple[Path, flo
 def render(scene: Path, *flags: str | Path, **settings: object) -> tuple[Path, dict[str, Any]]:
     """The EXR and the report of a render with these `[render]` keys."""
     out = scratch()
-    changes = [part for key, value in settings.items() for part in ("--set", f"render.{key}={value}")]
+    changes = overrides(*(f"render.{key}={value}" for key, value in settings.items()))
     result = plumetrace("render", scene, "--out", out, *flags, *changes)
     return next(out.glob("*.exr")), result
 

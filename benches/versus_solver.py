@@ -5,24 +5,15 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
-from harness import CASES, PEERS, peer, plumetrace, report, scratch
+from harness import CASES, PEERS, in_turns, overrides, peer, plumetrace, report, scratch
 
 PLUME = CASES / "plume.toml"
-ROUNDS = 3
 
 
 def simulate(*settings: str, scene: Path = PLUME, flags: tuple[str, ...] = ()) -> dict[str, Any]:
-    overrides = [word for setting in settings for word in ("--set", setting)]
-    return plumetrace("simulate", scene, "--no-cache", "--out", scratch(), *overrides, *flags)
-
-
-def in_turns(*runs: Callable[[], dict[str, Any]]) -> list[float]:
-    """Each run's median seconds. They take turns, so that a slow spell of the machine falls on all."""
-    rounds = [[run()["wall"] for run in runs] for _ in range(ROUNDS)]
-    return [median(seconds) for seconds in zip(*rounds, strict=True)]
+    return plumetrace("simulate", scene, "--no-cache", "--out", scratch(), *overrides(*settings), *flags)
 
 
 def compare(name: str, ours: float, other: float, unit: str, bar: str) -> None:
