@@ -63,7 +63,7 @@ pub(crate) fn require_particle_memory(count: u64) -> Result<(), Failure> {
 /// Has every large block that is freed go back to the system, for the whole process.
 ///
 /// Left alone, glibc raises its thresholds to the largest block so far, and each thread's heap then
-/// keeps a frame's worth. Rendering 2,000 frames peaked a third higher than rendering 20.
+/// keeps a frame's worth, so that 2,000 frames peak a third higher than 20.
 pub(crate) fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
