@@ -6,9 +6,10 @@ use std::path::Path;
 use bytemuck::Pod;
 use glam::{DAffine3, IVec3};
 
+use crate::channel::Channel;
 use crate::format::Image;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
-use crate::solver::{BackendKind, FrameGrids};
+use crate::solver::BackendKind;
 use crate::{frame, pipeline, render, scene, solver};
 
 /// Why a call failed, worded for the person who wrote the scene.
@@ -91,7 +92,7 @@ impl Simulation {
     pub fn frame(&mut self) -> Result<Frame, Error> {
         let number =
             self.first_frame.saturating_add_unsigned(self.solver.frames_done()).saturating_sub(1);
-        let grids = self.solver.frame(FrameGrids { temperature: true, velocity: true });
+        let grids = self.solver.whole_frame();
         Ok(Frame { number, grids: grids.map_err(Error::new)? })
     }
 }
@@ -121,7 +122,7 @@ impl Frame {
 
     /// Unitless; ambient is 0.
     pub fn temperature(&self) -> Option<Grid<'_, 1>> {
-        self.grids.temperature.as_ref().map(|grid| Grid(grid))
+        self.grids.scalars.get(Channel::Temperature.name()).map(|grid| Grid(grid))
     }
 
     /// In m/s along the world's axes. It is kept only in and around the smoke.

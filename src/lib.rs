@@ -27,6 +27,7 @@
 
 mod api;
 mod cache;
+mod channel;
 mod cli;
 mod expr;
 mod force;

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::fingerprint::describe_changes;
 use super::manifest::Manifest;
 use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, particles, stamp};
-use crate::format::vdb::{self, Precision};
+use crate::format::vdb::{self, Precision, Selection};
 use crate::format::write_whole;
-use crate::frame::Frame;
-use crate::scene::{Scene, ShownGrids};
+use crate::frame::{Frame, GridSet};
+use crate::scene::Scene;
 use crate::solver::Measures;
 
 /// The path of a numbered file, such as `plume.0001.exr`.
@@ -130,7 +130,7 @@ impl Cache {
     pub fn read(
         &self,
         frame: i32,
-        shown: &ShownGrids,
+        shown: &GridSet,
     ) -> Result<(Condition, Option<Frame>), CacheError> {
         let path = self.path(frame);
         if !path.exists() {
@@ -142,7 +142,7 @@ impl Cache {
         if !condition.is_current() {
             return Ok((condition, None));
         }
-        let decoded = vdb::decode(&bytes, &shown.selection());
+        let decoded = vdb::decode(&bytes, &Selection::of(shown));
         let (mut grids, _) = decoded.map_err(|cause| CacheError::cannot("read", &path, cause))?;
         for path in self.particle_paths(frame) {
             grids.particles.push(particles::read(&path)?.into());

@@ -7,8 +7,9 @@ use glam::Vec3;
 use super::Failure;
 use crate::cache::frame_file;
 use crate::format::Viewing;
+use crate::frame::GridSet;
+use crate::scene::look::LightKind;
 use crate::scene::{Format, Scene};
-use crate::scene::{ShownGrids, look::LightKind};
 use crate::solver::BackendKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,9 +73,9 @@ impl Job {
     }
 
     /// What any of the shots shows.
-    pub(super) fn shown_grids(&self) -> ShownGrids {
+    pub(super) fn shown_grids(&self) -> GridSet {
         let each = self.shots_to_render().iter().map(|shot| shot.scene.shown_grids());
-        each.fold(ShownGrids::default(), ShownGrids::or)
+        each.fold(GridSet::default(), GridSet::union)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Failure, Job, memory};
 use crate::format::vdb::Precision;
-use crate::frame::Particle;
+use crate::frame::{GridSet, Particle};
 use crate::render;
 use crate::scene::Format;
 use crate::solver::Simulation;
@@ -98,8 +98,8 @@ impl Needs {
         let mut memory = Simulation::bytes_needed(&job.scene) as f64;
         memory += self.particles as f64 * memory::PARTICLE_BYTES as f64;
         if job.cache.is_some() {
-            let components =
-                1 + colors + u8::from(settings.temperature) + 3 * u8::from(settings.velocity);
+            let GridSet { scalars, velocity } = &settings.grids;
+            let components = 1 + colors + scalars.len() as u8 + 3 * u8::from(*velocity);
             let frame_values = cells * f64::from(components);
             let value_bytes = if settings.precision == Precision::Half { 2.0 } else { 4.0 };
             let checkpoint = cells * (STATE_FIELDS + f64::from(colors)) * 4.0;

@@ -10,7 +10,8 @@ use super::report::{SimulateReport, SimulateStages};
 use super::source::{Supply, as_cached, from_cache};
 use super::{Failure, Job};
 use crate::cache::{Cache, Condition, Lock, Record};
-use crate::solver::{FrameGrids, Simulation};
+use crate::frame::GridSet;
+use crate::solver::Simulation;
 
 /// Solver time between checkpoints. Saving one takes about 0.1 µs a cell, so they cost about 2%.
 const CHECKPOINT_SECONDS_PER_CELL: f64 = 5e-6;
@@ -191,11 +192,8 @@ impl<'a> Simulator<'a> {
             return Ok(supply);
         }
         let shown = job.shown_grids();
-        let wanted = FrameGrids {
-            temperature: is_cached && settings.temperature || shown.glow.is_some(),
-            velocity: is_cached && settings.velocity || shown.velocity,
-        };
-        let grids = self.running().frame(wanted).map_err(Failure::work)?;
+        let cached = if is_cached { settings.grids.clone() } else { GridSet::default() };
+        let grids = self.running().frame(&cached.union(shown.clone())).map_err(Failure::work)?;
         supply.smoke = needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision, &shown)));
         if let (Some(cache), Some(record)) = (self.cache.clone(), supply.record) {
             self.write(journal, move || {

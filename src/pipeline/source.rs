@@ -10,8 +10,7 @@ use super::volume::VolumeFiles;
 use super::{Failure, Job, Work};
 use crate::cache::{Cache, Condition, Fingerprint, Record};
 use crate::format::vdb::{self, Precision};
-use crate::frame::Frame;
-use crate::scene::ShownGrids;
+use crate::frame::{Frame, GridSet};
 
 /// What a source gives for one frame.
 #[derive(Default)]
@@ -87,12 +86,8 @@ impl<'a> Source<'a> {
 }
 
 /// The grids that the renderer needs, as they would come back from the cache.
-pub(crate) fn as_cached(grids: &Frame, precision: Precision, shown: &ShownGrids) -> Frame {
-    let (density, color) = (grids.density.clone(), grids.color.clone());
-    let temperature = shown.glow.as_ref().and_then(|_| grids.temperature.clone());
-    let velocity = shown.velocity.then(|| grids.velocity.clone()).flatten();
-    let particles = grids.particles.clone();
-    let mut smoke = Frame { time: grids.time, density, color, temperature, velocity, particles };
+pub(crate) fn as_cached(grids: &Frame, precision: Precision, shown: &GridSet) -> Frame {
+    let mut smoke = grids.only(shown);
     vdb::round_frame(&mut smoke, precision);
     smoke
 }

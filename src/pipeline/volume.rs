@@ -10,9 +10,9 @@ use super::source::Supply;
 use super::{Failure, Job, memory};
 use crate::cache::Fingerprint;
 use crate::format::vdb::{self, Selection};
-use crate::frame::Frame;
+use crate::frame::{Frame, GridSet};
 use crate::render::{Stage, Survey};
-use crate::scene::{Scene, ShownGrids, Volume};
+use crate::scene::{Scene, Volume};
 
 /// Frames of a sequence that are read to choose its camera. Every farm task reads them again.
 const FRAMES_SURVEYED: usize = 12;
@@ -20,7 +20,7 @@ const FRAMES_SURVEYED: usize = 12;
 /// Holds the latest file, so that a still volume is read once however many frames show it.
 pub(super) struct VolumeFiles<'a> {
     volume: &'a Volume,
-    shown: ShownGrids,
+    shown: GridSet,
     latest: Option<Opened>,
     /// Spent since the last frame was fetched.
     seconds: f64,
@@ -43,15 +43,7 @@ impl<'a> VolumeFiles<'a> {
                 path.display()
             )));
         }
-        let shown = job.shown_grids();
-        let mut glowing = job.shots_to_render().iter().filter_map(|it| it.scene.shown_grids().glow);
-        if glowing.any(|name| Some(name) != shown.glow) {
-            return Err(Failure::usage(
-                "pictures that are made together must agree on `smoke.glow.grid`; \
-                 render each on its own",
-            ));
-        }
-        Ok(Self { volume, shown, latest: None, seconds: 0.0 })
+        Ok(Self { volume, shown: job.shown_grids(), latest: None, seconds: 0.0 })
     }
 
     /// Opens a frame's file, and gives the fingerprint of its contents.
@@ -99,7 +91,7 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
     for place in 0..count {
         Failure::if_interrupted()?;
         let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
-        match read(path).and_then(|bytes| decode(volume, &ShownGrids::default(), path, &bytes)) {
+        match read(path).and_then(|bytes| decode(volume, &GridSet::default(), path, &bytes)) {
             Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
             Err(failure) => failures.push(failure),
         }
@@ -112,11 +104,7 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
 }
 
 /// One frame of a volume, read afresh.
-pub(crate) fn read_volume(
-    volume: &Volume,
-    shown: &ShownGrids,
-    number: i32,
-) -> Result<Frame, Failure> {
+pub(crate) fn read_volume(volume: &Volume, shown: &GridSet, number: i32) -> Result<Frame, Failure> {
     let path = volume.path(number);
     decode(volume, shown, &path, &read(&path)?).map(|(smoke, _warnings)| smoke)
 }
@@ -133,15 +121,15 @@ fn read(path: &Path) -> Result<Vec<u8>, Failure> {
 
 fn decode(
     volume: &Volume,
-    shown: &ShownGrids,
+    shown: &GridSet,
     path: &Path,
     bytes: &[u8],
 ) -> Result<(Frame, Vec<String>), Failure> {
     let selection =
-        Selection { density: &volume.grid, placement: volume.placement, ..shown.selection() };
+        Selection { density: &volume.grid, placement: volume.placement, ..Selection::of(shown) };
     let (smoke, mut warnings) =
         vdb::decode(bytes, &selection).map_err(|cause| Failure::file("read", path, cause))?;
-    if let (Some(name), None) = (&shown.glow, &smoke.temperature) {
+    for name in shown.scalars.iter().filter(|name| !smoke.scalars.contains_key(*name)) {
         warnings.push(format!(
             "a file has no float grid `{name}`, so it does not glow; `plumetrace info` lists its \
              grids, and `smoke.glow.grid` chooses one"

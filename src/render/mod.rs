@@ -107,7 +107,8 @@ pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Render
     exposure.warnings.extend(medium.warning.clone());
 
     let lights = stage.lights(look).into_iter().map(|light| light.name);
-    let names: Vec<_> = lights.chain(look.smoke.glow.map(|_| Glow::LAYER.to_owned())).collect();
+    let names: Vec<_> =
+        lights.chain(look.smoke.glow.as_ref().map(|_| Glow::LAYER.to_owned())).collect();
     let mut planes = exposure.planes(&world, if look.layers.lights { names.len() } else { 0 });
     exposure.add_seen_glow(&world, &mut planes);
     let mut planes = planes.into_iter();

@@ -39,11 +39,10 @@ impl Medium {
         let density = Density::new(amounts, stage.extinction(look), &look.smoke)?;
         let colors = blurred_colors.as_ref().or(frame.color.as_ref());
         let tint = colors.map(|colors| Tint::new(colors, &density));
-        let glow = match (&frame.temperature, &look.smoke.glow) {
-            (Some(heat), Some(keys)) if keys.intensity > 0.0 => {
-                Glow::new(heat, keys, &look.smoke, shutter.as_ref())?
-            }
-            _ => None,
+        let glowing = look.smoke.glow.as_ref().filter(|keys| keys.intensity > 0.0);
+        let glow = match glowing.and_then(|keys| Some((frame.scalars.get(&keys.grid)?, keys))) {
+            Some((heat, keys)) => Glow::new(heat, keys, &look.smoke, shutter.as_ref())?,
+            None => None,
         };
         let warning = shutter.and_then(Shutter::warning);
         let phase = HenyeyGreenstein { g: look.smoke.anisotropy };

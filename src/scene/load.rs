@@ -93,6 +93,7 @@ impl Loaded {
             emitters: emitters.collect::<Result<_, _>>()?,
             colliders: colliders.collect::<Result<_, _>>()?,
             forces: keys.force.at(moment)?,
+            rates: keys.solver.rates(moment)?,
             designed_velocity: keys
                 .solver
                 .velocity

@@ -83,7 +83,7 @@ pub(crate) struct Ground {
 }
 
 /// The smoke's material.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Smoke {
     /// In 1/m per unit of density. Without it, the renderer suits one to its stage.
     pub extinction: Option<f32>,
@@ -98,9 +98,10 @@ pub(crate) struct Smoke {
     pub velocity_scale: f32,
 }
 
-/// How a frame's temperature turns into light.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How one of a frame's scalar grids turns into light.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Glow {
+    pub grid: String,
     /// The values at which the glow begins and is full: rising, and not negative.
     pub range: [f32; 2],
     /// The black body's temperature at those two.

@@ -18,13 +18,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::channel::Channel;
+use crate::frame::GridSet;
 use fingerprint::Inputs;
 use load::Loaded;
 use look::Look;
 use particles::System;
 use physics::{Domain, Initial, Physics, SolverSettings};
 use reader::{Problem, Rule, Sources, Sub};
-pub(crate) use shown::ShownGrids;
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
 pub(crate) use tables::volume::Volume;
@@ -137,6 +138,12 @@ impl Scene {
         self.loaded.keys.emitter.iter().any(|(emitter, _)| emitter.is_colored())
     }
 
+    /// The scalars that its air carries.
+    pub(crate) fn scalars(&self) -> Vec<Channel> {
+        let pigment = Channel::PIGMENT.into_iter().filter(|_| self.is_colored());
+        [Channel::Density, Channel::Temperature].into_iter().chain(pigment).collect()
+    }
+
     /// What moves the air at the solver's `time`, in seconds.
     pub(crate) fn physics_at(&self, time: f64) -> Result<Physics, SceneError> {
         self.loaded.physics_at(time).map_err(|problem| self.explain(&problem))
@@ -166,8 +173,9 @@ impl Scene {
         self.loaded.look(frame).map_err(|problem| self.explain(&problem))
     }
 
-    pub(crate) fn shown_grids(&self) -> ShownGrids {
-        ShownGrids::of(&self.loaded)
+    /// The grids that its pictures show.
+    pub(crate) fn shown_grids(&self) -> GridSet {
+        shown::grids(&self.loaded)
     }
 
     /// All that decides the simulated frames.

@@ -2,8 +2,11 @@
 //!
 //! A [`Field`] of an emitter or a force reads `$P` in that thing's own space.
 
+use std::collections::BTreeMap;
+
 use glam::{Affine3A, Vec3};
 
+use crate::channel::{Channel, Decay};
 use crate::expr::Field;
 use crate::grid::Interpolation;
 use crate::shape::PlacedShape;
@@ -56,29 +59,43 @@ pub(crate) struct SolverSettings {
     pub interpolation: Interpolation,
     /// At least 1; `None` is "auto".
     pub steps_per_frame: Option<u32>,
-    /// m/s² upward per unit of temperature.
-    pub buoyancy: f32,
-    /// m/s² downward per unit of density.
-    pub weight: f32,
-    /// 1/s: the ε of confinement.
-    pub vorticity: f32,
     /// m²/s.
     pub viscosity: f32,
-    /// 1/s, for density.
-    pub dissipation: f32,
-    /// 1/s, for temperature.
-    pub cooling: f32,
     /// The largest |∇·u − target|·dt allowed.
     pub pressure_tolerance: f32,
     pub preconditioner: Preconditioner,
     pub incompressible: bool,
 }
 
+/// The values of the `[solver]` table that may change in time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Rates {
+    /// m/s² upward per unit of temperature.
+    pub buoyancy: f32,
+    /// m/s² downward per unit of density.
+    pub weight: f32,
+    /// 1/s: the ε of confinement.
+    pub vorticity: f32,
+    /// 1/s, for density.
+    pub dissipation: f32,
+    /// 1/s, for temperature.
+    pub cooling: f32,
+}
+
+impl Rates {
+    /// The share of a channel that outlasts `dt` seconds.
+    pub(crate) fn kept(&self, channel: Channel, dt: f32) -> f32 {
+        channel.row().decay.map_or(1.0, |decay| match decay {
+            Decay::Dissipation => (-self.dissipation * dt).exp(),
+            Decay::Cooling => (-self.cooling * dt).exp(),
+        })
+    }
+}
+
 /// The fields at time 0, over world space. An absent one is zero.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Initial {
-    pub density: Option<Field>,
-    pub temperature: Option<Field>,
+    pub scalars: BTreeMap<Channel, Field>,
     pub velocity: Option<Field>,
 }
 
@@ -88,6 +105,7 @@ pub(crate) struct Physics {
     pub emitters: Vec<Emitter>,
     pub colliders: Vec<PlacedShape>,
     pub forces: Vec<Force>,
+    pub rates: Rates,
     /// A flow over world space, in place of the solved one.
     pub designed_velocity: Option<Field>,
 }
@@ -95,14 +113,10 @@ pub(crate) struct Physics {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Emitter {
     pub shape: PlacedShape,
-    /// Cells inside are raised to this.
-    pub density: Field,
-    pub temperature: Field,
-    /// Added per second.
-    pub density_rate: Field,
+    /// For each scalar, the level and the rate per second that its rule of emission takes.
+    pub scalars: BTreeMap<Channel, [Field; 2]>,
     /// m/s, along the emitter's own axes.
     pub velocity: Option<Field>,
-    pub color: Field,
     /// 1/s of divergence.
     pub expansion: Field,
     /// From 0 to 1.

@@ -2,41 +2,17 @@
 
 use super::load::Loaded;
 use super::reader::Problem;
-use crate::format::vdb::Selection;
+use crate::channel::Channel;
+use crate::frame::GridSet;
 
 /// The only grid of a simulation that can glow.
-const TEMPERATURE: &str = "temperature";
+const TEMPERATURE: &str = Channel::Temperature.name();
 
-/// What pictures need besides density and colour.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct ShownGrids {
-    /// The name of the grid that glows. It takes the place of a frame's temperature.
-    pub glow: Option<String>,
-    pub velocity: bool,
-}
-
-impl ShownGrids {
-    pub(super) fn of(scene: &Loaded) -> Self {
-        let keys = &scene.keys;
-        Self {
-            glow: keys.smoke.glow.as_ref().map(|(glow, _)| glow.grid.0.clone()),
-            velocity: keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs()),
-        }
-    }
-
-    /// What either needs.
-    pub(crate) fn or(self, other: Self) -> Self {
-        Self { glow: self.glow.or(other.glow), velocity: self.velocity || other.velocity }
-    }
-
-    pub(crate) fn selection(&self) -> Selection<'_> {
-        Selection {
-            temperature: self.glow.is_some(),
-            temperature_name: self.glow.as_deref().filter(|&name| name != TEMPERATURE),
-            velocity: self.velocity,
-            color: true,
-            ..Selection::default()
-        }
+pub(super) fn grids(scene: &Loaded) -> GridSet {
+    let keys = &scene.keys;
+    GridSet {
+        scalars: keys.smoke.glow.iter().map(|(glow, _)| glow.grid.0.clone()).collect(),
+        velocity: keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs()),
     }
 }
 
@@ -54,11 +30,11 @@ pub(super) fn review(scene: &Loaded) -> Result<(), Problem> {
             let problem = glow.grid.1.problem("must be \"temperature\" in a simulation");
             return Err(problem.note("other grids come from the files of a [volume]"));
         }
-        if !scene.cache.temperature {
+        if !scene.cache.grids.scalars.contains(TEMPERATURE) {
             return lacks(TEMPERATURE, "[smoke.glow]");
         }
     }
-    if ShownGrids::of(scene).velocity && !scene.cache.velocity {
+    if grids(scene).velocity && !scene.cache.grids.velocity {
         return lacks("vel", "`camera.shutter`");
     }
     Ok(())

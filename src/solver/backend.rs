@@ -5,11 +5,12 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::SolverError;
-use super::fields::{Fields, Wanted};
+use super::fields::Fields;
 use super::sources::{Forces, Obstacles, Span, Stamp};
+use crate::channel::Channel;
 use crate::expr::Field;
 use crate::grid::Interpolation;
-use crate::scene::physics::{Advection, Preconditioner};
+use crate::scene::physics::{Advection, Preconditioner, Rates};
 
 /// Density, temperature and colour below this become zero. That keeps denormal numbers out of
 /// fading smoke, and lets empty space stay empty.
@@ -43,9 +44,7 @@ pub(super) struct Transport {
     pub scheme: Advection,
     pub interpolation: Interpolation,
     pub dt: f32,
-    /// The share of the density, and of its colour, that outlasts the step.
-    pub density_kept: f32,
-    pub temperature_kept: f32,
+    pub rates: Rates,
     /// False for a designed flow, which does not carry itself along.
     pub carries_velocity: bool,
 }
@@ -125,9 +124,9 @@ pub(super) trait Backend: Send {
     /// The largest |velocity| on any face, by axis; not finite if any is not.
     fn top_speeds(&mut self) -> Result<Vec3, SolverError>;
 
-    /// The fields on the host. Density and colour are current, and of the others at least those
-    /// wanted. The velocity's ghosts hold its nearest samples; other ghosts hold anything.
-    fn fields(&mut self, wanted: Wanted) -> Result<&Fields, SolverError>;
+    /// The fields on the host, of which at least the `wanted` are current. The velocity's ghosts
+    /// hold its nearest samples; other ghosts hold anything.
+    fn fields(&mut self, wanted: &[Channel]) -> Result<&Fields, SolverError>;
 
     /// Sets the pressure that the next solve starts from to zero.
     fn forget_pressure(&mut self) -> Result<(), SolverError>;

@@ -6,25 +6,29 @@ use glam::{DAffine3, DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::fields::Fields;
-use crate::frame::Frame;
+use crate::channel::Channel;
+use crate::frame::{Frame, GridSet};
 use crate::grid::dense::{DenseGrid, indices, rows};
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset};
 use crate::scene::physics::Domain;
 
-/// Which grids a frame holds, besides density and, if the scene has it, colour.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct FrameGrids {
-    pub temperature: bool,
-    /// Only in the bricks with smoke and their neighbours.
-    pub velocity: bool,
+/// The channels that [`frame`] reads.
+pub(super) fn channels_for(scalars: &[Channel], wanted: &GridSet) -> Vec<Channel> {
+    let is_read = |&channel: &Channel| {
+        channel == Channel::Density || channel.is_tint() || wanted.scalars.contains(channel.name())
+    };
+    let velocity = Channel::VELOCITY.into_iter().filter(|_| wanted.velocity);
+    scalars.iter().copied().filter(is_read).chain(velocity).collect()
 }
 
-pub(super) fn frame(fields: &Fields, domain: &Domain, time: f64, wanted: FrameGrids) -> Frame {
+/// It has velocity only in the bricks with smoke and their neighbours.
+pub(super) fn frame(fields: &Fields, domain: &Domain, time: f64, wanted: &GridSet) -> Frame {
     let placement = DAffine3::from_translation(domain.min.as_dvec3())
         * DAffine3::from_scale(DVec3::splat(domain.cell_size.into()))
         * DAffine3::from_translation(DVec3::splat(0.5));
     let cells = fields.layout.cells;
-    let smoky = occupied_bricks(&fields.density);
+    let density = &fields[Channel::Density];
+    let smoky = occupied_bricks(density);
     let scalar = |grid: &DenseGrid, origins: &[IVec3]| {
         gather(placement, cells, origins, |first, row: &mut [f32]| {
             row.copy_from_slice(&grid[fields.layout.index(first)..][..row.len()]);
@@ -41,27 +45,30 @@ pub(super) fn frame(fields: &Fields, domain: &Domain, time: f64, wanted: FrameGr
             }
         })
     };
-    let color = |pigment: &[DenseGrid; 3]| {
+    let color = || {
+        let pigment = Channel::PIGMENT.map(|channel| &fields[channel]);
         gather(placement, cells, &smoky, |first, row: &mut [Vec3]| {
             for (value, x) in row.iter_mut().zip(first.x..) {
-                let density = fields.density.at(first.with_x(x));
+                let density = density.at(first.with_x(x));
                 if density > 0.0 {
-                    let amount =
-                        Vec3::from(pigment.each_ref().map(|grid| grid.at(first.with_x(x))));
+                    let amount = Vec3::from(pigment.map(|grid| grid.at(first.with_x(x))));
                     // The four grids are limited separately, so the ratio can stray.
                     *value = (amount / density).clamp(Vec3::ZERO, Vec3::ONE);
                 }
             }
         })
     };
+    let others =
+        fields.scalars.iter().filter(|(channel, _)| wanted.scalars.contains(channel.name()));
     Frame {
         time,
         particles: Vec::new(),
-        density: scalar(&fields.density, &smoky),
-        temperature: (wanted.temperature)
-            .then(|| scalar(&fields.temperature, &occupied_bricks(&fields.temperature))),
+        density: scalar(density, &smoky),
+        scalars: others
+            .map(|(channel, grid)| (channel.name().into(), scalar(grid, &occupied_bricks(grid))))
+            .collect(),
         velocity: wanted.velocity.then(velocity),
-        color: fields.pigment.as_ref().map(color),
+        color: fields.scalars.contains_key(&Channel::PIGMENT[0]).then(color),
     }
 }
 

@@ -1,52 +1,79 @@
 //! The state of the air, on a staggered grid.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::ops::{Index, IndexMut};
 
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
+use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, Row};
 use crate::grid::dense::{DenseGrid, Layout, Site};
 use crate::scene::physics::Domain;
 
-pub(super) struct Fields {
+/// A grid for each of a scene's channels, on the host or on a device.
+pub(super) struct Fields<G = DenseGrid> {
     pub layout: Layout,
-    /// In m/s: each component on the faces across its axis.
-    pub velocity: [DenseGrid; 3],
-    pub density: DenseGrid,
-    pub temperature: DenseGrid,
-    /// Over the air's density, so in m²/s². The next solve starts from it.
-    pub pressure: DenseGrid,
-    /// Colour × density, which mixes by amount when it is interpolated.
-    pub pigment: Option<[DenseGrid; 3]>,
+    pub velocity: [G; 3],
+    pub pressure: G,
+    /// Those that the air carries.
+    pub scalars: BTreeMap<Channel, G>,
 }
 
-/// Which fields a reader needs, besides density and colour.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Wanted {
-    pub temperature: bool,
-    pub velocity: bool,
-    pub pressure: bool,
+impl<G> Fields<G> {
+    pub(super) fn from_fn<E>(
+        layout: Layout,
+        scalars: impl IntoIterator<Item = Channel>,
+        mut grid: impl FnMut(Channel) -> Result<G, E>,
+    ) -> Result<Self, E> {
+        let [u, v, w] = Channel::VELOCITY.map(&mut grid);
+        let pressure = grid(Channel::Pressure)?;
+        let scalars = scalars.into_iter().map(|channel| Ok((channel, grid(channel)?)));
+        Ok(Self {
+            layout,
+            velocity: [u?, v?, w?],
+            pressure,
+            scalars: scalars.collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// All that it has, in the table's order.
+    pub(super) fn channels(&self) -> Vec<Channel> {
+        let others = Channel::VELOCITY.into_iter().chain([Channel::Pressure]);
+        let mut channels: Vec<_> = self.scalars.keys().copied().chain(others).collect();
+        channels.sort();
+        channels
+    }
 }
 
-impl Wanted {
-    pub(super) const ALL: Self = Self { temperature: true, velocity: true, pressure: true };
+impl<G> Index<Channel> for Fields<G> {
+    type Output = G;
+
+    fn index(&self, channel: Channel) -> &G {
+        match channel {
+            Channel::Velocity(axis) => &self.velocity[axis],
+            Channel::Pressure => &self.pressure,
+            scalar => &self.scalars[&scalar],
+        }
+    }
+}
+
+impl<G> IndexMut<Channel> for Fields<G> {
+    fn index_mut(&mut self, channel: Channel) -> &mut G {
+        match channel {
+            Channel::Velocity(axis) => &mut self.velocity[axis],
+            Channel::Pressure => &mut self.pressure,
+            scalar => self.scalars.get_mut(&scalar).expect("the scene has this scalar"),
+        }
+    }
 }
 
 impl Fields {
     /// Clean, still air.
-    pub(super) fn new(cells: [usize; 3], is_colored: bool) -> io::Result<Self> {
+    pub(super) fn new(cells: [usize; 3], scalars: &[Channel]) -> io::Result<Self> {
         let layout = Layout::new(cells);
-        let grid = || DenseGrid::new(layout);
-        let three = || io::Result::Ok([grid()?, grid()?, grid()?]);
-        Ok(Self {
-            layout,
-            velocity: three()?,
-            density: grid()?,
-            temperature: grid()?,
-            pressure: grid()?,
-            pigment: is_colored.then(three).transpose()?,
-        })
+        Self::from_fn(layout, scalars.iter().copied(), |_| DenseGrid::new(layout))
     }
 
     /// The velocity at a cell's centre.

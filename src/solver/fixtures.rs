@@ -6,9 +6,10 @@ use rand_pcg::Pcg32;
 
 use super::backend::{Projection, Transport};
 use super::fields::Fields;
+use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::dense::{Site, indices};
-use crate::scene::physics::{Advection, Domain, Preconditioner};
+use crate::scene::physics::{Advection, Domain, Preconditioner, Rates};
 
 /// One cell, one cell thick along each axis, and rows that do and do not fill their last vector.
 pub(super) const AWKWARD_SIZES: [[usize; 3]; 7] =
@@ -16,6 +17,11 @@ pub(super) const AWKWARD_SIZES: [[usize; 3]; 7] =
 
 pub(super) const CLOSED: [[bool; 2]; 3] = [[false; 2]; 3];
 pub(super) const HALF_OPEN: [[bool; 2]; 3] = [[true, false], [false, true], [true, true]];
+
+pub(super) const SCALARS: [Channel; 5] = {
+    let [red, green, blue] = Channel::PIGMENT;
+    [Channel::Density, Channel::Temperature, red, green, blue]
+};
 
 /// Its cells are a tenth of a metre.
 pub(super) fn domain(cells: [usize; 3], open: [[bool; 2]; 3]) -> Domain {
@@ -25,7 +31,7 @@ pub(super) fn domain(cells: [usize; 3], open: [[bool; 2]; 3]) -> Domain {
 /// Coloured smoke in the low half along x, in a swirl of about 1 m/s with some noise on it.
 pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
     let mut random = Pcg32::seed_from_u64(seed);
-    let mut fields = Fields::new(cells, true).unwrap();
+    let mut fields = Fields::new(cells, &SCALARS).unwrap();
     let layout = fields.layout;
     for (axis, grid) in fields.velocity.iter_mut().enumerate() {
         let wave = Vec3::from(std::array::from_fn(|_| random.random_range(-0.3..0.3)));
@@ -34,9 +40,8 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
                 (wave.dot(face.as_vec3()) + axis as f32).sin() + random.random_range(-0.1..0.1);
         }
     }
-    for grid in
-        fields.pigment.iter_mut().flatten().chain([&mut fields.density, &mut fields.temperature])
-    {
+    for channel in Channel::PIGMENT.into_iter().chain([Channel::Density, Channel::Temperature]) {
+        let grid = &mut fields[channel];
         for cell in indices(IVec3::ZERO, layout.cells.with_x((layout.cells.x + 1) / 2)) {
             *grid.at_mut(cell) = random.random();
         }
@@ -51,8 +56,11 @@ pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
             scheme,
             interpolation,
             dt,
-            density_kept: 0.9,
-            temperature_kept: 0.8,
+            rates: Rates {
+                dissipation: -0.9f32.ln() / dt,
+                cooling: -0.8f32.ln() / dt,
+                ..Rates::default()
+            },
             carries_velocity: true,
         })
     })

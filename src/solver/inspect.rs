@@ -4,6 +4,7 @@ use glam::{IVec3, Vec3};
 
 use super::fields::Fields;
 use super::mask::CellMask;
+use crate::channel::Channel;
 use crate::grid::dense::{Site, indices};
 use crate::scene::physics::Domain;
 
@@ -52,8 +53,8 @@ impl Inspection {
         let components = match quantity {
             Quantity::Velocity => vectors(&|cell| fields.centered_velocity(cell)),
             Quantity::Vorticity => vectors(&|cell| fields.curl(cell) / domain.cell_size),
-            Quantity::Density => vec![fields.density.to_packed(Site::Center)],
-            Quantity::Temperature => vec![fields.temperature.to_packed(Site::Center)],
+            Quantity::Density => vec![fields[Channel::Density].to_packed(Site::Center)],
+            Quantity::Temperature => vec![fields[Channel::Temperature].to_packed(Site::Center)],
             Quantity::Pressure => vec![fields.pressure.to_packed(Site::Center)],
             Quantity::Divergence => vec![cells().map(divergence).collect()],
         };

@@ -2,12 +2,13 @@
 
 use super::backend::{Backend, Projection, Transport};
 use super::cpu::Cpu;
-use super::fields::{Fields, Wanted};
+use super::fields::Fields;
 use super::sources::Forces;
 use super::{BackendKind, Measures, Simulation, State};
+use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::scene::Scene;
-use crate::scene::physics::{Advection, Domain, Preconditioner};
+use crate::scene::physics::{Advection, Domain, Preconditioner, Rates};
 
 const PLUME: &str = "domain = { min = [0, 0, 0], max = [1, 1.5, 1], resolution = 96 }
     emitter = [{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.1 }, noise = 0.5 }]";
@@ -37,9 +38,7 @@ const STAGES: [(&str, Stage); 8] = [
     ("viscosity", |cpu, _| cpu.diffuse(1.0).expect("the CPU's viscosity cannot fail")),
     ("project", |cpu, _| project(cpu)),
     ("measures", |cpu, domain| {
-        std::hint::black_box(
-            cpu.fields(Wanted::ALL).map(|fields| Measures::of(fields, domain)).ok(),
-        );
+        std::hint::black_box(cpu.fields(&[]).map(|fields| Measures::of(fields, domain)).ok());
     }),
 ];
 
@@ -66,7 +65,8 @@ impl Workload {
 
     /// The stage with one of the [`Self::names`], on a copy that is in mid-step.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        let mut fields = Fields::new(self.domain.cells, false).ok()?;
+        let mut fields =
+            Fields::new(self.domain.cells, &[Channel::Density, Channel::Temperature]).ok()?;
         fields.set_named(&self.state.fields).ok()?;
         let mut cpu = Cpu::new(self.domain, fields, crate::simd::level()).ok()?;
         // This also touches the work space, so that no page is first met while the clock runs.
@@ -89,8 +89,7 @@ fn advect(cpu: &mut Cpu, scheme: Advection, interpolation: Interpolation) {
         scheme,
         interpolation,
         dt: DT,
-        density_kept: 1.0,
-        temperature_kept: 1.0,
+        rates: Rates::default(),
         carries_velocity: true,
     };
     cpu.advect(&transport).expect("the CPU's advection cannot fail");

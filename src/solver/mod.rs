@@ -26,7 +26,6 @@ mod tests;
 
 pub(crate) use backend::BackendKind;
 pub(crate) use error::SolverError;
-pub(crate) use export::FrameGrids;
 pub(crate) use inspect::{Inspection, Quantity};
 pub use kernels::Workload;
 pub(crate) use measures::Measures;

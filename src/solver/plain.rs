@@ -9,6 +9,7 @@ use super::fields::Fields;
 use super::measures::Sums;
 use super::smoother::sweep_weights;
 use super::sources::Forces;
+use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::cubic::monotone_cubic;
 use crate::grid::dense::{Beyond, DenseGrid, Site, indices};
@@ -128,8 +129,8 @@ pub(super) fn add_forces(fields: &Fields, forces: &Forces, dt: f32) -> [Grid; 3]
         let slope =
             Vec3::from(IVec3::AXES.map(|step| 0.5 * (spin(cell + step) - spin(cell - step))));
         let toward_core = slope.extend(FLAT_VORTICITY * spin(cell)).normalize_or_zero().truncate();
-        let lift =
-            forces.buoyancy * fields.temperature.at(cell) - forces.weight * fields.density.at(cell);
+        let lift = forces.buoyancy * fields[Channel::Temperature].at(cell)
+            - forces.weight * fields[Channel::Density].at(cell);
         forces.vorticity * toward_core.cross(fields.curl(cell)) + lift * Vec3::Y
     };
     let before = velocity(fields);
@@ -254,9 +255,9 @@ impl Equation {
 
 pub(super) fn sums(fields: &Fields, cells: impl Iterator<Item = IVec3>) -> Sums {
     let of_cell = |cell: IVec3| {
-        let density = fields.density.at(cell);
-        let slope =
-            IVec3::AXES.map(|step| fields.density.at(fields.nearest_cell(cell + step)) - density);
+        let density = fields[Channel::Density].at(cell);
+        let slope = IVec3::AXES
+            .map(|step| fields[Channel::Density].at(fields.nearest_cell(cell + step)) - density);
         let squared = |vector: Vec3| vector.as_dvec3().length_squared();
         Sums {
             density: density.into(),

@@ -6,16 +6,17 @@ use glam::Vec3;
 
 use super::backend::{Backend, BackendKind, Stages};
 use super::cpu::Cpu;
-use super::export::{self, FrameGrids};
-use super::fields::{Fields, Wanted, fill};
-use super::sources::{EmittedCell, Forces, Obstacles, Rasterizer, Stamp, travel};
+use super::export;
+use super::fields::{Fields, fill};
+use super::sources::{Forces, Obstacles, Rasterizer, Stamp, travel};
 use super::step::{project, step};
 use super::{Inspection, Measures, Quantity, SolverError, State, cpu};
+use crate::channel::Channel;
 use crate::expr::{Field, Point};
 use crate::force;
-use crate::frame::Frame;
+use crate::frame::{Frame, GridSet};
 use crate::grid::dense::{Layout, Site};
-use crate::particles::{Air, Deposit, Swarm};
+use crate::particles::{Air, Swarm};
 use crate::scene::Scene;
 use crate::scene::physics::Domain;
 
@@ -70,7 +71,7 @@ impl Simulation {
         backend: BackendKind,
         state: State,
     ) -> Result<Self, SolverError> {
-        let mut fields = Fields::new(checked_domain(scene)?.cells, scene.is_colored())?;
+        let mut fields = Fields::new(checked_domain(scene)?.cells, &scene.scalars())?;
         fields.set_named(&state.fields)?;
         let mut swarms = Swarm::all_of(scene)?;
         swarms.iter_mut().try_for_each(|swarm| swarm.set_named(&state.fields))?;
@@ -121,7 +122,7 @@ impl Simulation {
     /// The memory that simulating a scene on the CPU takes.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
         let bytes =
-            |domain: &Domain| cpu::bytes_needed(Layout::new(domain.cells), scene.is_colored());
+            |domain: &Domain| cpu::bytes_needed(Layout::new(domain.cells), scene.scalars().len());
         scene.domain().map_or(0, bytes)
     }
 
@@ -189,24 +190,21 @@ impl Simulation {
         if self.swarms.is_empty() {
             return Ok(());
         }
-        let Fields { velocity, density, temperature, .. } =
-            self.fluid.fields(Wanted { temperature: true, velocity: true, pressure: false })?;
-        let air = Air { domain: &self.domain, velocity, density, temperature };
-        let air = self.scene.has_air().then_some(&air);
-        let emitted = |Deposit { cell, density, temperature }| EmittedCell {
-            cell,
-            density,
-            temperature,
-            density_rate: 0.0,
-            color: Vec3::ONE,
-            expansion: 0.0,
+        let [density, temperature] = [Channel::Density, Channel::Temperature];
+        let fields =
+            self.fluid.fields(&[&Channel::VELOCITY[..], &[density, temperature]].concat())?;
+        let air = Air {
+            domain: &self.domain,
+            velocity: &fields.velocity,
+            density: &fields[density],
+            temperature: &fields[temperature],
         };
+        let air = self.scene.has_air().then_some(&air);
         let mut trails = Vec::new();
         for swarm in &mut self.swarms {
             let deposits = swarm.advance(&self.scene, air, [start, end])?;
             if !deposits.is_empty() {
-                let cells = deposits.into_iter().map(emitted).collect();
-                trails.push((Arc::new(Stamp { cells, ..Stamp::default() }), 0.0));
+                trails.push((Arc::new(Stamp::of_trail(&deposits, &self.scene.scalars())), 0.0));
             }
         }
         if !trails.is_empty() {
@@ -249,21 +247,34 @@ impl Simulation {
         self.frames_done
     }
 
-    pub(crate) fn frame(&mut self, grids: FrameGrids) -> Result<Frame, SolverError> {
+    pub(crate) fn frame(&mut self, grids: &GridSet) -> Result<Frame, SolverError> {
         let time = self.time();
-        let FrameGrids { temperature, velocity } = grids;
-        let fields = self.fluid.fields(Wanted { temperature, velocity, pressure: false })?;
+        let fields = self.fluid.fields(&export::channels_for(&self.scene.scalars(), grids))?;
         let particles = self.swarms.iter().map(Swarm::particles).collect();
         Ok(Frame { particles, ..export::frame(fields, &self.domain, time, grids) })
     }
 
+    /// With every grid that there is.
+    pub(crate) fn whole_frame(&mut self) -> Result<Frame, SolverError> {
+        let is_other = |channel: &Channel| *channel != Channel::Density && !channel.is_tint();
+        let others = self.scene.scalars().into_iter().filter(is_other);
+        self.frame(&GridSet {
+            scalars: others.map(|other| other.name().into()).collect(),
+            velocity: true,
+        })
+    }
+
+    fn every_channel(&self) -> Vec<Channel> {
+        [&self.scene.scalars()[..], &Channel::VELOCITY, &[Channel::Pressure]].concat()
+    }
+
     pub(crate) fn measures(&mut self) -> Result<Measures, SolverError> {
-        let fields = self.fluid.fields(Wanted { velocity: true, ..Wanted::default() })?;
+        let fields = self.fluid.fields(&[&Channel::VELOCITY[..], &[Channel::Density]].concat())?;
         Ok(Measures::of(fields, &self.domain))
     }
 
     pub(crate) fn inspect(&mut self, quantity: Quantity) -> Result<Inspection, SolverError> {
-        let fields = self.fluid.fields(Wanted::ALL)?;
+        let fields = self.fluid.fields(&self.every_channel())?;
         Ok(Inspection::of(quantity, fields, &self.domain, &self.obstacles.solid))
     }
 
@@ -273,12 +284,12 @@ impl Simulation {
         let fields = initial_fields(scene, &domain)?;
         let solid = still_obstacles(scene, &domain, time)?.solid;
         let dt = scene.animation().frame_seconds() as f32;
-        let forces = Forces::new(scene, &scene.physics_at(time)?, dt);
+        let forces = Forces::new(&scene.physics_at(time)?, dt);
         Ok(Inspection::new(cpu::accelerations(&domain, &fields, &solid, &forces.fields)?, &solid))
     }
 
     pub(crate) fn state(&mut self) -> Result<State, SolverError> {
-        let mut fields = self.fluid.fields(Wanted::ALL)?.to_named();
+        let mut fields = self.fluid.fields(&self.every_channel())?.to_named();
         fields.extend(self.swarms.iter().map(Swarm::to_named));
         Ok(State {
             frames_done: self.frames_done,
@@ -309,17 +320,14 @@ fn checked_domain(scene: &Scene) -> Result<Domain, SolverError> {
 }
 
 fn initial_fields(scene: &Scene, domain: &Domain) -> Result<Fields, SolverError> {
-    let mut fields = Fields::new(domain.cells, scene.is_colored())?;
+    let mut fields = Fields::new(domain.cells, &scene.scalars())?;
     let initial = scene.initial();
-    if let Some(density) = &initial.density {
-        let density = Field::compose("initial.density", "max(0, $given)", &[("given", density)]);
+    for (&channel, grid) in &mut fields.scalars {
         // Smoke that no emitter has coloured is white.
-        for grid in fields.pigment.iter_mut().flatten().chain([&mut fields.density]) {
-            fill(grid, Site::Center, domain, &density)?;
+        let source = if channel.is_tint() { Channel::Density } else { channel };
+        if let Some(given) = initial.scalars.get(&source) {
+            fill(grid, Site::Center, domain, given)?;
         }
-    }
-    if let Some(temperature) = &initial.temperature {
-        fill(&mut fields.temperature, Site::Center, domain, temperature)?;
     }
     if let Some(velocity) = &initial.velocity {
         fields.set_velocity(domain, velocity)?;

@@ -2,7 +2,7 @@
 
 use super::SolverError;
 use super::fields::Fields;
-use crate::grid::dense::Site;
+use crate::channel::Channel;
 
 /// All that a simulation needs in order to go on, with the same bits, on either back end.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,34 +13,19 @@ pub(crate) struct State {
     pub fields: Vec<(String, Vec<f32>)>,
 }
 
-/// Checkpoints store these names. The last three exist only for coloured smoke.
-const NAMES: [(&str, Site); 9] = [
-    ("u", Site::Face(0)),
-    ("v", Site::Face(1)),
-    ("w", Site::Face(2)),
-    ("density", Site::Center),
-    ("temperature", Site::Center),
-    ("pressure", Site::Center),
-    ("red", Site::Center),
-    ("green", Site::Center),
-    ("blue", Site::Center),
-];
-
 impl Fields {
     pub(super) fn to_named(&self) -> Vec<(String, Vec<f32>)> {
-        let scalars = [&self.density, &self.temperature, &self.pressure];
-        let grids = self.velocity.iter().chain(scalars).chain(self.pigment.iter().flatten());
-        grids.zip(NAMES).map(|(grid, (name, site))| (name.into(), grid.to_packed(site))).collect()
+        let named =
+            |channel: Channel| (channel.name().into(), self[channel].to_packed(channel.site()));
+        self.channels().into_iter().map(named).collect()
     }
 
     pub(super) fn set_named(&mut self, named: &[(String, Vec<f32>)]) -> Result<(), SolverError> {
-        let scalars = [&mut self.density, &mut self.temperature, &mut self.pressure];
-        let grids =
-            self.velocity.iter_mut().chain(scalars).chain(self.pigment.iter_mut().flatten());
-        for (grid, (name, site)) in grids.zip(NAMES) {
+        for channel in self.channels() {
+            let (name, site) = (channel.name(), channel.site());
             let count = self.layout.extent(site).element_product() as usize;
             let found = named.iter().find(|field| field.0 == name && field.1.len() == count);
-            grid.set_packed(site, &found.ok_or(SolverError::WrongState(name))?.1);
+            self[channel].set_packed(site, &found.ok_or(SolverError::WrongState(name))?.1);
         }
         Ok(())
     }

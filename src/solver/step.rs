@@ -21,8 +21,7 @@ pub(super) fn step(
         scheme: settings.advection,
         interpolation: settings.interpolation,
         dt,
-        density_kept: (-settings.dissipation * dt).exp(),
-        temperature_kept: (-settings.cooling * dt).exp(),
+        rates: sources.rates,
         carries_velocity: sources.designed_velocity.is_none(),
     })?;
     fluid.place_colliders(&sources.obstacles)?;

@@ -1,5 +1,7 @@
 //! Taking a frame of smoke from whatever grids a file has.
 
+use std::collections::BTreeMap;
+
 use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 
@@ -10,25 +12,23 @@ use super::values::{Scratch, Value};
 use super::voxel::{Voxel, empty_brick, is_empty};
 use super::{TIME_KEY, resample, swap_x_and_z};
 use crate::format::FormatError;
-use crate::frame::Frame;
+use crate::frame::{Frame, GridSet};
 use crate::grid::sparse::{BRICK_VOXELS, Brick, SparseGrid, Tile};
 
 const DENSITY: &str = "density";
-const TEMPERATURE_NAMES: [&str; 2] = ["temperature", "heat"];
+/// A scalar grid that a file lacks is looked for under its other name.
+const SYNONYMS: [[&str; 2]; 1] = [["temperature", "heat"]];
 const VELOCITY_NAMES: [&str; 3] = ["vel", "velocity", "v"];
 const COLOR_NAMES: [&str; 2] = ["color", "Cd"];
 /// An instance takes a few bytes of a file, and in a sum as much memory as its whole tree.
 const MOST_INSTANCES: usize = 256;
 
 /// Which grids to read. The others are not unpacked.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Selection<'a> {
     /// The name of the grid to take as density.
     pub density: &'a str,
-    pub temperature: bool,
-    /// The grid to take as temperature, in place of the usual ones.
-    pub temperature_name: Option<&'a str>,
-    pub velocity: bool,
+    pub others: GridSet,
     pub color: bool,
     /// From the file's world to ours.
     pub placement: DAffine3,
@@ -37,14 +37,14 @@ pub(crate) struct Selection<'a> {
 impl Default for Selection<'_> {
     fn default() -> Self {
         let placement = DAffine3::IDENTITY;
-        Self {
-            density: DENSITY,
-            temperature: false,
-            temperature_name: None,
-            velocity: false,
-            color: false,
-            placement,
-        }
+        Self { density: DENSITY, others: GridSet::default(), color: false, placement }
+    }
+}
+
+impl Selection<'_> {
+    /// Those grids, with density and colour.
+    pub(crate) fn of(others: &GridSet) -> Self {
+        Self { others: others.clone(), color: true, ..Self::default() }
     }
 }
 
@@ -57,14 +57,20 @@ pub(crate) fn decode(
     let mut reader =
         Reader { grids: &archive.grids, placement: selection.placement, warnings: Vec::new() };
     let time = Cursor::new(archive.metadata.get(TIME_KEY).unwrap_or_default()).f64();
-    let named = selection.temperature_name.as_slice();
-    let temperature_names = if named.is_empty() { &TEMPERATURE_NAMES } else { named };
+    let density = reader.density(selection.density)?;
+    let mut scalars = BTreeMap::new();
+    for name in &selection.others.scalars {
+        let own = [name.as_str(); 2];
+        let names = SYNONYMS.iter().find(|names| names[0] == name).unwrap_or(&own);
+        let grid = reader.summed(true, names, Reader::scalars)?;
+        scalars.extend(grid.map(|grid| (name.clone(), grid)));
+    }
     let frame = Frame {
         time: time.unwrap_or_default(),
         particles: Vec::new(),
-        density: reader.density(selection.density)?,
-        temperature: reader.summed(selection.temperature, temperature_names, Reader::scalars)?,
-        velocity: reader.summed(selection.velocity, &VELOCITY_NAMES, Reader::velocities)?,
+        density,
+        scalars,
+        velocity: reader.summed(selection.others.velocity, &VELOCITY_NAMES, Reader::velocities)?,
         color: reader.summed(selection.color, &COLOR_NAMES, Reader::active_values)?,
     };
     reader.warnings.dedup();

@@ -94,10 +94,9 @@ pub(crate) fn round_frame(frame: &mut Frame, precision: Precision) {
     *frame = Frame {
         time: frame.time,
         particles: std::mem::take(&mut frame.particles),
-        temperature: frame
-            .temperature
-            .as_ref()
-            .map(|grid| Kept::of(grid, precision).rounded(precision)),
+        scalars: (frame.scalars.iter())
+            .map(|(name, grid)| (name.clone(), Kept::of(grid, precision).rounded(precision)))
+            .collect(),
         velocity: frame
             .velocity
             .as_ref()

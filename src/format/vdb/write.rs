@@ -32,16 +32,14 @@ const COLOR: &[Entry] = &[("is_color", "bool", &[1]), ("vector_type", "string", 
 /// This takes one core, since it runs beside the solver's next step.
 pub(crate) fn encode(frame: &Frame, precision: Precision, stamp: &str) -> Vec<u8> {
     let density = Kept::of(&frame.density, precision);
-    let temperature = frame.temperature.as_ref().map(|grid| Kept::of(grid, precision));
+    let scalars: Vec<_> =
+        frame.scalars.iter().map(|(name, grid)| (name, Kept::of(grid, precision))).collect();
     let velocity = frame.velocity.as_ref().map(|grid| Kept::near(grid, precision, &density));
     let color = frame.color.as_ref().map(|grid| Kept::of(grid, precision));
-    let grids = [
-        Some(Grid::new("density", FOG, &density)),
-        temperature.as_ref().map(|kept| Grid::new("temperature", FOG, kept)),
-        velocity.as_ref().map(|kept| Grid::new("vel", VELOCITY, kept)),
-        color.as_ref().map(|kept| Grid::new("color", COLOR, kept)),
-    ];
-    let grids: Vec<_> = grids.into_iter().flatten().collect();
+    let mut grids = vec![Grid::new("density", FOG, &density)];
+    grids.extend(scalars.iter().map(|(name, kept)| Grid::new(name, FOG, kept)));
+    grids.extend(velocity.as_ref().map(|kept| Grid::new("vel", VELOCITY, kept)));
+    grids.extend(color.as_ref().map(|kept| Grid::new("color", COLOR, kept)));
 
     // Pages that are never touched cost nothing, and growing would copy the file.
     let floats: usize =

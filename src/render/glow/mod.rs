@@ -57,7 +57,7 @@ impl Glow {
         if let Some(shutter) = shutter {
             (strengths, colors) = shutter.smear_colored(&strengths, &colors)?;
         }
-        let linear = Smoke { interpolation: Interpolation::Linear, ..*smoke };
+        let linear = Smoke { interpolation: Interpolation::Linear, ..smoke.clone() };
         let strength = Density::new(&strengths, 1.0, &linear)?;
         let (mut voxels, mut sums, mut sum) = (Vec::new(), Vec::new(), 0.0);
         for (slot, &index) in strength.tree.bricks.iter().enumerate() {

@@ -60,10 +60,11 @@ fn colour_moves_with_its_smoke() {
 
 #[test]
 fn glow_blurs_too() {
-    let glow = Glow { range: [0.0, 1.0], kelvin: [800.0, 2200.0], intensity: 5.0 };
+    let glow =
+        Glow { grid: "heat".into(), range: [0.0, 1.0], kelvin: [800.0, 2200.0], intensity: 5.0 };
     let mut shot = drifting(4.0, 32)
         .with(|look| (look.lights, look.smoke.glow) = (vec![sky(0.0)], Some(glow)));
-    shot.frame.temperature = Some(shot.frame.density.clone());
+    shot.frame.scalars.insert("heat".into(), shot.frame.density.clone());
     assert_streaks(&shot, 0.1, 0, 0.4);
 }
 

@@ -6,26 +6,30 @@ use super::{GROUND, Shot, WAYS, Way, assert_matches_path_tracer, grid, mean, sky
 use crate::render::glow::blackbody;
 use crate::scene::look::Glow;
 
-const GLOW: Glow = Glow { range: [0.0, 1.0], kelvin: [2500.0, 4000.0], intensity: 5.0 };
+fn glow() -> Glow {
+    Glow { grid: "heat".into(), range: [0.0, 1.0], kelvin: [2500.0, 4000.0], intensity: 5.0 }
+}
 
 /// The puff in the dark, with a hot ball in it.
 fn ember(center: Vec3, radius: f32) -> Shot {
     let mut shot =
-        Shot::puff().with(|look| (look.lights, look.smoke.glow) = (vec![sky(0.0)], Some(GLOW)));
-    shot.frame.temperature = Some(grid(24, |point| 2.0 - 2.0 * point.distance(center) / radius));
+        Shot::puff().with(|look| (look.lights, look.smoke.glow) = (vec![sky(0.0)], Some(glow())));
+    shot.frame
+        .scalars
+        .insert("heat".into(), grid(24, |point| 2.0 - 2.0 * point.distance(center) / radius));
     shot
 }
 
 #[test]
 fn a_glowing_slab_matches_its_closed_form() {
     for extinction in [0.0, 0.05, 0.4] {
-        let glow = Glow { range: [0.0, 2.0], ..GLOW };
+        let glow = Glow { range: [0.0, 2.0], ..glow() };
         let mut shot = Shot::puff().of(slab(IVec3::new(4, 4, 2))).with(|look| {
             look.lights = vec![sky(0.0)];
             (look.smoke.extinction, look.smoke.albedo) = (Some(extinction), Vec3::ZERO);
-            look.smoke.glow = Some(glow);
+            look.smoke.glow = Some(glow.clone());
         });
-        shot.frame.temperature = Some(shot.frame.density.clone());
+        shot.frame.scalars.insert("heat".into(), shot.frame.density.clone());
         let shot = shot.seen_from([0.0, 0.0, 100.0], [0.0; 3], 1.0);
         // ε (1 − exp(−σd)) / σ, halfway up the range.
         let metres =

@@ -135,7 +135,7 @@ impl Shot {
         let frame = Frame {
             time: 0.0,
             density: grid(24, puff),
-            temperature: None,
+            scalars: [].into(),
             velocity: None,
             color: None,
             particles: Vec::new(),

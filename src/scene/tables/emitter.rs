@@ -1,9 +1,13 @@
 //! `[[emitter]]`: where smoke comes from.
 
+use std::collections::BTreeMap;
+
 use glam::DVec3;
 
 use super::animation::Animation;
 use super::shape::Body;
+use crate::channel::Channel;
+use crate::expr::Field;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::Emitter;
 use crate::scene::reader::{Problem, Range, Rule, Text, show, table};
@@ -49,13 +53,18 @@ impl EmitterKeys {
                 format!("must not be before `start`, which is {}", show(start)),
             ));
         }
+        let (none, color) = (Field::scalar(0.0), self.color.field(moment)?);
+        let mut scalars = BTreeMap::from([
+            (Channel::Density, [self.density.field(moment)?, self.density_rate.field(moment)?]),
+            (Channel::Temperature, [self.temperature.field(moment)?, none.clone()]),
+        ]);
+        for (primary, channel) in Channel::PIGMENT.into_iter().enumerate() {
+            scalars.insert(channel, [color.component(primary), none.clone()]);
+        }
         Ok(Emitter {
             shape: self.body.at(moment, animation)?,
-            density: self.density.field(moment)?,
-            temperature: self.temperature.field(moment)?,
-            density_rate: self.density_rate.field(moment)?,
+            scalars,
             velocity: self.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
-            color: self.color.field(moment)?,
             expansion: self.expansion.field(moment)?,
             noise: self.noise.field(moment)?,
             seed: self.seed.value(moment)?.x as u32,

@@ -25,6 +25,7 @@ impl GlowKeys {
             return Err(self.range.problem_at(moment, fault));
         }
         Ok(Glow {
+            grid: self.grid.0.clone(),
             range: [range.x, range.y],
             kelvin: [kelvin.x, kelvin.y],
             intensity: self.intensity.number(moment)?,

@@ -2,8 +2,10 @@
 
 use glam::DVec3;
 
+use crate::channel::Channel;
 use crate::format::vdb::Precision;
 use crate::format::{View, Viewing};
+use crate::frame::GridSet;
 use crate::scene::look::Layers;
 use crate::scene::reader::{
     Choice, Choices, Flag, Number, Origin, Problem, Range, Rule, Triple, table,
@@ -88,14 +90,14 @@ impl OutputKeys {
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::scene) enum Grid {
     Density,
-    Temperature,
+    Scalar(Channel),
     Velocity,
     Color,
 }
 
 const GRIDS: Choices<Grid> = Choices(&[
     ("density", Grid::Density),
-    ("temperature", Grid::Temperature),
+    ("temperature", Grid::Scalar(Channel::Temperature)),
     ("vel", Grid::Velocity),
     ("color", Grid::Color),
 ]);
@@ -110,11 +112,10 @@ table! {
     }
 }
 
-/// What is kept of a simulated frame besides its density and colour.
-#[derive(Clone, Copy, Debug)]
+/// What is kept of a simulated frame.
+#[derive(Clone, Debug)]
 pub(crate) struct CacheSettings {
-    pub temperature: bool,
-    pub velocity: bool,
+    pub grids: GridSet,
     pub precision: Precision,
 }
 
@@ -126,9 +127,15 @@ impl CacheKeys {
                 origin.problem("must include \"density\", which is what the renderer reads")
             );
         }
+        let scalars = grids.iter().filter_map(|grid| match grid {
+            Grid::Scalar(channel) => Some(channel.name().to_owned()),
+            Grid::Density | Grid::Velocity | Grid::Color => None,
+        });
         Ok(CacheSettings {
-            temperature: grids.contains(&Grid::Temperature),
-            velocity: grids.contains(&Grid::Velocity),
+            grids: GridSet {
+                scalars: scalars.collect(),
+                velocity: grids.contains(&Grid::Velocity),
+            },
             precision: self.precision,
         })
     }

@@ -1,9 +1,10 @@
 //! `[solver]` and `[initial]`: how the air moves, and how it starts.
 
 use super::INTERPOLATION;
+use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::physics::{Advection, Initial, Preconditioner, SolverSettings};
+use crate::scene::physics::{Advection, Initial, Preconditioner, Rates, SolverSettings};
 use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Whole, table};
 
 const ADVECTION: Choice<Advection> = Choice(&[
@@ -22,17 +23,17 @@ table! {
         /// "auto" keeps air within a few cells a step.
         steps_per_frame: Option<u32> = Auto(Whole(1, 10_000)).or(r#""auto""#),
         /// m/s² upward per unit of temperature.
-        buoyancy: f64 = Number(Range::ANY).or("1.5"),
+        buoyancy: Mappable = Mapped::number(Range::ANY).or("1.5"),
         /// m/s² downward per unit of density.
-        weight: f64 = Number(Range::ANY).or("0"),
+        weight: Mappable = Mapped::number(Range::ANY).or("0"),
         /// The strength of vorticity confinement, in 1/s.
-        vorticity: f64 = Number(Range::NOT_NEGATIVE).or("2"),
+        vorticity: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("2"),
         /// In m²/s.
         viscosity: f64 = Number(Range::NOT_NEGATIVE).or("0"),
         /// The rate at which density fades, in 1/s.
-        dissipation: f64 = Number(Range::NOT_NEGATIVE).or("0"),
+        dissipation: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
         /// The rate at which temperature fades, in 1/s.
-        cooling: f64 = Number(Range::NOT_NEGATIVE).or("0"),
+        cooling: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
         /// The largest divergence, times the step, that a projection may leave.
         pressure_tolerance: f64 = Number(Range(1e-5, 1.0)).or("1e-4"),
         /// "none" is plain conjugate gradients.
@@ -50,16 +51,21 @@ impl SolverKeys {
             advection: self.advection,
             interpolation: self.interpolation,
             steps_per_frame: self.steps_per_frame,
-            buoyancy: self.buoyancy as f32,
-            weight: self.weight as f32,
-            vorticity: self.vorticity as f32,
             viscosity: self.viscosity as f32,
-            dissipation: self.dissipation as f32,
-            cooling: self.cooling as f32,
             pressure_tolerance: self.pressure_tolerance as f32,
             preconditioner: self.preconditioner,
             incompressible: self.incompressible,
         }
+    }
+
+    pub fn rates(&self, moment: Moment) -> Result<Rates, Problem> {
+        Ok(Rates {
+            buoyancy: self.buoyancy.number(moment)?,
+            weight: self.weight.number(moment)?,
+            vorticity: self.vorticity.number(moment)?,
+            dissipation: self.dissipation.number(moment)?,
+            cooling: self.cooling.number(moment)?,
+        })
     }
 }
 
@@ -76,11 +82,12 @@ table! {
 
 impl InitialKeys {
     pub fn at(&self, moment: Moment) -> Result<Initial, Problem> {
-        let field = |key: &Option<Mappable>| key.as_ref().map(|key| key.field(moment)).transpose();
+        let keys = [(Channel::Density, &self.density), (Channel::Temperature, &self.temperature)];
+        let given = keys.into_iter().filter_map(|(channel, key)| Some((channel, key.as_ref()?)));
         Ok(Initial {
-            density: field(&self.density)?,
-            temperature: field(&self.temperature)?,
-            velocity: field(&self.velocity)?,
+            scalars: (given.map(|(channel, key)| Ok((channel, key.field(moment)?))))
+                .collect::<Result<_, Problem>>()?,
+            velocity: self.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
         })
     }
 }

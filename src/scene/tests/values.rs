@@ -12,7 +12,7 @@ fn emitter(scene: &Scene, time: f64) -> Emitter {
 }
 
 fn density(scene: &Scene, time: f64) -> f32 {
-    emitter(scene, time).density.constant().unwrap().x
+    emitter(scene, time).scalars[&crate::channel::Channel::Density][0].constant().unwrap().x
 }
 
 #[test]
@@ -21,7 +21,10 @@ fn a_domain_and_an_emitter_are_a_whole_scene() {
     let domain = scene.domain().unwrap();
     assert_eq!((domain.cells, domain.open), ([64, 96, 64], [[true; 2], [false, true], [true; 2]]));
     assert_eq!(scene.frames(), (1..=72).collect::<Vec<_>>());
-    assert_eq!((scene.solver().buoyancy, scene.solver().steps_per_frame), (1.5, None));
+    assert_eq!(
+        (scene.physics_at(0.0).unwrap().rates.buoyancy, scene.solver().steps_per_frame),
+        (1.5, None)
+    );
     let look = scene.look(1).unwrap();
     assert_eq!((look.camera, look.lights.len(), look.smoke.extinction), (None, 0, None));
     assert_eq!((look.settings.max_bounces, density(&scene, 0.0)), (1, 1.0));

@@ -3,6 +3,7 @@
 use glam::{IVec3, Vec3};
 
 use super::slabs::map_planes;
+use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::grid::dense::{Site, indices};
 use crate::scene::physics::{Domain, Shadow};
@@ -29,9 +30,9 @@ impl<'a> FieldForces<'a> {
     ) -> Self {
         let dense_smoke = forces.iter().any(|force| force.smoke_shadow.is_some()).then(|| {
             let mut mask = CellMask::empty(fields.layout.cells);
-            let cells = indices(IVec3::ZERO, fields.layout.cells);
-            cells
-                .filter(|&cell| fields.density.at(cell) >= DENSE_SMOKE)
+            let density = &fields[Channel::Density];
+            indices(IVec3::ZERO, fields.layout.cells)
+                .filter(|&cell| density.at(cell) >= DENSE_SMOKE)
                 .for_each(|cell| mask.insert(cell));
             mask
         });
@@ -68,8 +69,8 @@ impl<'a> FieldForces<'a> {
             let row = Row {
                 position: positions.of(y, z),
                 velocity: velocity.each_ref().map(Vec::as_slice),
-                density: &fields.density[first..][..width],
-                temperature: &fields.temperature[first..][..width],
+                density: &fields[Channel::Density][first..][..width],
+                temperature: &fields[Channel::Temperature][first..][..width],
                 ..Row::default()
             };
             for force in self.forces {
@@ -131,7 +132,7 @@ pub(in crate::solver) fn accelerations(
 ) -> Result<Vec<Vec<f32>>, crate::solver::SolverError> {
     let forces = FieldForces::new(domain, fields, solid, forces);
     let layout = fields.layout;
-    let mut sums = Fields::new(domain.cells, false)?.velocity;
+    let mut sums = Fields::new(domain.cells, &[])?.velocity;
     let outcomes =
         map_planes(&mut sums, layout, layout.cells.z, |z, planes| forces.add_to_plane(z, planes));
     outcomes.into_iter().collect::<Result<(), _>>()?;

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::force_fields::FieldForces;
 use super::lanes::{Packet, load, packets, packets_mut, splat};
 use super::slabs::{Ring, Slab, Workspace};
+use crate::channel::Channel;
 use crate::expr::NonFinite;
 use crate::grid::dense::{Beyond, DenseGrid, LANES, Layout};
 use crate::solver::backend::FLAT_VORTICITY;
@@ -162,8 +163,8 @@ fn accelerate_plane<S: Simd>(
         packets_mut(along_y, start, count),
         packets_mut(along_z, start, count),
     ];
-    let density = packets(fields.density.plane(z), start, count);
-    let temperature = packets(fields.temperature.plane(z), start, count);
+    let density = packets(fields[Channel::Density].plane(z), start, count);
+    let temperature = packets(fields[Channel::Temperature].plane(z), start, count);
     let curl = [
         packets(spin.curl[0], start, count),
         packets(spin.curl[1], start, count),

@@ -38,8 +38,9 @@ pub(super) use sums::plane_sums;
 
 use super::SolverError;
 use super::backend::{Backend, Projection, Solve, Stages, Transport};
-use super::fields::{Fields, Wanted};
+use super::fields::Fields;
 use super::sources::{Forces, Obstacles, Stamp};
+use crate::channel::Channel;
 use crate::expr::Field;
 use crate::grid::dense::{Beyond, DenseGrid, Layout, Site};
 use crate::scene::physics::Domain;
@@ -58,9 +59,10 @@ pub(super) struct Cpu {
     stages: Stages,
 }
 
-/// Six fields and six scratch grids, and about two more for multigrid and the slabs' work space.
-pub(super) fn bytes_needed(layout: Layout, is_colored: bool) -> u64 {
-    let grids = if is_colored { 17 } else { 14 };
+/// Velocity, pressure and the scalars, six scratch grids, and about two more for multigrid and the
+/// slabs' work space.
+pub(super) fn bytes_needed(layout: Layout, scalars: usize) -> u64 {
+    let grids = 4 + scalars as u64 + 6 + 2;
     (layout.len() as u64).saturating_mul(grids * size_of::<f32>() as u64)
 }
 
@@ -103,7 +105,7 @@ impl Cpu {
     fn carry_everything(&mut self, transport: &Transport) {
         let cells_per_speed = transport.dt / self.domain.cell_size;
         let farthest = self.speeds() * cells_per_speed;
-        let Fields { velocity, density, temperature, pigment, .. } = &mut self.fields;
+        let Fields { velocity, scalars, .. } = &mut self.fields;
         let (results, spares) = self.scratch.split_at_mut(3);
         let flow = Flow {
             level: self.level,
@@ -115,13 +117,13 @@ impl Cpu {
 
         // Clean air comes in at the open sides.
         let beyond = Beyond { zero: self.domain.open };
-        let reach = Reach::around(&[density, temperature], farthest);
-        let smoke =
-            vec![(density, transport.density_kept), (temperature, transport.temperature_kept)];
-        let color = pigment
+        let reach = Reach::around(&scalars.values().collect::<Vec<_>>(), farthest);
+        let mut all = scalars
             .iter_mut()
-            .map(|grids| grids.iter_mut().map(|grid| (grid, transport.density_kept)).collect());
-        for mut group in [smoke].into_iter().chain(color) {
+            .map(|(&channel, grid)| (grid, transport.rates.kept(channel, transport.dt)))
+            .peekable();
+        while all.peek().is_some() {
+            let mut group: Vec<_> = all.by_ref().take(results.len()).collect();
             group.iter_mut().for_each(|(grid, _)| grid.fill_ghosts(Site::Center, beyond));
             let cargoes: Vec<_> = group
                 .iter()
@@ -257,7 +259,7 @@ impl Backend for Cpu {
         Ok(*self.top_speeds.insert(speeds))
     }
 
-    fn fields(&mut self, _: Wanted) -> Result<&Fields, SolverError> {
+    fn fields(&mut self, _: &[Channel]) -> Result<&Fields, SolverError> {
         self.speeds();
         Ok(&self.fields)
     }

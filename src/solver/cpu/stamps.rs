@@ -2,6 +2,7 @@
 
 use glam::{IVec3, Vec3};
 
+use crate::channel::{Channel, Emission};
 use crate::grid::dense::{DenseGrid, Site, indices};
 use crate::scene::physics::Domain;
 use crate::solver::fields::Fields;
@@ -9,23 +10,20 @@ use crate::solver::mask::Run;
 use crate::solver::sources::{Body, Obstacles, Stamp};
 
 pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
-    for emitted in &stamp.cells {
-        let index = fields.layout.index(emitted.cell);
-        let before = fields.density[index];
-        let after = (before.max(emitted.density) + emitted.density_rate * seconds).max(0.0);
-        fields.density[index] = after;
-        for (pigment, color) in fields.pigment.iter_mut().flatten().zip(emitted.color.to_array()) {
-            if after >= before {
-                pigment[index] += (after - before) * color;
-            } else {
-                pigment[index] *= after / before;
-            }
-        }
-        let temperature = &mut fields.temperature[index];
-        if emitted.temperature > 0.0 {
-            *temperature = temperature.max(emitted.temperature);
-        } else if emitted.temperature < 0.0 {
-            *temperature = temperature.min(emitted.temperature);
+    let indices: Vec<_> = stamp.cells.iter().map(|&cell| fields.layout.index(cell)).collect();
+    let mut densities = Vec::new();
+    if stamp.scalars.keys().any(|channel| channel.is_tint()) {
+        let density = &fields[Channel::Density];
+        let change = |(&index, &given): (&usize, &[f32; 2])| {
+            [density[index], Emission::Amount.apply(density[index], given, seconds, [0.0; 2])]
+        };
+        densities.extend(indices.iter().zip(&stamp.scalars[&Channel::Density]).map(change));
+    }
+    for channel in stamp.channels() {
+        let (grid, rule) = (&mut *fields[channel], channel.row().emission.expect("it is a scalar"));
+        for (cell, (&index, &given)) in indices.iter().zip(&stamp.scalars[&channel]).enumerate() {
+            let density = densities.get(cell).copied().unwrap_or_default();
+            grid[index] = rule.apply(grid[index], given, seconds, density);
         }
     }
     for (velocity, faces) in fields.velocity.iter_mut().zip(&stamp.faces) {
@@ -37,8 +35,8 @@ pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
 }
 
 pub(super) fn clear_solids(fields: &mut Fields, obstacles: &Obstacles) {
-    let Fields { layout, density, temperature, pigment, .. } = fields;
-    for grid in pigment.iter_mut().flatten().chain([density, temperature]) {
+    let Fields { layout, scalars, .. } = fields;
+    for grid in scalars.values_mut() {
         for run in obstacles.bodies.iter().flat_map(|body| &body.runs) {
             grid[layout.index(run.first)..][..run.length as usize].fill(0.0);
         }

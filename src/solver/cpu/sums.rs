@@ -6,6 +6,7 @@ use glam::{DVec3, IVec3};
 
 use super::forces::curl_plane;
 use super::lanes::{LANE_NUMBERS, load, packet_count, packets, splat};
+use crate::channel::Channel;
 use crate::grid::dense::LANES;
 use crate::solver::fields::Fields;
 use crate::solver::measures::Sums;
@@ -23,7 +24,8 @@ pub(in crate::solver) fn plane_sums<S: Simd>(
     curl_plane(simd, fields, z, &mut curl);
 
     let [u, v, w] = fields.velocity.each_ref().map(|grid| &grid[..]);
-    let (smoke, count, zero) = (&fields.density[..], packet_count(cells.x), splat(simd, 0.0));
+    let (smoke, count, zero) =
+        (&fields[Channel::Density][..], packet_count(cells.x), splat(simd, 0.0));
     let (mut least, mut most) = (splat(simd, f32::INFINITY), splat(simd, f32::NEG_INFINITY));
     let mut sums = Sums::NOTHING;
     for y in 0..cells.y {

@@ -60,10 +60,10 @@ fn advection_matches_its_plain_twin() {
             let expected = [0, 1, 2].map(|axis| {
                 plain::advect(&velocity[axis], Site::Face(axis), &velocity, &transport, 0.1)
             });
-            let blue = scalar(&before.pigment.as_ref().unwrap()[2], 0.9);
+            let blue = scalar(&before[Channel::Pigment(2)], 0.9);
             let expected = expected.into_iter().chain([
-                scalar(&before.density, 0.9),
-                scalar(&before.temperature, 0.8),
+                scalar(&before[Channel::Density], 0.9),
+                scalar(&before[Channel::Temperature], 0.8),
                 blue,
             ]);
             let expected: Vec<_> = expected.collect();
@@ -251,7 +251,7 @@ fn projection_keeps_a_divergence_free_field_and_removes_a_gradient() {
     let mut cpu = random_cpu(cells, CLOSED, level());
     project(&mut cpu, &PROJECTION);
     let solenoidal = plain::velocity(&cpu.fields);
-    let potential = Grid::of(&cpu.fields.density, Site::Center, Beyond::NEAREST);
+    let potential = Grid::of(&cpu.fields[Channel::Density], Site::Center, Beyond::NEAREST);
     for (axis, step) in IVec3::AXES.into_iter().enumerate() {
         for face in indices(IVec3::ZERO, solenoidal[axis].extent) {
             *cpu.fields.velocity[axis].at_mut(face) +=

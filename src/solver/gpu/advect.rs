@@ -16,15 +16,14 @@ impl Gpu {
     pub(super) fn carry_everything(&mut self, transport: &Transport) {
         let Self { commands, grid, fields, scratch, colliders, domain, .. } = self;
         fields.fill_velocity_ghosts(commands, grid);
-        let DeviceFields { velocity, density, temperature, pigment, .. } = fields;
+        let DeviceFields { velocity, scalars, .. } = fields;
         let [results @ .., spare, _, _] = scratch;
         let cells_per_speed = transport.dt / domain.cell_size;
         let flow =
             Flow { grid, velocity, solids: &colliders.solids, spare, transport, cells_per_speed };
 
-        let smoke = [(density, transport.density_kept), (temperature, transport.temperature_kept)];
-        let color = pigment.iter_mut().flatten().map(|pigment| (pigment, transport.density_kept));
-        for (cargo, kept) in smoke.into_iter().chain(color) {
+        for (&channel, cargo) in scalars {
+            let kept = transport.rates.kept(channel, transport.dt);
             fill_ghosts(commands, grid, cargo, Site::Center);
             flow.carry(commands, cargo, Site::Center, kept, &results[0]);
             std::mem::swap(cargo, &mut results[0]);

@@ -3,31 +3,30 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
 
 use super::Gpu;
 use super::device::Device;
-use super::kernels::{EMIT_PIGMENT, EMIT_SMOKE, GRIP};
+use super::kernels::{EMIT, GRIP};
 use super::lists::List;
+use crate::channel::{Channel, Emission};
 use crate::grid::dense::Layout;
 use crate::solver::sources::Stamp;
 
 /// A stamp stays on the device for as long as its emitter does not change.
 pub(super) struct DeviceStamp {
     source: Arc<Stamp>,
-    cells: List,
+    /// In the order to emit them.
+    scalars: Vec<(Channel, List)>,
     faces: [List; 3],
 }
 
-/// `Emitted` of `emitted.wgsl`.
+/// `Emitted` of `emit.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Emitted {
     index: u32,
-    density: f32,
-    temperature: f32,
-    density_rate: f32,
-    color: Vec3,
+    given: [f32; 2],
+    density: [f32; 2],
 }
 
 /// `Gripped` of `grip.wgsl`.
@@ -41,13 +40,15 @@ struct Gripped {
 
 impl DeviceStamp {
     fn upload(device: &Device, layout: Layout, stamp: &Arc<Stamp>) -> Self {
-        let cells = stamp.cells.iter().map(|emitted| Emitted {
-            index: layout.index(emitted.cell) as u32,
-            density: emitted.density,
-            temperature: emitted.temperature,
-            density_rate: emitted.density_rate,
-            color: emitted.color,
-        });
+        let list = |channel: Channel| {
+            let cells = stamp.cells.iter().enumerate().map(|(place, &cell)| Emitted {
+                index: layout.index(cell) as u32,
+                given: stamp.scalars[&channel][place],
+                density: stamp.scalars[&Channel::Density][place],
+            });
+            (channel, List::upload(device, cells, 1))
+        };
+        let scalars = stamp.channels().into_iter().map(list).collect();
         let faces = stamp.faces.each_ref().map(|faces| {
             let faces = faces.iter().map(|emitted| Gripped {
                 index: layout.index(emitted.face) as u32,
@@ -56,7 +57,7 @@ impl DeviceStamp {
             });
             List::upload(device, faces, 1)
         });
-        Self { source: Arc::clone(stamp), cells: List::upload(device, cells, 1), faces }
+        Self { source: Arc::clone(stamp), scalars, faces }
     }
 }
 
@@ -75,18 +76,18 @@ impl Gpu {
 
     fn apply_stamp(&mut self, stamp: &DeviceStamp, seconds: f32) {
         let Self { commands, grid, fields, .. } = self;
-        for (cells, groups) in &stamp.cells.0 {
-            // The colour comes first, since it needs the density as it was.
-            for (channel, pigment) in fields.pigment.iter().flatten().enumerate() {
-                (commands.launch(&EMIT_PIGMENT, grid).given([seconds, channel as f32]))
-                    .reading([cells, &fields.density])
-                    .writing([pigment])
+        for (channel, list) in &stamp.scalars {
+            let rule = channel.row().emission;
+            let flags =
+                [Emission::Signed, Emission::Tint].map(|which| f32::from(rule == Some(which)));
+            // Only a tint reads the density, and no buffer may be both read and written.
+            let density = if channel.is_tint() { Channel::Density } else { Channel::Pressure };
+            for (cells, groups) in &list.0 {
+                (commands.launch(&EMIT, grid).given([seconds]).given(flags))
+                    .reading([cells, &fields[density]])
+                    .writing([&fields[*channel]])
                     .over(*groups);
             }
-            (commands.launch(&EMIT_SMOKE, grid).given([seconds]))
-                .reading([cells])
-                .writing([&fields.density, &fields.temperature])
-                .over(*groups);
         }
         for (component, faces) in fields.velocity.iter().zip(&stamp.faces) {
             for (faces, groups) in &faces.0 {

@@ -8,23 +8,17 @@ use super::commands::Commands;
 use super::device::Device;
 use super::grid::{Grid, groups};
 use super::kernels::{FILL_GHOSTS, SAMPLE_TILE};
+use crate::channel::Channel;
 use crate::grid::dense::{DenseGrid, Site};
 use crate::solver::SolverError;
-use crate::solver::fields::{Fields, Wanted};
+use crate::solver::fields::Fields;
 
 /// Bytes that come back at a time. Memory that both sides can see is slow to allocate.
 const TRANSFER_BYTES: usize = 16 << 20;
 /// Samples that one thread looks at or copies at a time.
 const CHUNK: usize = 1 << 17;
 
-/// [`Fields`], with the same layout.
-pub(super) struct DeviceFields {
-    pub velocity: [Buffer; 3],
-    pub density: Buffer,
-    pub temperature: Buffer,
-    pub pressure: Buffer,
-    pub pigment: Option<[Buffer; 3]>,
-}
+pub(super) type DeviceFields = Fields<Buffer>;
 
 impl DeviceFields {
     pub(super) fn upload(device: &Device, fields: &Fields) -> Result<Self, SolverError> {
@@ -41,19 +35,10 @@ impl DeviceFields {
             }
             buffer
         };
-        let uploaded = Self {
-            velocity: fields.velocity.each_ref().map(upload),
-            density: upload(&fields.density),
-            temperature: upload(&fields.temperature),
-            pressure: upload(&fields.pressure),
-            pigment: fields.pigment.as_ref().map(|grids| grids.each_ref().map(upload)),
-        };
-        device.check().map(|()| uploaded)
-    }
-
-    /// Density, temperature and colour.
-    pub(super) fn smoke(&self) -> impl Iterator<Item = &Buffer> {
-        [&self.density, &self.temperature].into_iter().chain(self.pigment.iter().flatten())
+        Self::from_fn(fields.layout, fields.scalars.keys().copied(), |channel| {
+            let buffer = upload(&fields[channel]);
+            device.check().map(|()| buffer)
+        })
     }
 
     pub(super) fn fill_velocity_ghosts(&self, commands: &mut Commands, grid: &Grid) {
@@ -77,19 +62,18 @@ pub(super) fn fill_ghosts(commands: &mut Commands, grid: &Grid, buffer: &Buffer,
 /// The host's copy of the fields. Each comes back when it is wanted, and once per step at most.
 pub(super) struct Mirror {
     pub fields: Fields,
-    /// What is up to date; `None` if not even the density is.
-    current: Option<Wanted>,
+    current: Vec<Channel>,
     readable: Buffer,
 }
 
 impl Mirror {
     pub(super) fn new(device: &Device, fields: Fields) -> Self {
-        let bytes = size_of_val::<[f32]>(&fields.density).min(TRANSFER_BYTES);
-        Self { fields, current: None, readable: device.buffer(bytes, BufferUsages::MAP_READ) }
+        let bytes = size_of_val::<[f32]>(&fields.pressure).min(TRANSFER_BYTES);
+        Self { fields, current: Vec::new(), readable: device.buffer(bytes, BufferUsages::MAP_READ) }
     }
 
     pub(super) fn invalidate(&mut self) {
-        self.current = None;
+        self.current.clear();
     }
 
     pub(super) fn refresh(
@@ -97,33 +81,22 @@ impl Mirror {
         commands: &mut Commands,
         grid: &Grid,
         source: &DeviceFields,
-        wanted: Wanted,
+        wanted: &[Channel],
     ) -> Result<&Fields, SolverError> {
-        let Fields { velocity, density, temperature, pressure, pigment, .. } = &mut self.fields;
-        let mut stale = Vec::new();
-        if self.current.is_none() {
-            stale.push((&source.density, density));
-            stale.extend(source.pigment.iter().flatten().zip(pigment.iter_mut().flatten()));
-        }
-        let mut current = self.current.unwrap_or_default();
-        let needs = |is_wanted: bool, is_current: &mut bool| {
-            is_wanted && !std::mem::replace(is_current, true)
-        };
-        if needs(wanted.velocity, &mut current.velocity) {
-            source.fill_velocity_ghosts(commands, grid);
-            stale.extend(source.velocity.iter().zip(velocity));
-        }
-        if needs(wanted.temperature, &mut current.temperature) {
-            stale.push((&source.temperature, temperature));
-        }
-        if needs(wanted.pressure, &mut current.pressure) {
-            stale.push((&source.pressure, pressure));
+        let stale: Vec<_> = wanted.iter().filter(|wanted| !self.current.contains(wanted)).collect();
+        for &&channel in stale.iter().filter(|channel| channel.site() != Site::Center) {
+            fill_ghosts(commands, grid, &source[channel], channel.site());
         }
         commands.submit();
-        for (buffer, copy) in stale {
-            download(&commands.device, buffer, &self.readable, copy)?;
+        for &channel in stale {
+            download(
+                &commands.device,
+                &source[channel],
+                &self.readable,
+                &mut self.fields[channel],
+            )?;
+            self.current.push(channel);
         }
-        self.current = Some(current);
         Ok(&self.fields)
     }
 }

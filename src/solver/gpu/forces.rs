@@ -8,9 +8,9 @@ use super::device::Device;
 use super::grid::groups;
 use super::kernels::{ACCELERATE, DESIGN_FLOW, DIFFUSE, FORCE_FIELD, PUSH, SAMPLE_TILE, SPIN};
 use super::project::Maxima;
+use crate::channel::Channel;
 use crate::expr::{Field, wgsl_library};
 use crate::scene::physics::{Domain, Shadow};
-use crate::solver::fields::Wanted;
 use crate::solver::sources::{ForceField, Forces};
 use crate::solver::{SolverError, cpu};
 
@@ -30,7 +30,11 @@ impl Gpu {
             forces.weight,
             forces.vorticity,
         ]))
-        .reading(fields.velocity.iter().chain([&fields.density, &fields.temperature, spin]))
+        .reading(fields.velocity.iter().chain([
+            &fields[Channel::Density],
+            &fields[Channel::Temperature],
+            spin,
+        ]))
         .writing(&*acceleration)
         .over_samples(IVec3::ZERO);
 
@@ -43,7 +47,7 @@ impl Gpu {
                     &mut self.commands,
                     &self.grid,
                     &self.fields,
-                    Wanted::ALL,
+                    &self.fields.channels(),
                 )?;
                 cpu::accelerations(&self.domain, fields, &solid, &forces.fields)?;
                 return Err(only_on_the_gpu("a force"));
@@ -78,7 +82,12 @@ impl Gpu {
         let definitions = format!("const IS_SHADOWED = {is_shadowed};\n{functions}");
         (commands.launch(&FORCE_FIELD, grid).defining(&definitions).given(placement(domain)))
             .reading(&fields.velocity)
-            .reading([&fields.density, &fields.temperature, &colliders.solids, &constants])
+            .reading([
+                &fields[Channel::Density],
+                &fields[Channel::Temperature],
+                &colliders.solids,
+                &constants,
+            ])
             .writing(scratch[..3].iter().chain([&*maxima]))
             .over_samples(IVec3::ZERO);
     }

@@ -61,8 +61,7 @@ pub(super) const FETCH: Kernel =
     kernel!("fetch", "each_sample", "velocity", "trace", "solids", "walk", "guard");
 pub(super) const CORRECT: Kernel = kernel!("correct", "each_sample", "velocity", "trace");
 
-pub(super) const EMIT_SMOKE: Kernel = kernel!("emit_smoke", "emitted");
-pub(super) const EMIT_PIGMENT: Kernel = kernel!("emit_pigment", "emitted");
+pub(super) const EMIT: Kernel = kernel!("emit");
 pub(super) const GRIP: Kernel = kernel!("grip");
 pub(super) const PAINT: Kernel = kernel!("paint");
 

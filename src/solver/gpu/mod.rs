@@ -37,8 +37,9 @@ use sealed::SealedAir;
 
 use super::SolverError;
 use super::backend::{Backend, Projection, Solve, Stages, Transport};
-use super::fields::{Fields, Wanted};
+use super::fields::Fields;
 use super::sources::{Forces, Obstacles, Stamp};
+use crate::channel::Channel;
 use crate::expr::Field;
 use crate::scene::physics::Domain;
 
@@ -171,7 +172,7 @@ impl Backend for Gpu {
 
     fn clear_solids(&mut self) -> Result<(), SolverError> {
         self.queue(FORCES, |Self { commands, grid, fields, colliders, .. }| {
-            fields.smoke().for_each(|buffer| colliders.clear(commands, grid, buffer));
+            fields.scalars.values().for_each(|buffer| colliders.clear(commands, grid, buffer));
         })
     }
 
@@ -202,7 +203,7 @@ impl Backend for Gpu {
         }
     }
 
-    fn fields(&mut self, wanted: Wanted) -> Result<&Fields, SolverError> {
+    fn fields(&mut self, wanted: &[Channel]) -> Result<&Fields, SolverError> {
         self.mirror.refresh(&mut self.commands, &self.grid, &self.fields, wanted)
     }
 

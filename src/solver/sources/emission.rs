@@ -1,12 +1,16 @@
 //! An emitter as the cells and faces that it changes.
 
+use std::collections::BTreeMap;
+
 use glam::{Affine3A, IVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{Span, cells_near, travel, world};
+use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, Row};
 use crate::force;
 use crate::grid::dense::{Site, indices};
+use crate::particles::Deposit;
 use crate::scene::physics::{Domain, Emitter};
 use crate::shape::PlacedShape;
 use crate::solver::mask::{Run, corner};
@@ -23,24 +27,13 @@ const MOST_PLACEMENTS: u32 = 1024;
 /// Each cell and each face appears once, in memory order.
 #[derive(Debug, Default)]
 pub(in crate::solver) struct Stamp {
-    pub cells: Vec<EmittedCell>,
+    pub cells: Vec<IVec3>,
+    /// For each of those cells, the level and the rate that a scalar's rule of emission takes.
+    pub scalars: BTreeMap<Channel, Vec<[f32; 2]>>,
+    /// In 1/s, where it is not zero.
+    pub expansion: Vec<Span>,
     /// By axis.
     pub faces: [Vec<EmittedFace>; 3],
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(in crate::solver) struct EmittedCell {
-    pub cell: IVec3,
-    /// The density is raised to this.
-    pub density: f32,
-    /// The temperature is raised to this, or lowered to it if it is below zero.
-    pub temperature: f32,
-    /// Density added per second, after that.
-    pub density_rate: f32,
-    /// Of the density that is gained.
-    pub color: Vec3,
-    /// In 1/s.
-    pub expansion: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +61,7 @@ impl Stamp {
         let plane = |z: i32| {
             let plane = || indices(cover.low.with_z(z), (cover.high + 1).with_z(z + 1));
             let cells = plane().filter(|&cell| cover.at(cell).most > 0.0).collect();
-            let mut stamp = Self { cells: values.cells(domain, &cover, cells)?, ..Self::default() };
+            let mut stamp = values.in_cells(domain, &cover, cells)?;
             if let Some(velocity) = &values.velocity {
                 for (axis, faces) in stamp.faces.iter_mut().enumerate() {
                     *faces = gripped_faces(domain, &cover, &velocity[axis], axis, plane())?;
@@ -80,27 +73,48 @@ impl Stamp {
         planes.into_iter().try_fold(Self::default(), |mut whole, plane: Result<Self, _>| {
             let plane = plane?;
             whole.cells.extend(plane.cells);
+            whole.expansion.extend(plane.expansion);
+            for (channel, values) in plane.scalars {
+                whole.scalars.entry(channel).or_default().extend(values);
+            }
             whole.faces.iter_mut().zip(plane.faces).for_each(|(whole, part)| whole.extend(part));
             Ok(whole)
         })
     }
 
+    /// What particles leave, in a scene with these scalars. Their smoke is white.
+    pub(in crate::solver) fn of_trail(deposits: &[Deposit], scalars: &[Channel]) -> Self {
+        let level = |deposit: &Deposit, channel: Channel| match channel {
+            Channel::Density => deposit.density,
+            Channel::Temperature => deposit.temperature,
+            other => f32::from(other.is_tint()),
+        };
+        let column = |&channel: &Channel| {
+            (channel, deposits.iter().map(|deposit| [level(deposit, channel), 0.0]).collect())
+        };
+        let cells = deposits.iter().map(|deposit| deposit.cell).collect();
+        Self { cells, scalars: scalars.iter().map(column).collect(), ..Self::default() }
+    }
+
     /// Its expansion, averaged over a step for a `share` of which it is on.
     pub(super) fn expansion_spans(&self, share: f32) -> Vec<Span> {
-        let expanding = self.cells.iter().filter(|cell| cell.expansion != 0.0);
-        let span = |cell: &EmittedCell| Span {
-            run: Run { first: cell.cell, length: 1 },
-            value: cell.expansion * share,
-        };
-        expanding.map(span).collect()
+        self.expansion.iter().map(|span| Span { value: span.value * share, ..*span }).collect()
+    }
+
+    /// Its scalars in the order to emit them: tints first, since they need the density as it was.
+    pub(in crate::solver) fn channels(&self) -> Vec<Channel> {
+        let mut channels: Vec<_> = self.scalars.keys().copied().collect();
+        channels.sort_by_key(|channel| !channel.is_tint());
+        channels
     }
 }
 
 /// What an emitter gives to a cell that it wholly covers, over world space and with its noise.
 struct Values {
-    /// Density, temperature and density per second.
-    amounts: Field,
-    color: Field,
+    /// Levels and rates, before the noise.
+    scalars: Vec<(Channel, [Field; 2])>,
+    /// The share of them that the noise leaves.
+    left: Field,
     expansion: Field,
     velocity: Option<[Field; 3]>,
 }
@@ -125,16 +139,10 @@ impl Values {
         } else {
             Field::scalar(0.0)
         };
-        let amounts = Field::compose(
-            "an emitter's density",
-            "[max(0, $smoke), $heat, $rate] * (1 - max(0, $variation))",
-            &[
-                ("smoke", &in_world(&emitter.density).component(0)),
-                ("heat", &in_world(&emitter.temperature).component(0)),
-                ("rate", &in_world(&emitter.density_rate).component(0)),
-                ("variation", &variation.component(0)),
-            ],
-        );
+        let parts = [("variation", &variation.component(0))];
+        let left = Field::compose("an emitter's noise", "1 - max(0, $variation)", &parts);
+        let scalars =
+            emitter.scalars.iter().map(|(&channel, own)| (channel, own.each_ref().map(in_world)));
         let velocity = emitter.velocity.as_ref().map(|own| {
             let parts =
                 [("flow", &force::vector_in_world(own, to_world)), ("variation", &variation)];
@@ -142,32 +150,37 @@ impl Values {
                 Field::compose("an emitter's velocity", "$flow * (1 - 0.5 * $variation)", &parts);
             [0, 1, 2].map(|axis| velocity.component(axis))
         });
-        let [color, expansion] = [&emitter.color, &emitter.expansion].map(in_world);
-        Self { amounts, color, expansion, velocity }
+        Self { scalars: scalars.collect(), left, expansion: in_world(&emitter.expansion), velocity }
     }
 
-    fn cells(
+    fn in_cells(
         &self,
         domain: &Domain,
         cover: &Cover,
         cells: Vec<IVec3>,
-    ) -> Result<Vec<EmittedCell>, NonFinite> {
+    ) -> Result<Stamp, NonFinite> {
         let points = Points::new(domain, &cells, Site::Center);
-        let [density, temperature, density_rate] = points.evaluate(&self.amounts)?;
-        let color: [_; 3] = points.evaluate(&self.color)?;
-        let [expansion] = points.evaluate(&self.expansion)?;
-        let emitted = |(index, cell): (usize, IVec3)| {
-            let Share { most, mean } = cover.at(cell);
-            EmittedCell {
-                cell,
-                density: density[index] * most,
-                temperature: temperature[index] * most,
-                density_rate: density_rate[index] * mean,
-                color: color.each_ref().map(|channel| channel[index].clamp(0.0, 1.0)).into(),
-                expansion: expansion[index] * mean,
-            }
-        };
-        Ok(cells.into_iter().enumerate().map(emitted).collect())
+        let shares: Vec<_> = cells.iter().map(|&cell| cover.at(cell)).collect();
+        let mut stamp = Stamp::default();
+        let left = points.evaluate(&self.left)?;
+        for (channel, [level, rate]) in &self.scalars {
+            let (levels, rates) = (points.evaluate(level)?, points.evaluate(rate)?);
+            let given = |(index, share): (usize, &Share)| match channel.is_tint() {
+                true => [levels[index].clamp(0.0, 1.0), 0.0],
+                false => [
+                    levels[index] * left[index] * share.most,
+                    rates[index] * left[index] * share.mean,
+                ],
+            };
+            stamp.scalars.insert(*channel, shares.iter().enumerate().map(given).collect());
+        }
+        let expansions = points.evaluate(&self.expansion)?.into_iter().zip(&shares).zip(&cells);
+        let spans = expansions.map(|((expansion, share), &first)| Span {
+            run: Run { first, length: 1 },
+            value: expansion * share.mean,
+        });
+        stamp.expansion.extend(spans.filter(|span| span.value != 0.0));
+        Ok(Stamp { cells, ..stamp })
     }
 }
 
@@ -183,7 +196,7 @@ fn gripped_faces(
     let grip = |face: IVec3| 0.5 * (share(face) + share(face - IVec3::AXES[axis]));
     let exists = |face: IVec3| face.cmplt(cells + IVec3::AXES[axis]).all();
     let faces: Vec<_> = candidates.filter(|&face| exists(face) && grip(face) > 0.0).collect();
-    let [velocities] = Points::new(domain, &faces, Site::Face(axis)).evaluate(velocity)?;
+    let velocities = Points::new(domain, &faces, Site::Face(axis)).evaluate(velocity)?;
     let emitted = |(face, velocity)| EmittedFace { face, grip: grip(face), velocity };
     Ok(faces.into_iter().zip(velocities).map(emitted).collect())
 }
@@ -197,10 +210,10 @@ impl Points {
         Self([0, 1, 2].map(|axis| cells.iter().map(|cell| position(cell)[axis]).collect()))
     }
 
-    fn evaluate<const N: usize>(&self, field: &Field) -> Result<[Vec<f32>; N], NonFinite> {
-        let mut results = [(); N].map(|()| vec![0.0; self.0[0].len()]);
+    fn evaluate(&self, field: &Field) -> Result<Vec<f32>, NonFinite> {
+        let mut results = vec![0.0; self.0[0].len()];
         let row = Row { position: self.0.each_ref().map(Vec::as_slice), ..Row::default() };
-        field.evaluate_row(&row, results.each_mut().map(Vec::as_mut_slice))?;
+        field.evaluate_row(&row, [&mut results])?;
         Ok(results)
     }
 }

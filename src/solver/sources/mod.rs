@@ -9,7 +9,7 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3};
 
 pub(super) use crate::force::DENSE_SMOKE;
-pub(super) use emission::{EmittedCell, Stamp};
+pub(super) use emission::Stamp;
 pub(super) use obstacles::{Body, Obstacles};
 
 use super::SolverError;
@@ -17,7 +17,7 @@ use super::mask::Run;
 use crate::expr::Field;
 use crate::force;
 use crate::scene::Scene;
-use crate::scene::physics::{Domain, Emitter, Force, Physics, Shadow};
+use crate::scene::physics::{Domain, Emitter, Force, Physics, Rates, Shadow};
 use crate::shape::PlacedShape;
 
 /// One value over a run of cells.
@@ -51,6 +51,7 @@ pub(super) struct Sources {
     /// Each with the seconds of the step for which its emitter is on.
     pub stamps: Vec<(Arc<Stamp>, f32)>,
     pub forces: Forces,
+    pub rates: Rates,
     /// The divergence that the projection aims for.
     pub target: Vec<Vec<Span>>,
     /// At the middle of the step.
@@ -95,7 +96,7 @@ impl Rasterizer {
             .get(poses, |[before, after]| Ok(Obstacles::new(domain, before, after, dt as f32)))?;
 
         self.stamps.resize_with(middle.emitters.len(), || Memo(None));
-        let mut stamps = Vec::new();
+        let (mut stamps, scalars) = (Vec::new(), scene.scalars());
         for (index, (emitter, memo)) in middle.emitters.iter().zip(&mut self.stamps).enumerate() {
             let [from, to] =
                 [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
@@ -104,6 +105,7 @@ impl Rasterizer {
                 let path = [from, to].map(|share| first.between(last, share as f32));
                 let noise_time = if emission::is_noisy(emitter) { time + 0.5 * dt } else { 0.0 };
                 let mut emitter = emitter.clone();
+                emitter.scalars.retain(|channel, _| scalars.contains(channel));
                 if middle.designed_velocity.is_some() {
                     emitter.velocity = None;
                 }
@@ -120,7 +122,8 @@ impl Rasterizer {
             target: obstacles.reachable_target(expansions, domain.cell_size),
             stamps: stamps.into_iter().map(|(stamp, share)| (stamp, share * dt as f32)).collect(),
             obstacles,
-            forces: Forces::new(scene, &middle, dt as f32),
+            forces: Forces::new(&middle, dt as f32),
+            rates: middle.rates,
             designed_velocity: middle.designed_velocity,
         })
     }
@@ -130,7 +133,7 @@ impl Rasterizer {
 const BRIEFEST_SHARE: f64 = 1e-6;
 
 impl Forces {
-    pub(super) fn new(scene: &Scene, physics: &Physics, dt: f32) -> Self {
+    pub(super) fn new(physics: &Physics, dt: f32) -> Self {
         let fields = physics.forces.iter().filter_map(|force| {
             let in_world = |field: &Field| force::in_world(field, force.to_world);
             let shadow = |shadow: &Shadow| Shadow {
@@ -146,13 +149,8 @@ impl Forces {
                 smoke_shadow: force.smoke_shadow.as_ref().map(shadow),
             })
         });
-        let settings = scene.solver();
-        Self {
-            buoyancy: settings.buoyancy,
-            weight: settings.weight,
-            vorticity: settings.vorticity,
-            fields: fields.collect(),
-        }
+        let Rates { buoyancy, weight, vorticity, .. } = physics.rates;
+        Self { buoyancy, weight, vorticity, fields: fields.collect() }
     }
 }
 

@@ -147,7 +147,7 @@ fn colours_mix_by_amount() {
     };
     let text =
         format!("domain.resolution = 8\n{}{}", emitter("[1, 0, 0]", 3), emitter("[0, 0, 1]", 1));
-    let frame = Trial::in_unit_box(&text).after(3).simulation.frame(FrameGrids::default()).unwrap();
+    let frame = Trial::in_unit_box(&text).after(3).simulation.frame(&Default::default()).unwrap();
     assert!(
         frame.color.unwrap().get(IVec3::splat(4)).abs_diff_eq(Vec3::new(0.75, 0.0, 0.25), 1e-5)
     );

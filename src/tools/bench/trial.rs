@@ -7,7 +7,7 @@ use crate::format::{exr, png};
 use crate::frame::Frame;
 use crate::pipeline::{Failure, Job, as_cached, read_volume};
 use crate::render::{self, Stage};
-use crate::solver::{FrameGrids, Simulation};
+use crate::solver::Simulation;
 
 pub(super) const SIMULATE_STAGES: [&str; 3] = ["advect", "forces", "project"];
 pub(super) const RENDER_STAGES: [&str; 4] = ["load", "light", "trace", "encode"];
@@ -55,10 +55,7 @@ impl Trial {
             }
             trial.simulate.whole += started.elapsed().as_secs_f64();
             trial.render(job, stage, number, &mut || {
-                let grids = simulation.frame(FrameGrids {
-                    temperature: shown.glow.is_some(),
-                    velocity: shown.velocity,
-                });
+                let grids = simulation.frame(&shown);
                 Ok(as_cached(&grids.map_err(Failure::work)?, scene.cache().precision, &shown))
             })?;
         }

@@ -126,7 +126,7 @@ fn staggered_velocity_is_brought_to_the_centres_and_turns_with_the_volume() {
 #[test]
 fn a_grid_of_another_type_is_listed_and_the_rest_still_read() {
     let grids = [named("ids", "int32"), named("heat", "float"), Built::default()];
-    assert_eq!(frame(&grids).temperature.unwrap().get(FIRST), 0.5);
+    assert_eq!(frame(&grids).scalars["temperature"].get(FIRST), 0.5);
     let summaries = summarize(&file(224, true, &grids)).unwrap();
     assert_eq!((summaries[0].kind.as_str(), summaries[0].sum), ("Int32Grid", None));
 }

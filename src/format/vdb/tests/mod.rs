@@ -6,7 +6,8 @@ mod outside;
 mod round_trip;
 
 use super::Selection;
+use crate::frame::GridSet;
 
 fn everything() -> Selection<'static> {
-    Selection { temperature: true, velocity: true, color: true, ..Selection::default() }
+    Selection::of(&GridSet { scalars: ["temperature".into()].into(), velocity: true })
 }

@@ -50,7 +50,7 @@ fn openvdb_finds_every_voxel_with_its_value_at_its_place() {
             serde_json::from_slice(&std::fs::read(listing).unwrap()).unwrap();
         assert_eq!(grids["density"].class, "fog volume");
         assert_same(&grids["density"], &frame.density);
-        assert_same(&grids["temperature"], &frame.temperature.unwrap());
+        assert_same(&grids["temperature"], &frame.scalars["temperature"]);
         assert_same(&grids["vel"], &frame.velocity.unwrap());
         assert_same(&grids["color"], &frame.color.unwrap());
     }

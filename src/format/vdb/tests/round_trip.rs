@@ -40,7 +40,7 @@ pub(super) fn random_frame(seed: u64) -> Frame {
         time: random.random(),
         particles: Vec::new(),
         density: grid(random, transform),
-        temperature: Some(grid(random, transform)),
+        scalars: [("temperature".into(), grid(random, transform))].into(),
         velocity: Some(grid(random, transform)),
         color: Some(grid(random, transform)),
     }
@@ -114,7 +114,7 @@ fn one_brick() -> Frame {
     Frame {
         time: 0.0,
         density,
-        temperature: None,
+        scalars: [].into(),
         velocity: None,
         color: None,
         particles: Vec::new(),

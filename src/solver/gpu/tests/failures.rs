@@ -68,7 +68,7 @@ fn every_stage_on_a_lost_device_says_what_to_do() {
         message(gpu.top_speeds()),
         message(gpu.hold_boundaries()),
         message(gpu.project(&PROJECTION)),
-        message(gpu.fields(Wanted::ALL)),
+        message(gpu.fields(&Channel::VELOCITY)),
     ];
     for said in messages {
         assert!(

@@ -83,7 +83,8 @@ impl Twins {
     #[track_caller]
     fn assert_agree(&mut self, tolerance: f32, one_in: usize, what: &str) {
         let cells = self.gpu.domain.cells;
-        let [expected, found] = self.both(|fluid| Ok(fluid.fields(Wanted::ALL)?.to_named()));
+        let channels = self.gpu.fields.channels();
+        let [expected, found] = self.both(|fluid| Ok(fluid.fields(&channels)?.to_named()));
         for ((name, expected), (_, found)) in expected.iter().zip(&found) {
             assert_close(
                 found,

@@ -95,7 +95,8 @@ fn sealed_regions_lose_their_means_as_on_the_cpu() {
         let mut expected = DenseGrid::new(gpu.grid.layout).unwrap();
         let fields = random_fields(cells, 7);
         for cell in gpu.all_cells() {
-            *expected.at_mut(cell) = fields.density.at(cell) + cell.x as f32 / cells[0] as f32;
+            *expected.at_mut(cell) =
+                fields[Channel::Density].at(cell) + cell.x as f32 / cells[0] as f32;
         }
         let buffer = gpu.scratch[0].clone();
         gpu.write(&buffer, &expected);
@@ -132,14 +133,14 @@ fn projection_meets_its_target_and_finds_the_cpus_flow() {
             assert!(solve.divergence <= projection.tolerance, "{solve:?} at {what}");
 
             let [expected, found] =
-                twins.both(|fluid| Ok(plain::velocity(fluid.fields(Wanted::ALL)?)));
+                twins.both(|fluid| Ok(plain::velocity(fluid.fields(&Channel::VELOCITY)?)));
             // A divergence at the tolerance in every cell of a row would add up to this.
             let tolerance = 2.0 * (last.max_element() + 1) as f32 * projection.tolerance;
             for (found, expected) in found.iter().zip(&expected) {
                 assert_close(&found.values, &expected.values, tolerance, 0, &what);
             }
             let cells = twins.gpu.all_cells();
-            let fields = twins.gpu.fields(Wanted::ALL).unwrap();
+            let fields = twins.gpu.fields(&twins.gpu.fields.channels()).unwrap();
             let is_air = |cell: IVec3| !obstacles.solid.contains(cell);
             let is_linked = |cell: &IVec3| {
                 is_air(*cell)

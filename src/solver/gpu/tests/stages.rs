@@ -43,11 +43,11 @@ fn stamp(
 ) -> (Arc<Stamp>, f32) {
     let emitter = Emitter {
         shape: shape.clone(),
-        density: field(density),
-        temperature: field(temperature),
-        density_rate: field(rate),
+        scalars: (SCALARS.into_iter())
+            .zip([[density, rate], [temperature, "0"], ["0.2", "0"], ["0.5", "0"], ["0.9", "0"]])
+            .map(|(channel, given)| (channel, given.map(field)))
+            .collect(),
         velocity: Some(field("[1, 2 + $P[0], -3]")),
-        color: field("[0.2, 0.5, 0.9]"),
         expansion: field("0"),
         noise: field("0.5"),
         seed: 1,
