@@ -5,16 +5,12 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::SolverError;
+use super::advection::Carrier;
 use super::fields::Fields;
 use super::sources::{Forces, Obstacles, Span, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
-use crate::grid::Interpolation;
-use crate::scene::physics::{Advection, Preconditioner, Rates};
-
-/// Density, temperature and colour below this become zero. That keeps denormal numbers out of
-/// fading smoke, and lets empty space stay empty.
-pub(super) const FAINTEST: f32 = 1e-6;
+use crate::scene::physics::Preconditioner;
 
 /// Confinement fades out where |ω| changes by less than this share of itself from cell to cell,
 /// since there the direction of its gradient is only rounding.
@@ -38,16 +34,11 @@ pub(crate) struct Stages {
     pub project: f64,
 }
 
-/// One step's advection.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Transport {
-    pub scheme: Advection,
-    pub interpolation: Interpolation,
-    pub dt: f32,
-    pub rates: Rates,
-    /// False for a designed flow, which does not carry itself along.
-    pub carries_velocity: bool,
-}
+/// The total that some work counts toward.
+pub(super) type Total = fn(&mut Stages) -> &mut f64;
+pub(super) const ADVECT: Total = |total| &mut total.advect;
+pub(super) const FORCES: Total = |total| &mut total.forces;
+pub(super) const PROJECT: Total = |total| &mut total.project;
 
 /// One step's pressure solve.
 #[derive(Clone, Copy, Debug)]
@@ -89,12 +80,9 @@ pub(super) struct Solve {
 }
 
 /// Owns the fields, and runs the stages on them.
-pub(super) trait Backend: Send {
+pub(super) trait Backend: Carrier + Send {
     /// Replaces the velocity with a field over world space.
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError>;
-
-    /// Carries everything along the flow. No smoke crosses the obstacles placed last.
-    fn advect(&mut self, transport: &Transport) -> Result<(), SolverError>;
 
     /// The same `Arc` comes again for as long as nothing moves.
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError>;

@@ -4,12 +4,14 @@ use glam::{IVec3, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
-use super::backend::{Projection, Transport};
+use super::SolverError;
+use super::advection::{Transport, advect_scalars, advect_velocity};
+use super::backend::{Backend, Projection};
 use super::fields::Fields;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::dense::{Site, indices};
-use crate::scene::physics::{Advection, Domain, Preconditioner, Rates};
+use crate::scene::physics::{Domain, Preconditioner, Rates};
 
 /// One cell, one cell thick along each axis, and rows that do and do not fill their last vector.
 pub(super) const AWKWARD_SIZES: [[usize; 3]; 7] =
@@ -51,19 +53,30 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
 
 /// Each scheme with each interpolation, moving the air about `dt` × 10 cells.
 pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
-    [Advection::SemiLagrangian, Advection::MacCormack].into_iter().flat_map(move |scheme| {
+    [false, true].into_iter().flat_map(move |is_corrected| {
         [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport {
-            scheme,
             interpolation,
+            is_corrected,
             dt,
-            rates: Rates {
-                dissipation: -0.9f32.ln() / dt,
-                cooling: -0.8f32.ln() / dt,
-                ..Rates::default()
-            },
-            carries_velocity: true,
         })
     })
+}
+
+/// Leaves 0.9 of the density and its colour, and 0.8 of the temperature.
+pub(super) fn advect_smoke(
+    fluid: &mut dyn Backend,
+    transport: &Transport,
+) -> Result<(), SolverError> {
+    let [dissipation, cooling] = [0.9f32, 0.8].map(|kept| -kept.ln() / transport.dt);
+    advect_scalars(fluid, &SCALARS, transport, &Rates { dissipation, cooling, ..Rates::default() })
+}
+
+pub(super) fn advect_all(
+    fluid: &mut dyn Backend,
+    transport: &Transport,
+) -> Result<(), SolverError> {
+    advect_smoke(fluid, transport)?;
+    advect_velocity(fluid, transport)
 }
 
 /// A scene whose pressure solve diverges unless the mean of rounding is taken out of sealed air.

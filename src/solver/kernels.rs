@@ -1,6 +1,7 @@
 //! The stages of the step one at a time, for `cargo bench`.
 
-use super::backend::{Backend, Projection, Transport};
+use super::advection::{Transport, advect_scalars, advect_velocity};
+use super::backend::{Backend, Projection};
 use super::cpu::Cpu;
 use super::fields::Fields;
 use super::sources::Forces;
@@ -12,6 +13,7 @@ use crate::scene::physics::{Advection, Domain, Preconditioner, Rates};
 
 const PLUME: &str = "domain = { min = [0, 0, 0], max = [1, 1.5, 1], resolution = 96 }
     emitter = [{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.1 }, noise = 0.5 }]";
+const SCALARS: [Channel; 2] = [Channel::Density, Channel::Temperature];
 const DT: f32 = 1.0 / 24.0;
 
 /// A plume two seconds old. Not part of the stable interface.
@@ -65,8 +67,7 @@ impl Workload {
 
     /// The stage with one of the [`Self::names`], on a copy that is in mid-step.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        let mut fields =
-            Fields::new(self.domain.cells, &[Channel::Density, Channel::Temperature]).ok()?;
+        let mut fields = Fields::new(self.domain.cells, &SCALARS).ok()?;
         fields.set_named(&self.state.fields).ok()?;
         let mut cpu = Cpu::new(self.domain, fields, crate::simd::level()).ok()?;
         // This also touches the work space, so that no page is first met while the clock runs.
@@ -85,14 +86,11 @@ impl Kernel {
 }
 
 fn advect(cpu: &mut Cpu, scheme: Advection, interpolation: Interpolation) {
-    let transport = Transport {
-        scheme,
-        interpolation,
-        dt: DT,
-        rates: Rates::default(),
-        carries_velocity: true,
-    };
-    cpu.advect(&transport).expect("the CPU's advection cannot fail");
+    let transport =
+        Transport { interpolation, is_corrected: scheme == Advection::MacCormack, dt: DT };
+    advect_scalars(cpu, &SCALARS, &transport, &Rates::default())
+        .and_then(|()| advect_velocity(cpu, &transport))
+        .expect("the CPU's advection cannot fail");
 }
 
 fn push(cpu: &mut Cpu) {

@@ -1,5 +1,6 @@
 //! The smoke solver, after Fedkiw, Stam and Jensen (2001). Start reading at `step.rs`.
 
+mod advection;
 mod backend;
 mod cpu;
 mod error;

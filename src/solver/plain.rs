@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use glam::{IVec3, Vec3};
 
-use super::backend::{FAINTEST, FLAT_VORTICITY, Transport};
+use super::advection::{FAINTEST, Transport};
+use super::backend::FLAT_VORTICITY;
 use super::fields::Fields;
 use super::measures::Sums;
 use super::smoother::sweep_weights;
@@ -13,7 +14,6 @@ use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::cubic::monotone_cubic;
 use crate::grid::dense::{Beyond, DenseGrid, Site, indices};
-use crate::scene::physics::Advection;
 
 /// Samples without padding or ghosts.
 #[derive(Clone, Debug)]
@@ -107,7 +107,7 @@ pub(super) fn advect(
         )
     };
     let carried = grid.map(|at| follow(grid, at, -transport.dt).0);
-    if transport.scheme == Advection::SemiLagrangian {
+    if !transport.is_corrected {
         return carried;
     }
     grid.map(|at| {

@@ -1,9 +1,10 @@
 //! One step of the method, written once for every back end.
 
 use super::SolverError;
-use super::backend::{Backend, Projection, Solve, Transport};
+use super::advection::{Transport, advect_scalars, advect_velocity};
+use super::backend::{Backend, Projection, Solve};
 use super::sources::{Sources, Span};
-use crate::scene::physics::{Domain, Preconditioner, SolverSettings};
+use crate::scene::physics::{Advection, Domain, Preconditioner, SolverSettings};
 
 /// Advances the smoke by `dt` seconds, following Fedkiw, Stam and Jensen (2001).
 pub(super) fn step(
@@ -17,13 +18,12 @@ pub(super) fn step(
         fluid.set_velocity(designed)?;
     }
     // Advection comes first: a flow that still diverged would create and destroy smoke.
-    fluid.advect(&Transport {
-        scheme: settings.advection,
-        interpolation: settings.interpolation,
-        dt,
-        rates: sources.rates,
-        carries_velocity: sources.designed_velocity.is_none(),
-    })?;
+    let is_corrected = settings.advection == Advection::MacCormack;
+    let transport = Transport { interpolation: settings.interpolation, is_corrected, dt };
+    advect_scalars(fluid, &sources.scalars, &transport, &sources.rates)?;
+    if sources.designed_velocity.is_none() {
+        advect_velocity(fluid, &transport)?;
+    }
     fluid.place_colliders(&sources.obstacles)?;
     fluid.emit(&sources.stamps)?;
     fluid.clear_solids()?;

@@ -9,7 +9,7 @@ use super::lanes::{Packet, load, packets, splat};
 use super::sample::{Corners, Points, cubic, lane_numbers, locate};
 use crate::grid::Interpolation;
 use crate::grid::dense::{Layout, Site};
-use crate::solver::backend::FAINTEST;
+use crate::solver::advection::FAINTEST;
 
 /// In place of an origin: this sample keeps its semi-Lagrangian value.
 pub(super) const UNCORRECTED: i32 = -1;
@@ -133,9 +133,7 @@ pub(super) fn confine<S: Simd>(
     }
 }
 
-/// MacCormack's correction: half of what a trip there and back changed is the error of one way.
-/// It can overshoot, so where it leaves the range of the eight source samples the
-/// semi-Lagrangian value stays (Selle et al. 2008). `results` come in holding the origins.
+/// MacCormack's correction and its limiter. `results` come in holding the origins.
 #[simd]
 pub(super) fn correct<S: Simd>(
     simd: S,

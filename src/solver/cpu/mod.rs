@@ -11,6 +11,7 @@ mod lanes;
 mod laplacian;
 mod multigrid;
 mod project;
+mod reach;
 mod sample;
 mod slabs;
 mod speeds;
@@ -27,17 +28,17 @@ use std::time::Instant;
 use fearless_simd::Level;
 use glam::Vec3;
 
-use advect::{Cargo, Flow, Reach};
 use force_fields::FieldForces;
 pub(super) use force_fields::accelerations;
 use forces::Push;
 use multigrid::Multigrid;
 use project::Target;
+use reach::Reach;
 use slabs::Workspace;
 pub(super) use sums::plane_sums;
 
 use super::SolverError;
-use super::backend::{Backend, Projection, Solve, Stages, Transport};
+use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
 use super::fields::Fields;
 use super::sources::{Forces, Obstacles, Stamp};
 use crate::channel::Channel;
@@ -51,6 +52,8 @@ pub(super) struct Cpu {
     fields: Fields,
     /// Every stage may leave anything finite in these.
     scratch: [DenseGrid; 6],
+    /// Of the batch that is being carried.
+    reach: Reach,
     obstacles: Arc<Obstacles>,
     multigrid: Multigrid,
     force_workspace: Workspace,
@@ -77,6 +80,7 @@ impl Cpu {
             fields,
             scratch: [grid()?, grid()?, grid()?, grid()?, grid()?, grid()?],
             multigrid: Multigrid::new(level, &obstacles.solid, domain.open)?,
+            reach: Reach::Everywhere,
             obstacles,
             force_workspace: forces::workspace(layout)?,
             top_speeds: None,
@@ -84,67 +88,24 @@ impl Cpu {
         })
     }
 
-    /// Runs a stage that changes the velocity, and adds its time to one of the totals.
-    fn stage<T>(
-        &mut self,
-        total: fn(&mut Stages) -> &mut f64,
-        run: impl FnOnce(&mut Self) -> T,
-    ) -> T {
+    /// Runs some work, and adds its time to one of the totals.
+    fn timed<T>(&mut self, total: Total, run: impl FnOnce(&mut Self) -> T) -> T {
         let start = Instant::now();
         let outcome = run(self);
-        self.top_speeds = None;
         *total(&mut self.stages) += start.elapsed().as_secs_f64();
+        outcome
+    }
+
+    /// The same for work that changes the velocity.
+    fn stage<T>(&mut self, total: Total, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outcome = self.timed(total, run);
+        self.top_speeds = None;
         outcome
     }
 
     fn speeds(&mut self) -> Vec3 {
         *(self.top_speeds)
             .get_or_insert_with(|| speeds::top_speeds(self.level, &mut self.fields.velocity))
-    }
-
-    fn carry_everything(&mut self, transport: &Transport) {
-        let cells_per_speed = transport.dt / self.domain.cell_size;
-        let farthest = self.speeds() * cells_per_speed;
-        let Fields { velocity, scalars, .. } = &mut self.fields;
-        let (results, spares) = self.scratch.split_at_mut(3);
-        let flow = Flow {
-            level: self.level,
-            velocity,
-            cells_per_speed,
-            transport,
-            solid: &self.obstacles.solid,
-        };
-
-        // Clean air comes in at the open sides.
-        let beyond = Beyond { zero: self.domain.open };
-        let reach = Reach::around(&scalars.values().collect::<Vec<_>>(), farthest);
-        let mut all = scalars
-            .iter_mut()
-            .map(|(&channel, grid)| (grid, transport.rates.kept(channel, transport.dt)))
-            .peekable();
-        while all.peek().is_some() {
-            let mut group: Vec<_> = all.by_ref().take(results.len()).collect();
-            group.iter_mut().for_each(|(grid, _)| grid.fill_ghosts(Site::Center, beyond));
-            let cargoes: Vec<_> = group
-                .iter()
-                .map(|(grid, kept)| Cargo { grid, site: Site::Center, kept: Some(*kept) })
-                .collect();
-            flow.carry(&cargoes, beyond, &reach, results, spares);
-            group
-                .into_iter()
-                .zip(&mut *results)
-                .for_each(|((grid, _), result)| std::mem::swap(grid, result));
-        }
-
-        if transport.carries_velocity {
-            let cargoes = [0, 1, 2].map(|axis| Cargo {
-                grid: &velocity[axis],
-                site: Site::Face(axis),
-                kept: None,
-            });
-            flow.carry(&cargoes, Beyond::NEAREST, &Reach::Everywhere, results, spares);
-            velocity.swap_with_slice(results);
-        }
     }
 
     fn push(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
@@ -162,23 +123,12 @@ impl Cpu {
 
 impl Backend for Cpu {
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError> {
-        Ok(self.stage(
-            |total| &mut total.forces,
-            |cpu| cpu.fields.set_velocity(&cpu.domain, velocity),
-        )?)
-    }
-
-    fn advect(&mut self, transport: &Transport) -> Result<(), SolverError> {
-        self.stage(|total| &mut total.advect, |cpu| cpu.carry_everything(transport));
-        Ok(())
+        Ok(self.stage(FORCES, |cpu| cpu.fields.set_velocity(&cpu.domain, velocity))?)
     }
 
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
         if !Arc::ptr_eq(obstacles, &self.obstacles) && obstacles.solid != self.obstacles.solid {
-            self.stage(
-                |total| &mut total.project,
-                |cpu| cpu.multigrid.set_solids(&obstacles.solid, cpu.domain.open),
-            );
+            self.stage(PROJECT, |cpu| cpu.multigrid.set_solids(&obstacles.solid, cpu.domain.open));
         }
         self.obstacles = Arc::clone(obstacles);
         Ok(())
@@ -186,23 +136,17 @@ impl Backend for Cpu {
 
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
         for (stamp, seconds) in stamps {
-            self.stage(
-                |total| &mut total.forces,
-                |cpu| stamps::emit(&mut cpu.fields, stamp, *seconds),
-            );
+            self.stage(FORCES, |cpu| stamps::emit(&mut cpu.fields, stamp, *seconds));
         }
         Ok(())
     }
 
     fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
-        self.stage(|total| &mut total.forces, |cpu| cpu.push(forces, dt))
+        self.stage(FORCES, |cpu| cpu.push(forces, dt))
     }
 
     fn clear_solids(&mut self) -> Result<(), SolverError> {
-        self.stage(
-            |total| &mut total.forces,
-            |cpu| stamps::clear_solids(&mut cpu.fields, &cpu.obstacles),
-        );
+        self.stage(FORCES, |cpu| stamps::clear_solids(&mut cpu.fields, &cpu.obstacles));
         Ok(())
     }
 
@@ -214,7 +158,7 @@ impl Backend for Cpu {
                 });
             }
         };
-        self.stage(|total| &mut total.forces, hold);
+        self.stage(FORCES, hold);
         Ok(())
     }
 
@@ -227,7 +171,7 @@ impl Backend for Cpu {
                 viscosity::diffuse(velocity, Site::Face(axis), is_free, spread);
             }
         };
-        self.stage(|total| &mut total.forces, diffuse);
+        self.stage(FORCES, diffuse);
         Ok(())
     }
 
@@ -244,7 +188,7 @@ impl Backend for Cpu {
                 projection,
             )
         };
-        Ok(self.stage(|total| &mut total.project, project))
+        Ok(self.stage(PROJECT, project))
     }
 
     fn largest_divergence(&mut self) -> Result<f32, SolverError> {
@@ -255,8 +199,7 @@ impl Backend for Cpu {
     }
 
     fn top_speeds(&mut self) -> Result<Vec3, SolverError> {
-        let speeds = self.stage(|total| &mut total.advect, Self::speeds);
-        Ok(*self.top_speeds.insert(speeds))
+        Ok(self.timed(ADVECT, Self::speeds))
     }
 
     fn fields(&mut self, _: &[Channel]) -> Result<&Fields, SolverError> {

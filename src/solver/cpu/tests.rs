@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::grid::dense::indices;
 use crate::scene::Scene;
-use crate::scene::physics::{Advection, Preconditioner};
+use crate::scene::physics::Preconditioner;
 use crate::shape::PlacedShape;
 use crate::simd::{level, levels};
 use crate::solver::fixtures::*;
@@ -69,16 +69,12 @@ fn advection_matches_its_plain_twin() {
             let expected: Vec<_> = expected.collect();
             for level in levels() {
                 let mut cpu = random_cpu(cells, HALF_OPEN, level);
-                cpu.advect(&transport).unwrap();
+                advect_all(&mut cpu, &transport).unwrap();
                 let named = cpu.fields.to_named();
                 for (index, expected) in [0, 1, 2, 3, 4, 8].into_iter().zip(&expected) {
                     let (name, found) = &named[index];
                     // MacCormack's limiter is a switch, which rounding may throw at its threshold.
-                    let outliers = if transport.scheme == Advection::MacCormack {
-                        found.len() / 500
-                    } else {
-                        0
-                    };
+                    let outliers = if transport.is_corrected { found.len() / 500 } else { 0 };
                     let what = format!("{name} at {cells:?}, {level:?}, {transport:?}");
                     assert_close(found, &expected.values, ROUNDING, outliers, &what);
                 }

@@ -1,81 +1,68 @@
-//! Advection: semi-Lagrangian, and MacCormack on top of it.
-
-use wgpu::Buffer;
+//! The passes of advection.
 
 use super::Gpu;
-use super::commands::Commands;
-use super::fields::{DeviceFields, fill_ghosts};
-use super::grid::Grid;
-use super::kernels::{CORRECT, FETCH};
+use super::fields::fill_ghosts;
+use super::kernels::{CORRECT, FADE, FETCH};
+use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::dense::Site;
-use crate::scene::physics::Advection;
-use crate::solver::backend::Transport;
+use crate::solver::SolverError;
+use crate::solver::advection::{BATCH, Carrier, Transport};
+use crate::solver::backend::ADVECT;
 
-impl Gpu {
-    pub(super) fn carry_everything(&mut self, transport: &Transport) {
-        let Self { commands, grid, fields, scratch, colliders, domain, .. } = self;
-        fields.fill_velocity_ghosts(commands, grid);
-        let DeviceFields { velocity, scalars, .. } = fields;
-        let [results @ .., spare, _, _] = scratch;
-        let cells_per_speed = transport.dt / domain.cell_size;
-        let flow =
-            Flow { grid, velocity, solids: &colliders.solids, spare, transport, cells_per_speed };
-
-        for (&channel, cargo) in scalars {
-            let kept = transport.rates.kept(channel, transport.dt);
-            fill_ghosts(commands, grid, cargo, Site::Center);
-            flow.carry(commands, cargo, Site::Center, kept, &results[0]);
-            std::mem::swap(cargo, &mut results[0]);
-        }
-        if transport.carries_velocity {
-            for (axis, result) in results.iter().enumerate() {
-                flow.carry(commands, &velocity[axis], Site::Face(axis), 1.0, result);
+/// The next values are in the first three scratch buffers. Between `carry` and `correct`, the other
+/// three hold the traces' origins.
+impl Carrier for Gpu {
+    fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
+        self.queue(ADVECT, |Self { commands, grid, fields, scratch, colliders, domain, .. }| {
+            fields.fill_velocity_ghosts(commands, grid);
+            let numbers = [transport.dt / domain.cell_size, transport.is_corrected.into()];
+            for (index, &channel) in batch.iter().enumerate() {
+                let (source, site) = (&fields[channel], channel.site());
+                if site == Site::Center {
+                    fill_ghosts(commands, grid, source, site);
+                }
+                (commands.launch(&FETCH, grid).defining(&definitions(site, transport)))
+                    .given(numbers)
+                    .reading(fields.velocity.iter().chain([source, &colliders.solids]))
+                    .writing([&scratch[index], &scratch[BATCH + index]])
+                    .over_samples(site.step());
             }
-            std::mem::swap(velocity, results);
-        }
+        })
+    }
+
+    fn correct(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
+        self.queue(ADVECT, |Self { commands, grid, fields, scratch, domain, .. }| {
+            let (next, corrected) = scratch.split_at_mut(BATCH);
+            for (index, &channel) in batch.iter().enumerate() {
+                let site = channel.site();
+                fill_ghosts(commands, grid, &next[index], site);
+                (commands.launch(&CORRECT, grid).defining(&definitions(site, transport)))
+                    .given([transport.dt / domain.cell_size])
+                    .reading(fields.velocity.iter().chain([&next[index], &fields[channel]]))
+                    .writing([&corrected[index]])
+                    .over_samples(site.step());
+            }
+            next.swap_with_slice(corrected);
+        })
+    }
+
+    fn accept(&mut self, batch: &[Channel], kept: &[f32]) -> Result<(), SolverError> {
+        self.queue(ADVECT, |Self { commands, grid, fields, scratch, .. }| {
+            for ((&channel, next), &kept) in batch.iter().zip(scratch).zip(kept) {
+                if channel.site() == Site::Center {
+                    let launch = commands.launch(&FADE, grid).given([kept]).writing([&*next]);
+                    launch.over_samples(Site::Center.step());
+                }
+                std::mem::swap(&mut fields[channel], next);
+            }
+        })
     }
 }
 
-/// One step's flow, and how things are carried along it.
-struct Flow<'a> {
-    grid: &'a Grid,
-    /// With its ghosts filled.
-    velocity: &'a [Buffer; 3],
-    solids: &'a Buffer,
-    spare: &'a Buffer,
-    transport: &'a Transport,
-    cells_per_speed: f32,
-}
-
-impl Flow<'_> {
-    /// The cargo's ghosts are filled. Smoke keeps the share `kept` of itself.
-    fn carry(
-        &self,
-        commands: &mut Commands,
-        cargo: &Buffer,
-        site: Site,
-        kept: f32,
-        result: &Buffer,
-    ) {
-        let Self { grid, velocity, solids, spare, transport, cells_per_speed } = *self;
-        let [x, y, z] = site.step().to_array();
-        let is_cubic = transport.interpolation == Interpolation::Cubic;
-        let definitions =
-            format!("const SITE = vec3i({x}, {y}, {z});\nconst IS_CUBIC = {is_cubic};");
-        let is_maccormack = transport.scheme == Advection::MacCormack;
-        let numbers = [cells_per_speed, kept, is_maccormack.into()];
-
-        (commands.launch(&FETCH, grid).defining(&definitions).given(numbers))
-            .reading(velocity.iter().chain([cargo, solids]))
-            .writing(if is_maccormack { [spare, result] } else { [result, spare] })
-            .over_samples(site.step());
-        if is_maccormack {
-            fill_ghosts(commands, grid, spare, site);
-            (commands.launch(&CORRECT, grid).defining(&definitions).given(numbers))
-                .reading(velocity.iter().chain([spare, cargo]))
-                .writing([result])
-                .over_samples(site.step());
-        }
-    }
+/// What `trace.wgsl` needs to know when it is compiled.
+pub(super) fn definitions(site: Site, transport: &Transport) -> String {
+    let [x, y, z] = site.step().to_array();
+    let is_cubic = transport.interpolation == Interpolation::Cubic;
+    format!("const SITE = vec3i({x}, {y}, {z});\nconst IS_CUBIC = {is_cubic};")
 }

@@ -11,7 +11,7 @@ use super::grid::Grid;
 use super::kernels::Kernel;
 use super::pipelines::{FIRST_READ, FIRST_WRITE, Pipeline};
 use crate::solver::SolverError;
-use crate::solver::backend::Stages;
+use crate::solver::backend::{PROJECT, Stages, Total};
 
 /// Bytes for one kernel's numbers: no device aligns a uniform binding more coarsely.
 const SLOT: usize = 256;
@@ -23,13 +23,10 @@ const TIMESTAMP_PAIR: usize = 2 * size_of::<u64>();
 /// Room for the figures of one [`Commands::read`].
 const FIGURE_BYTES: usize = 64;
 
-/// The total that some work counts toward.
-pub(super) type Stage = fn(&mut Stages) -> &mut f64;
-
 pub(super) struct Commands {
     pub device: Arc<Device>,
     /// Applies to all that is queued until the next submission.
-    pub stage: Stage,
+    pub stage: Total,
     pub stages: Stages,
     /// These are zeroed before the dispatches run.
     clears: Vec<Buffer>,
@@ -47,7 +44,7 @@ struct Clock {
     queries: wgpu::QuerySet,
     resolved: Buffer,
     /// The stage of each submission since the last reading.
-    stages: Vec<Stage>,
+    stages: Vec<Total>,
 }
 
 /// One run of a kernel, while it is being described.
@@ -77,7 +74,7 @@ impl Commands {
                 stages: Vec::new(),
             });
         Self {
-            stage: |total| &mut total.project,
+            stage: PROJECT,
             stages: Stages::default(),
             clears: Vec::new(),
             dispatches: Vec::new(),

@@ -1,6 +1,7 @@
 //! The kernels, each as the shader files that it is made of.
 
-use crate::solver::backend::{FAINTEST, FLAT_VORTICITY};
+use crate::solver::advection::FAINTEST;
+use crate::solver::backend::FLAT_VORTICITY;
 use crate::solver::sources::DENSE_SMOKE;
 
 /// A workgroup's invocations along x and y, where each takes a sample.
@@ -60,6 +61,7 @@ pub(super) const FILL_GHOSTS: Kernel = kernel!("fill_ghosts");
 pub(super) const FETCH: Kernel =
     kernel!("fetch", "each_sample", "velocity", "trace", "solids", "walk", "guard");
 pub(super) const CORRECT: Kernel = kernel!("correct", "each_sample", "velocity", "trace");
+pub(super) const FADE: Kernel = kernel!("fade", "each_sample");
 
 pub(super) const EMIT: Kernel = kernel!("emit");
 pub(super) const GRIP: Kernel = kernel!("grip");

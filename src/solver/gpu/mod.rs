@@ -25,7 +25,7 @@ use glam::Vec3;
 use wgpu::Buffer;
 
 use colliders::Colliders;
-use commands::{Commands, Stage};
+use commands::Commands;
 use conjugate::Conjugate;
 use device::Device;
 use emitters::DeviceStamp;
@@ -36,16 +36,12 @@ use project::Maxima;
 use sealed::SealedAir;
 
 use super::SolverError;
-use super::backend::{Backend, Projection, Solve, Stages, Transport};
+use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
 use super::fields::Fields;
 use super::sources::{Forces, Obstacles, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::scene::physics::Domain;
-
-const ADVECT: Stage = |total| &mut total.advect;
-const FORCES: Stage = |total| &mut total.forces;
-const PROJECT: Stage = |total| &mut total.project;
 
 pub(super) struct Gpu {
     commands: Commands,
@@ -98,7 +94,7 @@ impl Gpu {
     /// Runs a stage that may change any field. The device works on it while the host goes on.
     fn stage<T>(
         &mut self,
-        stage: Stage,
+        stage: Total,
         run: impl FnOnce(&mut Self) -> Result<T, SolverError>,
     ) -> Result<T, SolverError> {
         self.commands.stage = stage;
@@ -110,7 +106,7 @@ impl Gpu {
     }
 
     /// A stage that needs no answer from the device.
-    fn queue(&mut self, stage: Stage, run: impl FnOnce(&mut Self)) -> Result<(), SolverError> {
+    fn queue(&mut self, stage: Total, run: impl FnOnce(&mut Self)) -> Result<(), SolverError> {
         self.stage(stage, |gpu| {
             run(gpu);
             Ok(())
@@ -147,10 +143,6 @@ fn check_size(device: &Device, domain: &Domain) -> Result<(), SolverError> {
 impl Backend for Gpu {
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError> {
         self.stage(FORCES, |gpu| gpu.design_flow(velocity))
-    }
-
-    fn advect(&mut self, transport: &Transport) -> Result<(), SolverError> {
-        self.queue(ADVECT, |gpu| gpu.carry_everything(transport))
     }
 
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {

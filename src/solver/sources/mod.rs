@@ -14,6 +14,7 @@ pub(super) use obstacles::{Body, Obstacles};
 
 use super::SolverError;
 use super::mask::Run;
+use crate::channel::Channel;
 use crate::expr::Field;
 use crate::force;
 use crate::scene::Scene;
@@ -52,6 +53,8 @@ pub(super) struct Sources {
     pub stamps: Vec<(Arc<Stamp>, f32)>,
     pub forces: Forces,
     pub rates: Rates,
+    /// Those that the air carries.
+    pub scalars: Vec<Channel>,
     /// The divergence that the projection aims for.
     pub target: Vec<Vec<Span>>,
     /// At the middle of the step.
@@ -124,6 +127,7 @@ impl Rasterizer {
             obstacles,
             forces: Forces::new(&middle, dt as f32),
             rates: middle.rates,
+            scalars,
             designed_velocity: middle.designed_velocity,
         })
     }

@@ -1,7 +1,4 @@
-// MacCormack's correction: half of what a trip there and back changed is the error of one way.
-//
-// It can overshoot, so where it leaves the range of the eight source samples the semi-Lagrangian
-// value stays (Selle et al. 2008). That value is the cargo here.
+// MacCormack's correction and its limiter. What is resampled is the semi-Lagrangian value.
 
 @group(0) @binding(14) var<storage> original: array<f32>;
 // Comes in holding the indices that `fetch` left, and goes out holding the values' bits.
@@ -15,12 +12,12 @@ fn original_square(index: i32) -> vec4f {
 fn visit(at: vec3i) {
     let index = index_of(at);
     let source = results[index];
-    var value = cargo[index];
+    var value = resampled[index];
     if !IS_SMOKE || source != UNCORRECTED {
         let bounds = range(original_square(source), original_square(source + grid.plane));
         let returned = resample(locate(at, trace(at, 1.0)));
         let corrected = value + 0.5 * (original[index] - returned);
         value = select(value, corrected, bounds.x <= corrected && corrected <= bounds.y);
     }
-    results[index] = bitcast<i32>(faded(value));
+    results[index] = bitcast<i32>(value);
 }

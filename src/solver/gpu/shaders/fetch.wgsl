@@ -12,7 +12,7 @@ fn visit(at: vec3i) {
     var source = spot.lowest;
     if IS_SMOKE {
         // Where the eight agree, as they do in clean air, the limiter allows no correction.
-        let bounds = range(square(CARGO, source), square(CARGO, source + grid.plane));
+        let bounds = range(square(RESAMPLED, source), square(RESAMPLED, source + grid.plane));
         source = select(source, UNCORRECTED, bounds.x == bounds.y);
         if solids.low.x <= solids.high.x && may_meet_solid(at, by) {
             let guarded = obstructed(at, by);
@@ -20,10 +20,8 @@ fn visit(at: vec3i) {
             source = select(source, UNCORRECTED, guarded.is_obstructed);
         }
     }
-    if transport.is_maccormack != 0.0 {
-        carried[index_of(at)] = value;
+    carried[index_of(at)] = value;
+    if transport.is_corrected != 0.0 {
         sources[index_of(at)] = source;
-    } else {
-        carried[index_of(at)] = faded(value);
     }
 }

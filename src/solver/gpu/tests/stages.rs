@@ -1,7 +1,7 @@
 //! Each stage before the projection, against the CPU's.
 
 use super::*;
-use crate::scene::physics::{Advection, Emitter, Shadow};
+use crate::scene::physics::{Emitter, Shadow};
 use crate::solver::sources::ForceField;
 
 #[test]
@@ -12,9 +12,9 @@ fn advection_matches_the_cpu() {
     for cells in sizes() {
         for transport in transports(0.03).chain(transports(0.35)) {
             let mut twins = Twins::new(cells, HALF_OPEN);
-            twins.both(|fluid| fluid.advect(&transport));
+            twins.both(|fluid| advect_all(fluid, &transport));
             // MacCormack's limiter is a switch, which rounding may throw at its threshold.
-            let one_in = if transport.scheme == Advection::MacCormack { 500 } else { EVERYWHERE };
+            let one_in = if transport.is_corrected { 500 } else { EVERYWHERE };
             twins.assert_agree(ROUNDING, one_in, &format!("{transport:?}"));
         }
     }
@@ -28,7 +28,7 @@ fn advection_past_solids_matches_the_cpu() {
     for cells in sizes() {
         for transport in transports(0.35) {
             let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
-            twins.both(|fluid| fluid.advect(&Transport { carries_velocity: false, ..transport }));
+            twins.both(|fluid| advect_smoke(fluid, &transport));
             // So is the choice between two faces that a trace meets at almost the same time.
             twins.assert_agree(ROUNDING, 500, &format!("{transport:?}"));
         }

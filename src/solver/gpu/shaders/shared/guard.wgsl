@@ -39,7 +39,7 @@ fn obstructed(cell: vec3i, by: vec3f) -> Obstructed {
     }
     let way = walk(0, cell, by, vec2f(0.0, 1.0));
     if way.is_blocked {
-        return Obstructed(true, cargo[index_of(way.last_clear)]);
+        return Obstructed(true, resampled[index_of(way.last_clear)]);
     }
 
     let lowest = cell + vec3i(floor(by));
@@ -58,7 +58,7 @@ fn obstructed(cell: vec3i, by: vec3f) -> Obstructed {
     for (var corner = 0u; corner < 8u; corner++) {
         let shares = select(1.0 - fraction, fraction, corner_step(corner) == vec3i(1));
         let weight = shares.x * shares.y * shares.z * f32((connected >> corner) & 1u);
-        sum += weight * cargo[index_of(lowest + corner_step(corner))];
+        sum += weight * resampled[index_of(lowest + corner_step(corner))];
         total += weight;
     }
     // The end is the nearest corner, so its weight is about an eighth at least.

@@ -3,26 +3,24 @@
 struct Transport {
     // dt over the cell's size.
     cells_per_speed: f32,
-    // The share of smoke that outlasts the step.
-    kept: f32,
-    is_maccormack: f32,
+    is_corrected: f32,
 }
 
 @group(0) @binding(1) var<uniform> transport: Transport;
 // The grid that is resampled, with its ghosts filled.
-@group(0) @binding(13) var<storage> cargo: array<f32>;
+@group(0) @binding(13) var<storage> resampled: array<f32>;
 
-const CARGO = 3;
+const RESAMPLED = 3;
 const IS_SMOKE = SITE.x + SITE.y + SITE.z == 0;
 // In place of an index: this sample keeps its semi-Lagrangian value.
 const UNCORRECTED = -1;
 
-// A velocity component, or the cargo. `which` is a constant at every call.
+// A velocity component, or the resampled. `which` is a constant at every call.
 fn read(which: i32, index: i32) -> f32 {
     if which == 0 { return u[index]; }
     if which == 1 { return v[index]; }
     if which == 2 { return w[index]; }
-    return cargo[index];
+    return resampled[index];
 }
 
 // A point among eight samples.
@@ -75,7 +73,7 @@ fn monotone_cubic(f0: f32, f1: f32, f2: f32, f3: f32, t: f32) -> f32 {
 }
 
 fn cubic_in_row(index: i32, t: f32) -> f32 {
-    return monotone_cubic(cargo[index - 1], cargo[index], cargo[index + 1], cargo[index + 2], t);
+    return monotone_cubic(resampled[index - 1], resampled[index], resampled[index + 1], resampled[index + 2], t);
 }
 
 fn cubic_in_plane(index: i32, t: vec2f) -> f32 {
@@ -90,7 +88,7 @@ fn cubic_in_plane(index: i32, t: vec2f) -> f32 {
 
 fn resample(spot: Spot) -> f32 {
     if !IS_CUBIC {
-        return linear(CARGO, spot);
+        return linear(RESAMPLED, spot);
     }
     var planes = vec4f();
     for (var z = -1; z < 3; z++) {
@@ -131,12 +129,4 @@ fn trace(at: vec3i, direction: f32) -> vec3f {
         component_at(1, at, halfway),
         component_at(2, at, halfway),
     );
-}
-
-fn faded(value: f32) -> f32 {
-    if !IS_SMOKE {
-        return value;
-    }
-    let left = value * transport.kept;
-    return select(left, 0.0, abs(left) < FAINTEST);
 }
