@@ -6,7 +6,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{CacheError, Condition, Fingerprint, stamp};
-use crate::solver::State;
+use crate::scene::Animation;
+use crate::solver::{Clock, State};
+
+/// Version 1 has no clock, and no air outside.
+const VERSION: u32 = 2;
 
 const _: () = assert!(cfg!(target_endian = "little"), "fields are stored as they lie in memory");
 
@@ -20,6 +24,7 @@ pub(crate) struct Checkpoint {
 #[derive(Serialize, Deserialize)]
 struct Header {
     frames_done: u32,
+    clock: Option<Clock>,
     max_divergence: f32,
     /// Each field's name and number of values, in the order that they follow.
     fields: Vec<(String, usize)>,
@@ -34,19 +39,21 @@ impl Checkpoint {
     }
 
     /// The saved state, unless it is missing, damaged or of other inputs.
-    pub fn read(&self) -> Result<Option<State>, CacheError> {
+    pub fn read(&self, animation: &Animation) -> Result<Option<State>, CacheError> {
         let Some(mut file) = stamp::open(&self.path)? else { return Ok(None) };
         if !stamp::judge(&self.path, &mut file, self.inputs)?.is_current() {
             return Ok(None);
         }
-        let state = file.rewind().and_then(|()| decode(file.metadata()?.len(), &mut file));
+        let state =
+            file.rewind().and_then(|()| decode(file.metadata()?.len(), &mut file, animation));
         state.map(Some).map_err(|cause| CacheError::cannot("read", &self.path, cause))
     }
 
     /// Returns a warning if another file had to make way.
     pub fn write(&self, state: &State) -> Result<Option<String>, CacheError> {
         let header = Header {
-            frames_done: state.frames_done,
+            frames_done: state.clock.frames_done,
+            clock: Some(state.clock),
             max_divergence: state.max_divergence,
             fields: state
                 .fields
@@ -55,7 +62,8 @@ impl Checkpoint {
                 .collect(),
         };
         let header = serde_json::to_string(&header).expect("strings and numbers are JSON");
-        let mut head = format!("{}\n{header}\n", stamp::blank(self.inputs)).into_bytes();
+        let mut head =
+            format!("{}\n{header}\n", stamp::blank_of_version(self.inputs, VERSION)).into_bytes();
         let fields: Vec<&[u8]> =
             state.fields.iter().map(|(_, values)| bytemuck::cast_slice(values)).collect();
         stamp::seal(&mut head, &fields);
@@ -70,12 +78,12 @@ impl Checkpoint {
     }
 }
 
-fn decode(length: u64, contents: &mut dyn Read) -> io::Result<State> {
+fn decode(length: u64, contents: &mut dyn Read, animation: &Animation) -> io::Result<State> {
     let mut reader = BufReader::new(contents);
     let mut line = String::new();
     reader.skip_until(b'\n')?;
     reader.read_line(&mut line)?;
-    let Header { frames_done, max_divergence, fields } = serde_json::from_str(&line)?;
+    let Header { frames_done, clock, max_divergence, fields } = serde_json::from_str(&line)?;
     let read_field = |(name, count): (String, usize)| {
         if count as u64 > length / size_of::<f32>() as u64 {
             return Err(io::Error::other(format!("the field `{name}` is longer than the file")));
@@ -85,5 +93,6 @@ fn decode(length: u64, contents: &mut dyn Read) -> io::Result<State> {
         Ok((name, values))
     };
     let fields = fields.into_iter().map(read_field).collect::<io::Result<_>>()?;
-    Ok(State { frames_done, max_divergence, fields })
+    let clock = clock.unwrap_or_else(|| Clock::after_frames(frames_done, animation));
+    Ok(State { clock, max_divergence, fields })
 }

@@ -11,14 +11,16 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
 use super::{CacheError, Fingerprint};
 
-const VERSION: u32 = 1;
+/// The formats that can be read. A file bears the first in which it can be written, so that older
+/// releases open whatever has not changed since.
+const VERSIONS: RangeInclusive<u32> = 1..=2;
 const OPENING: &str = "plumetrace-stamp checksum=";
 /// A stamp, with any notes after it, lies within this many bytes of the start.
 const HEAD_BYTES: u64 = 8192;
@@ -44,7 +46,11 @@ impl Condition {
 
 /// The stamp to encode into a file, before it is sealed.
 pub(crate) fn blank(inputs: Fingerprint) -> String {
-    format!("{OPENING}{} inputs={inputs} version={VERSION};", "0".repeat(Fingerprint::DIGITS))
+    blank_of_version(inputs, 1)
+}
+
+pub(super) fn blank_of_version(inputs: Fingerprint, version: u32) -> String {
+    format!("{OPENING}{} inputs={inputs} version={version};", "0".repeat(Fingerprint::DIGITS))
 }
 
 /// Fills in the checksum of a file that is `head` and then the parts of `tail`.
@@ -134,11 +140,12 @@ pub(super) fn open(path: &Path) -> Result<Option<File>, CacheError> {
     }
 }
 
-/// Reads the rest of a stamp. One of another version gives nothing.
+/// Reads the rest of a stamp. One of an unknown version gives nothing.
 fn compare(after_checksum: &[u8], wanted: Fingerprint) -> Option<Condition> {
     let (inputs, rest) =
         after_checksum.strip_prefix(b" inputs=")?.split_at_checked(Fingerprint::DIGITS)?;
-    let notes = rest.strip_prefix(format!(" version={VERSION};").as_bytes())?;
+    let after = |version| rest.strip_prefix(format!(" version={version};").as_bytes());
+    let notes = VERSIONS.into_iter().find_map(after)?;
     let is_wanted = inputs == wanted.to_string().as_bytes();
     Some(if is_wanted { Condition::Current(notes.to_vec()) } else { Condition::Stale })
 }
@@ -202,7 +209,7 @@ mod tests {
 
     #[test]
     fn a_whole_file_of_a_later_version_is_refused() {
-        let later = sealed(&blank(inputs()).replace("version=1", "version=2"));
+        let later = sealed(&blank_of_version(inputs(), VERSIONS.end() + 1));
         assert!(condition(&later).unwrap_err().to_string().contains("a newer plumetrace"));
     }
 }

@@ -23,6 +23,8 @@ pub(crate) struct SimulateReport {
     /// Frames that were asked for, and that the solver did not step through.
     pub frames_reused: usize,
     pub steps: u64,
+    /// Cells that were solved, summed over the steps.
+    pub cell_steps: u64,
     pub seconds: f64,
     pub stages: SimulateStages,
     pub pressure_iterations: u64,

@@ -140,9 +140,11 @@ impl<'a> Simulator<'a> {
         let helps =
             (self.frames_done() + 1..=limit).contains(&self.checkpointed) && !self.job.force;
         if let Some(cache) = self.cache.as_ref().filter(|_| helps) {
-            if let Some(state) = cache.checkpoint().read()? {
-                let frame =
-                    scene.animation().first_frame.saturating_add_unsigned(state.frames_done - 1);
+            if let Some(state) = cache.checkpoint().read(scene.animation())? {
+                let frame = scene
+                    .animation()
+                    .first_frame
+                    .saturating_add_unsigned(state.clock.frames_done - 1);
                 journal.note(format!("resuming from the checkpoint after frame {frame}"));
                 self.retire_simulation();
                 self.simulation =
@@ -228,7 +230,7 @@ impl<'a> Simulator<'a> {
             return Ok(());
         };
         let state = self.running().state().map_err(Failure::work)?;
-        (self.checkpointed, self.since_checkpoint) = (state.frames_done, Duration::ZERO);
+        (self.checkpointed, self.since_checkpoint) = (state.clock.frames_done, Duration::ZERO);
         self.write(journal, move || {
             Ok(Written {
                 warnings: Vec::from_iter(checkpoint.write(&state)?),
@@ -251,6 +253,7 @@ impl<'a> Simulator<'a> {
         let Some(simulation) = self.simulation.take() else { return };
         let (counts, report) = (simulation.statistics(), &mut self.report);
         report.steps += counts.steps;
+        report.cell_steps += counts.steps * report.cells.iter().product::<usize>() as u64;
         report.pressure_iterations += counts.pressure_iterations;
         let SimulateStages { advect, forces, project } = &mut report.stages;
         *advect += counts.stages.advect;

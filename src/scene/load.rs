@@ -32,6 +32,7 @@ impl Loaded {
     pub fn new(sources: &Sources, folder: &Path) -> Result<Self, Problem> {
         let root = sources.parse()?;
         let mut context = Context::new(sources, folder);
+        context.defaults = super::edition::read(&Entry::root(&root, &context))?;
         context.variables = variables::read(&Entry::root(&root, &context))?;
         let keys: SceneKeys = Sub::TABLE.read(&Entry::root(&root, &context))?;
         variables::refuse_stray_overrides(&root, &context)?;
@@ -60,6 +61,8 @@ impl Loaded {
         };
         // The first frame sets every frame's time, whether it was given or found on disk.
         let mut inputs = context.inputs.take();
+        // An edition counts through the values that it gives.
+        inputs.remove("edition");
         match animation.first_frame {
             1 => inputs.remove("animation.first_frame"),
             first => inputs.insert("animation.first_frame".to_owned(), first.to_string()),

@@ -3,6 +3,7 @@
 //! `tables` declares the keys and `reader` holds the text to them. The solver and the renderer then
 //! take the scene at one moment, as [`Physics`] and as a [`Look`].
 
+mod edition;
 mod fingerprint;
 mod load;
 pub(crate) mod look;

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, IVec3, Vec3};
 
 use crate::channel::{Channel, Decay};
 use crate::expr::Field;
@@ -28,6 +28,11 @@ impl Domain {
         self.min + Vec3::from(self.cells.map(|count| count as f32)) * self.cell_size
     }
 
+    /// The cells along each axis.
+    pub(crate) fn extent(&self) -> IVec3 {
+        IVec3::from(self.cells.map(|count| count as i32))
+    }
+
     pub(crate) fn cell_count(&self) -> usize {
         self.cells.iter().product()
     }
@@ -43,6 +48,8 @@ pub(crate) enum Advection {
     SemiLagrangian,
     #[serde(rename = "maccormack")]
     MacCormack,
+    #[serde(rename = "reflection")]
+    Reflection,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -57,6 +64,8 @@ pub(crate) enum Preconditioner {
 pub(crate) struct SolverSettings {
     pub advection: Advection,
     pub interpolation: Interpolation,
+    /// Whether advection keeps the totals of the scalars.
+    pub conserve: bool,
     /// At least 1; `None` is "auto".
     pub steps_per_frame: Option<u32>,
     /// m²/s.

@@ -7,7 +7,7 @@ use glam::Vec3;
 use super::SolverError;
 use super::advection::Carrier;
 use super::fields::Fields;
-use super::sources::{Forces, Obstacles, Span, Stamp};
+use super::sources::{Forces, Obstacles, OutsideAir, Span, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::scene::physics::Preconditioner;
@@ -15,6 +15,10 @@ use crate::scene::physics::Preconditioner;
 /// Confinement fades out where |ω| changes by less than this share of itself from cell to cell,
 /// since there the direction of its gradient is only rounding.
 pub(super) const FLAT_VORTICITY: f32 = 0.01;
+
+/// Confinement is at full strength from this density or |temperature| up, and fades with them to
+/// nothing in clear air, which it would otherwise keep churning for ever.
+pub(super) const CONFINED_FROM: f32 = 0.25;
 
 /// Where the step runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
@@ -50,6 +54,9 @@ pub(super) struct Projection<'a> {
     /// The divergence wanted, in 1/s: the sum of these layers, and zero elsewhere. The spans of
     /// one layer are sorted by z and do not overlap.
     pub target: &'a [Vec<Span>],
+    /// Whether the last pressure is applied first, as a guess. If not, it has been applied already.
+    /// Either way, what is solved for is added to it.
+    pub applies_last_pressure: bool,
     pub iteration_limit: u32,
 }
 
@@ -84,6 +91,15 @@ pub(super) trait Backend: Carrier + Send {
     /// Replaces the velocity with a field over world space.
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError>;
 
+    /// Keeps a second flow: `weights[0]` × the velocity + `weights[1]` × what it held before.
+    fn blend_flow(&mut self, weights: [f32; 2]) -> Result<(), SolverError>;
+
+    /// Lets the pressure of the last projection, with the solids that it had, act for `dt` more.
+    fn push_by_pressure(&mut self, dt: f32) -> Result<(), SolverError>;
+
+    /// Gives the air that has come in through an open side in `dt` the velocity that it had outside.
+    fn admit(&mut self, outside: &Arc<OutsideAir>, dt: f32) -> Result<(), SolverError>;
+
     /// The same `Arc` comes again for as long as nothing moves.
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError>;
 
@@ -102,7 +118,7 @@ pub(super) trait Backend: Carrier + Send {
     /// `spread` is viscosity × dt, in square cells. The faces that are held do not change.
     fn diffuse(&mut self, spread: f32) -> Result<(), SolverError>;
 
-    /// Subtracts a pressure gradient, starting from the last one. It stops at the iteration limit
+    /// Subtracts a pressure gradient. It stops at the iteration limit
     /// or at a NaN, and leaves the verdict to the caller.
     fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError>;
 

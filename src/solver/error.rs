@@ -33,11 +33,13 @@ pub(crate) enum SolverError {
          emitter's value is probably far too large for the step"
     )]
     BlewUp,
+    #[error("the flow has run away, to {speed:.0} m/s or {cells:.0} cells a frame. {advice}")]
+    RanAway { speed: f32, cells: f32, advice: String },
     #[error(
         "the checkpoint does not fit this scene: its field `{0}` is missing or of another size"
     )]
     WrongState(&'static str),
-    #[error("stopped during the pre-roll")]
+    #[error("stopped between two steps")]
     Stopped,
     /// Says what to do.
     #[error("{0}")]

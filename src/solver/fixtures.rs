@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::SolverError;
-use super::advection::{Transport, advect_scalars, advect_velocity};
+use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection};
 use super::fields::Fields;
 use crate::channel::Channel;
@@ -54,7 +54,7 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
 /// Each scheme with each interpolation, moving the air about `dt` × 10 cells.
 pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
     [false, true].into_iter().flat_map(move |is_corrected| {
-        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport {
+        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport { flow: Flow::Velocity,
             interpolation,
             is_corrected,
             dt,
@@ -68,7 +68,13 @@ pub(super) fn advect_smoke(
     transport: &Transport,
 ) -> Result<(), SolverError> {
     let [dissipation, cooling] = [0.9f32, 0.8].map(|kept| -kept.ln() / transport.dt);
-    advect_scalars(fluid, &SCALARS, transport, &Rates { dissipation, cooling, ..Rates::default() })
+    advect_scalars(
+        fluid,
+        &SCALARS,
+        transport,
+        &Rates { dissipation, cooling, ..Rates::default() },
+        false,
+    )
 }
 
 pub(super) fn advect_all(
@@ -95,6 +101,7 @@ pub(super) const PROJECTION: Projection = Projection {
     tolerance: 1e-5,
     preconditioner: Preconditioner::Multigrid,
     target: &[],
+    applies_last_pressure: true,
     iteration_limit: 1000,
 };
 

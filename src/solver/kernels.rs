@@ -1,6 +1,6 @@
 //! The stages of the step one at a time, for `cargo bench`.
 
-use super::advection::{Transport, advect_scalars, advect_velocity};
+use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection};
 use super::cpu::Cpu;
 use super::fields::Fields;
@@ -86,9 +86,13 @@ impl Kernel {
 }
 
 fn advect(cpu: &mut Cpu, scheme: Advection, interpolation: Interpolation) {
-    let transport =
-        Transport { interpolation, is_corrected: scheme == Advection::MacCormack, dt: DT };
-    advect_scalars(cpu, &SCALARS, &transport, &Rates::default())
+    let transport = Transport {
+        interpolation,
+        is_corrected: scheme == Advection::MacCormack,
+        flow: Flow::Velocity,
+        dt: DT,
+    };
+    advect_scalars(cpu, &SCALARS, &transport, &Rates::default(), false)
         .and_then(|()| advect_velocity(cpu, &transport))
         .expect("the CPU's advection cannot fail");
 }
@@ -102,7 +106,13 @@ fn push(cpu: &mut Cpu) {
 
 fn project(cpu: &mut Cpu) {
     let preconditioner = Preconditioner::Multigrid;
-    let projection =
-        Projection { dt: DT, tolerance: 1e-4, preconditioner, target: &[], iteration_limit: 100 };
+    let projection = Projection {
+        dt: DT,
+        tolerance: 1e-4,
+        preconditioner,
+        target: &[],
+        applies_last_pressure: true,
+        iteration_limit: 100,
+    };
     cpu.project(&projection).expect("the CPU's projection leaves failure to its caller");
 }

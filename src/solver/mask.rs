@@ -74,6 +74,12 @@ impl CellMask {
         self.bounds = Some((low.min(cell), high.max(cell)));
     }
 
+    /// The bounds stay as they are.
+    pub(super) fn remove(&mut self, cell: IVec3) {
+        let start = self.row_bytes(cell.y, cell.z).start;
+        self.bytes[start + cell.x as usize / 8] &= !(1 << (cell.x % 8));
+    }
+
     /// A cell outside the grid counts as the nearest one inside, so that a wall which reaches
     /// the edge has no way around it.
     #[inline]

@@ -22,6 +22,12 @@ pub(crate) struct Measures {
     pub enstrophy: f64,
     /// ∫|∇density|² over ∫density², in 1/m².
     pub sharpness: f64,
+    /// ∫temperature dV. A frame of format version 1 may lack this and the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heat_m3: Option<f64>,
+    /// In m/s, at the cells' centres.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_speed: Option<f32>,
 }
 
 /// Sums over cells, with lengths in cells.
@@ -34,6 +40,8 @@ pub(super) struct Sums {
     pub curl_squared: f64,
     pub density_squared: f64,
     pub slope_squared: f64,
+    pub heat: f64,
+    pub top_speed_squared: f32,
 }
 
 impl Sums {
@@ -45,6 +53,8 @@ impl Sums {
         curl_squared: 0.0,
         density_squared: 0.0,
         slope_squared: 0.0,
+        heat: 0.0,
+        top_speed_squared: 0.0,
     };
 
     pub(super) fn plus(self, other: Self) -> Self {
@@ -56,6 +66,8 @@ impl Sums {
             curl_squared: self.curl_squared + other.curl_squared,
             density_squared: self.density_squared + other.density_squared,
             slope_squared: self.slope_squared + other.slope_squared,
+            heat: self.heat + other.heat,
+            top_speed_squared: self.top_speed_squared.max(other.top_speed_squared),
         }
     }
 }
@@ -79,6 +91,8 @@ impl Measures {
             smoke_m3: sums.density * size.powi(3),
             centroid_m: (domain.min.as_dvec3() + (middle + 0.5) * size).into(),
             density_range: sums.range,
+            heat_m3: Some(sums.heat * size.powi(3)),
+            top_speed: Some(sums.top_speed_squared.sqrt()),
             kinetic_energy: 0.5 * sums.speed_squared * size.powi(3),
             enstrophy: 0.5 * sums.curl_squared * size,
             sharpness: if has_smoke {

@@ -2,6 +2,8 @@
 
 mod advection;
 mod backend;
+mod clock;
+mod conservation;
 mod cpu;
 mod error;
 mod export;
@@ -12,6 +14,7 @@ mod inspect;
 mod kernels;
 mod mask;
 mod measures;
+mod runaway;
 mod simulation;
 mod smoother;
 mod sources;
@@ -26,6 +29,7 @@ mod plain;
 mod tests;
 
 pub(crate) use backend::BackendKind;
+pub(crate) use clock::Clock;
 pub(crate) use error::SolverError;
 pub(crate) use inspect::{Inspection, Quantity};
 pub use kernels::Workload;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::{IVec3, Vec3};
 
 use super::advection::{FAINTEST, Transport};
-use super::backend::FLAT_VORTICITY;
+use super::backend::{CONFINED_FROM, FLAT_VORTICITY};
 use super::fields::Fields;
 use super::measures::Sums;
 use super::smoother::sweep_weights;
@@ -110,6 +110,7 @@ pub(super) fn advect(
     if !transport.is_corrected {
         return carried;
     }
+    let carried = Grid { beyond: Beyond::NEAREST, ..carried };
     grid.map(|at| {
         let (value, [low, high]) = follow(grid, at, -transport.dt);
         let corrected = value + 0.5 * (grid.at(at) - follow(&carried, at, transport.dt).0);
@@ -129,9 +130,11 @@ pub(super) fn add_forces(fields: &Fields, forces: &Forces, dt: f32) -> [Grid; 3]
         let slope =
             Vec3::from(IVec3::AXES.map(|step| 0.5 * (spin(cell + step) - spin(cell - step))));
         let toward_core = slope.extend(FLAT_VORTICITY * spin(cell)).normalize_or_zero().truncate();
-        let lift = forces.buoyancy * fields[Channel::Temperature].at(cell)
-            - forces.weight * fields[Channel::Density].at(cell);
-        forces.vorticity * toward_core.cross(fields.curl(cell)) + lift * Vec3::Y
+        let [density, temperature] =
+            [Channel::Density, Channel::Temperature].map(|channel| fields[channel].at(cell));
+        let lift = forces.buoyancy * temperature - forces.weight * density;
+        let smoke = (density.max(temperature.abs()) / CONFINED_FROM).min(1.0);
+        forces.vorticity * smoke * toward_core.cross(fields.curl(cell)) + lift * Vec3::Y
     };
     let before = velocity(fields);
     [0, 1, 2].map(|axis| {
@@ -267,6 +270,8 @@ pub(super) fn sums(fields: &Fields, cells: impl Iterator<Item = IVec3>) -> Sums 
             curl_squared: squared(fields.curl(cell)),
             density_squared: f64::from(density).powi(2),
             slope_squared: squared(slope.into()),
+            heat: fields[Channel::Temperature].at(cell).into(),
+            top_speed_squared: fields.centered_velocity(cell).length_squared(),
         }
     };
     cells.map(of_cell).fold(Sums::NOTHING, Sums::plus)

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::backend::{Backend, BackendKind, Stages};
+use super::clock::parts;
 use super::cpu::Cpu;
-use super::export;
 use super::fields::{Fields, fill};
-use super::sources::{Forces, Obstacles, Rasterizer, Stamp, travel};
-use super::step::{project, step};
-use super::{Inspection, Measures, Quantity, SolverError, State, cpu};
+use super::runaway::Watch;
+use super::sources::{Forces, OutsideAir, Part, Rasterizer, Stamp, travel};
+use super::step::Stepper;
+use super::{Clock, Inspection, Measures, Quantity, SolverError, State, cpu, export};
 use crate::channel::Channel;
 use crate::expr::{Field, Point};
 use crate::force;
@@ -18,16 +19,17 @@ use crate::frame::{Frame, GridSet};
 use crate::grid::dense::{Layout, Site};
 use crate::particles::{Air, Swarm};
 use crate::scene::Scene;
-use crate::scene::physics::Domain;
+use crate::scene::physics::{Domain, Emitter, Physics};
 
-/// Automatic steps keep air from crossing more cells than this.
-const CELLS_PER_STEP: f32 = 4.0;
-/// Automatic steps are no shorter than this share of a frame. Advection is stable at any step.
-const SHORTEST_STEP: f64 = 1.0 / 256.0;
+/// Automatic steps keep air from crossing more cells than this in one advection.
+const CELLS_PER_ADVECTION: f32 = 4.0;
+/// And take no more advections than this to a frame. Advection is stable at any step.
+const MOST_ADVECTIONS: f64 = 256.0;
 
 /// What a run has done since it was started or resumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Statistics {
+    /// A step with reflection counts as two.
     pub steps: u64,
     pub pressure_iterations: u64,
     /// This one covers the frames before a resume too.
@@ -37,30 +39,26 @@ pub(crate) struct Statistics {
 
 pub(crate) struct Simulation {
     scene: Scene,
-    domain: Domain,
-    fluid: Box<dyn Backend>,
+    stepper: Stepper,
     rasterizer: Rasterizer,
-    obstacles: Arc<Obstacles>,
     swarms: Vec<Swarm>,
-    frames_done: u32,
+    clock: Clock,
+    watch: Watch,
     statistics: Statistics,
 }
 
 impl Simulation {
     /// The scene's initial state, before any pre-roll.
     pub(crate) fn new(scene: &Scene, backend: BackendKind) -> Result<Self, SolverError> {
-        let domain = checked_domain(scene)?;
-        let fields = initial_fields(scene, &domain)?;
-        let mut simulation = Self::start(scene, backend, fields, -scene.animation().preroll)?;
-        let Self { fluid, obstacles, .. } = &mut simulation;
-        fluid.clear_solids()?;
+        let fields = initial_fields(scene, &checked_domain(scene)?)?;
+        let mut simulation =
+            Self::start(scene, backend, fields, Clock::at_start(scene.animation()))?;
+        let Self { stepper, rasterizer, watch, .. } = &mut simulation;
+        stepper.fluid.clear_solids()?;
         let is_solved = scene.physics_at(0.0)?.designed_velocity.is_none();
         if is_solved && scene.initial().velocity.is_some() {
-            fluid.hold_boundaries()?;
-            let target = obstacles.reachable_target(std::iter::empty(), domain.cell_size);
-            let dt = scene.animation().frame_seconds() as f32;
-            project(fluid.as_mut(), &domain, scene.solver(), &target, dt)?;
-            fluid.forget_pressure()?;
+            stepper.conform(&rasterizer.constraints(), scene.animation().frame_seconds() as f32)?;
+            watch.note_driver(stepper.fluid.top_speeds()?.max_element());
         }
         Ok(simulation)
     }
@@ -75,13 +73,19 @@ impl Simulation {
         fields.set_named(&state.fields)?;
         let mut swarms = Swarm::all_of(scene)?;
         swarms.iter_mut().try_for_each(|swarm| swarm.set_named(&state.fields))?;
-        drop(state.fields);
-        let time = f64::from(state.frames_done) * scene.animation().frame_seconds();
-        let time = if state.frames_done == 0 { -scene.animation().preroll } else { time };
-        let mut simulation = Self::start(scene, backend, fields, time)?;
-        simulation.swarms = swarms;
-        simulation.frames_done = state.frames_done;
+        let outside = state.fields.into_iter().find(|(name, _)| name == OutsideAir::NAME);
+        let mut simulation = Self { swarms, ..Self::start(scene, backend, fields, state.clock)? };
         simulation.statistics.max_divergence = state.max_divergence;
+        simulation.watch.note_driver(simulation.stepper.fluid.top_speeds()?.max_element());
+        match outside {
+            Some((_, packed)) => simulation.rasterizer.set_outside(&packed)?,
+            // Format version 1 lacks it. One long step is exact for a steady wind.
+            None => {
+                let time = state.clock.time();
+                let age = (time + scene.animation().preroll) as f32;
+                simulation.rasterizer.blow(&Forces::new(&scene.physics_at(time)?, age), age)?;
+            }
+        }
         Ok(simulation)
     }
 
@@ -89,112 +93,128 @@ impl Simulation {
         scene: &Scene,
         backend: BackendKind,
         fields: Fields,
-        time: f64,
+        clock: Clock,
     ) -> Result<Self, SolverError> {
-        let domain = checked_domain(scene)?;
-        let mut fluid: Box<dyn Backend> = match backend {
-            BackendKind::Cpu => Box::new(Cpu::new(domain, fields, crate::simd::level())?),
-            #[cfg(feature = "gpu")]
-            BackendKind::Gpu => Box::new(super::gpu::Gpu::new(domain, fields)?),
-            #[cfg(not(feature = "gpu"))]
-            BackendKind::Gpu => {
-                return Err(SolverError::Gpu(
-                    "this build has no GPU solver; build with `--features gpu`, or use \
-                     `--backend cpu`"
-                        .into(),
-                ));
-            }
-        };
-        let obstacles = Arc::new(still_obstacles(scene, &domain, time)?);
-        fluid.place_colliders(&obstacles)?;
+        let (domain, settings) = (checked_domain(scene)?, *scene.solver());
+        let last_step = clock.last_step().filter(|_| scene.has_air());
+        let mut rasterizer =
+            Rasterizer::new(scene, domain, last_step.map_or(clock.time(), |step| step[0]))?;
+        // The flow still fits the colliders' motion and the expansion of the last step.
+        for (part, times) in last_step.into_iter().flat_map(|step| parts(settings.advection, step))
+        {
+            rasterizer.sources(scene, part, times)?;
+        }
+        let mut fluid = open_backend(backend, domain, fields)?;
+        fluid.place_colliders(&rasterizer.constraints().obstacles)?;
         Ok(Self {
             scene: scene.clone(),
-            domain,
-            fluid,
-            rasterizer: Rasterizer::new(domain),
-            obstacles,
+            stepper: Stepper { fluid, domain, settings },
+            rasterizer,
             swarms: Swarm::all_of(scene)?,
-            frames_done: 0,
+            clock,
+            watch: Watch::default(),
             statistics: Statistics::default(),
         })
     }
 
     /// The memory that simulating a scene on the CPU takes.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
-        let bytes =
-            |domain: &Domain| cpu::bytes_needed(Layout::new(domain.cells), scene.scalars().len());
+        let bytes = |domain: &Domain| {
+            cpu::bytes_needed(
+                Layout::new(domain.cells),
+                scene.scalars().len(),
+                scene.solver().advection,
+            )
+        };
         scene.domain().map_or(0, bytes)
     }
 
     /// Simulates the next frame, and before the first one the pre-roll.
     pub(crate) fn advance(&mut self) -> Result<(), SolverError> {
-        let animation = *self.scene.animation();
-        let seconds = animation.frame_seconds();
-        let frame = animation.first_frame.saturating_add_unsigned(self.frames_done);
-        let in_frame = |cause| SolverError::InFrame { frame, cause: Box::new(cause) };
-        if self.frames_done == 0 {
-            let pieces = (animation.preroll / seconds).ceil();
-            for left in (0..pieces as u64).rev() {
-                if crate::stop::requested() {
-                    return Err(SolverError::Stopped);
-                }
-                let [from, to] =
-                    [left + 1, left].map(|left| -animation.preroll * left as f64 / pieces);
-                self.simulate(from, to).map_err(in_frame)?;
+        let frames_done = self.clock.frames_done;
+        let frame = self.scene.animation().first_frame.saturating_add_unsigned(frames_done);
+        while self.clock.frames_done == frames_done {
+            if frames_done == 0 && crate::stop::requested() {
+                return Err(SolverError::Stopped);
             }
+            self.step(frame)
+                .map_err(|cause| SolverError::InFrame { frame, cause: Box::new(cause) })?;
         }
-        let end = f64::from(self.frames_done + 1) * seconds;
-        self.simulate(self.time(), end).map_err(in_frame)?;
-        self.frames_done += 1;
         Ok(())
     }
 
-    /// Simulates one frame's worth of time, in as many steps as it needs.
-    fn simulate(&mut self, start: f64, end: f64) -> Result<(), SolverError> {
+    fn step(&mut self, frame: i32) -> Result<(), SolverError> {
+        let animation = *self.scene.animation();
         if !self.scene.has_air() {
             self.statistics.steps += 1;
-            return self.move_particles(start, end);
+            let times = self.clock.tick(&animation, 1.0);
+            return self.move_particles(times);
         }
-        let settings = *self.scene.solver();
-        let mut time = start;
-        for done in 0.. {
-            let steps_left = match settings.steps_per_frame {
-                Some(steps) => f64::from(steps - done),
-                None => {
-                    let share_left = (end - time) / (end - start);
-                    self.steps_needed(time, end)?.min((share_left / SHORTEST_STEP).round()).max(1.0)
-                }
-            };
-            let next = if steps_left > 1.0 { time + (end - time) / steps_left } else { end };
-            let sources = self.rasterizer.sources(&self.scene, time, next)?;
-            let dt = (next - time) as f32;
-            let solve = step(self.fluid.as_mut(), &self.domain, &settings, &sources, dt)?;
-            if !self.fluid.top_speeds()?.is_finite() {
-                return Err(SolverError::BlewUp);
-            }
-            self.move_particles(time, next)?;
-            self.obstacles = sources.obstacles;
-            self.statistics.steps += 1;
-            self.statistics.pressure_iterations += u64::from(solve.iterations);
-            self.statistics.max_divergence = self.statistics.max_divergence.max(solve.divergence);
-            time = next;
-            if steps_left <= 1.0 {
-                break;
-            }
+        let steps_left = self.steps_left()?;
+        let step = self.clock.tick(&animation, steps_left);
+        for (part, times) in parts(self.stepper.settings.advection, step) {
+            self.take_part(frame, part, times)?;
         }
         Ok(())
+    }
+
+    fn take_part(&mut self, frame: i32, part: Part, times: [f64; 2]) -> Result<(), SolverError> {
+        let sources = self.rasterizer.sources(&self.scene, part, times)?;
+        let solve = self.stepper.step(&sources, (times[1] - times[0]) as f32)?;
+        self.statistics.steps += 1;
+        self.statistics.pressure_iterations += u64::from(solve.iterations);
+        self.statistics.max_divergence = self.statistics.max_divergence.max(solve.divergence);
+
+        let speeds = self.stepper.fluid.top_speeds()?;
+        if !speeds.is_finite() {
+            return Err(SolverError::BlewUp);
+        }
+        let (speed, domain) = (speeds.max_element(), self.stepper.domain);
+        let cells_per_speed = self.scene.animation().frame_seconds() as f32 / domain.cell_size;
+        if sources.designed_velocity.is_none() && self.watch.suspects(speed, cells_per_speed) {
+            let fields = self.stepper.fluid.fields(&self.every_channel())?;
+            self.watch.judge(
+                (fields, &domain),
+                &sources.forces,
+                speed,
+                (frame, cells_per_speed),
+            )?;
+        }
+        self.move_particles(times)
+    }
+
+    /// In the interval that is under way, counting the one that is about to be taken.
+    fn steps_left(&mut self) -> Result<f64, SolverError> {
+        let (time, [start, end]) = (self.clock.time(), self.clock.interval(self.scene.animation()));
+        let Stepper { fluid, domain, settings } = &mut self.stepper;
+        let (now, then) = (self.scene.physics_at(time)?, self.scene.physics_at(end)?);
+        let driven = driven_speed([&now, &then], [time, end]);
+        self.watch.note_driver(driven);
+        if let Some(steps) = settings.steps_per_frame {
+            return Ok(f64::from(steps - self.clock.steps_done()));
+        }
+        if let Some(designed) = &now.designed_velocity {
+            fluid.set_velocity(designed)?;
+        }
+        let metres = fluid.top_speeds()?.max_element().max(driven) * (end - time) as f32;
+        let advections = f64::from(metres / (CELLS_PER_ADVECTION * domain.cell_size));
+        let most = MOST_ADVECTIONS * (end - time) / (end - start);
+        let in_step = parts(settings.advection, [time, end]).len() as f64;
+        Ok((advections / in_step).ceil().min((most / in_step).round()).max(1.0))
     }
 
     /// Particles move on the host, through the air as its step has just left it.
-    fn move_particles(&mut self, start: f64, end: f64) -> Result<(), SolverError> {
+    fn move_particles(&mut self, times: [f64; 2]) -> Result<(), SolverError> {
         if self.swarms.is_empty() {
             return Ok(());
         }
         let [density, temperature] = [Channel::Density, Channel::Temperature];
-        let fields =
-            self.fluid.fields(&[&Channel::VELOCITY[..], &[density, temperature]].concat())?;
+        let fields = self
+            .stepper
+            .fluid
+            .fields(&[&Channel::VELOCITY[..], &[density, temperature]].concat())?;
         let air = Air {
-            domain: &self.domain,
+            domain: &self.stepper.domain,
             velocity: &fields.velocity,
             density: &fields[density],
             temperature: &fields[temperature],
@@ -202,56 +222,28 @@ impl Simulation {
         let air = self.scene.has_air().then_some(&air);
         let mut trails = Vec::new();
         for swarm in &mut self.swarms {
-            let deposits = swarm.advance(&self.scene, air, [start, end])?;
+            let deposits = swarm.advance(&self.scene, air, times)?;
             if !deposits.is_empty() {
                 trails.push((Arc::new(Stamp::of_trail(&deposits, &self.scene.scalars())), 0.0));
             }
         }
         if !trails.is_empty() {
-            self.fluid.emit(&trails)?;
-            self.fluid.clear_solids()?;
+            self.stepper.fluid.emit(&trails)?;
+            self.stepper.fluid.clear_solids()?;
         }
         Ok(())
     }
 
-    /// Counts in what is about to set the air moving, as well as the air's speed now.
-    fn steps_needed(&mut self, time: f64, end: f64) -> Result<f64, SolverError> {
-        let (now, then) = (self.scene.physics_at(time)?, self.scene.physics_at(end)?);
-        if let Some(designed) = &now.designed_velocity {
-            self.fluid.set_velocity(designed)?;
-        }
-        let mut speed = self.fluid.top_speeds()?.max_element();
-        for emitter in then.emitters.iter().filter(|one| one.start < end && time < one.end) {
-            let at_center = |field: &Field| {
-                force::in_world(field, emitter.shape.to_world())
-                    .at(&Point::at(emitter.shape.center()))
-                    .unwrap_or(Vec3::ZERO)
-            };
-            // An expanding ball's surface moves at a third of its radius times the expansion.
-            let blast = at_center(&emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
-            let jet =
-                emitter.velocity.as_ref().map_or(0.0, |velocity| at_center(velocity).length());
-            speed = speed.max(blast + jet);
-        }
-        let colliders =
-            now.colliders.iter().zip(&then.colliders).map(|(from, to)| travel(from, to));
-        let metres = colliders.fold(speed * (end - time) as f32, f32::max);
-        Ok((metres / (CELLS_PER_STEP * self.domain.cell_size)).ceil().into())
-    }
-
-    fn time(&self) -> f64 {
-        f64::from(self.frames_done) * self.scene.animation().frame_seconds()
-    }
-
     pub(crate) fn frames_done(&self) -> u32 {
-        self.frames_done
+        self.clock.frames_done
     }
 
     pub(crate) fn frame(&mut self, grids: &GridSet) -> Result<Frame, SolverError> {
-        let time = self.time();
-        let fields = self.fluid.fields(&export::channels_for(&self.scene.scalars(), grids))?;
+        let time = self.clock.time();
+        let fields =
+            self.stepper.fluid.fields(&export::channels_for(&self.scene.scalars(), grids))?;
         let particles = self.swarms.iter().map(Swarm::particles).collect();
-        Ok(Frame { particles, ..export::frame(fields, &self.domain, time, grids) })
+        Ok(Frame { particles, ..export::frame(fields, &self.stepper.domain, time, grids) })
     }
 
     /// With every grid that there is.
@@ -269,45 +261,66 @@ impl Simulation {
     }
 
     pub(crate) fn measures(&mut self) -> Result<Measures, SolverError> {
-        let fields = self.fluid.fields(&[&Channel::VELOCITY[..], &[Channel::Density]].concat())?;
-        Ok(Measures::of(fields, &self.domain))
+        let fields = self.stepper.fluid.fields(
+            &[&Channel::VELOCITY[..], &[Channel::Density, Channel::Temperature]].concat(),
+        )?;
+        Ok(Measures::of(fields, &self.stepper.domain))
     }
 
     pub(crate) fn inspect(&mut self, quantity: Quantity) -> Result<Inspection, SolverError> {
-        let fields = self.fluid.fields(&self.every_channel())?;
-        Ok(Inspection::of(quantity, fields, &self.domain, &self.obstacles.solid))
+        let fields = self.stepper.fluid.fields(&self.every_channel())?;
+        Ok(Inspection::of(
+            quantity,
+            fields,
+            &self.stepper.domain,
+            &self.rasterizer.obstacles().solid,
+        ))
     }
 
     /// The scene's forces at a time, with their shadows, as they would act on its initial state.
     pub(crate) fn forces_at(scene: &Scene, time: f64) -> Result<Inspection, SolverError> {
         let domain = checked_domain(scene)?;
         let fields = initial_fields(scene, &domain)?;
-        let solid = still_obstacles(scene, &domain, time)?.solid;
+        let solid = Rasterizer::new(scene, domain, time)?.obstacles().solid.clone();
         let dt = scene.animation().frame_seconds() as f32;
         let forces = Forces::new(&scene.physics_at(time)?, dt);
         Ok(Inspection::new(cpu::accelerations(&domain, &fields, &solid, &forces.fields)?, &solid))
     }
 
     pub(crate) fn state(&mut self) -> Result<State, SolverError> {
-        let mut fields = self.fluid.fields(&self.every_channel())?.to_named();
+        let mut fields = self.stepper.fluid.fields(&self.every_channel())?.to_named();
         fields.extend(self.swarms.iter().map(Swarm::to_named));
-        Ok(State {
-            frames_done: self.frames_done,
-            max_divergence: self.statistics.max_divergence,
-            fields,
-        })
+        fields.push((OutsideAir::NAME.into(), self.rasterizer.outside().to_packed()));
+        Ok(State { clock: self.clock, max_divergence: self.statistics.max_divergence, fields })
     }
 
     pub(crate) fn statistics(&self) -> Statistics {
-        Statistics { stages: self.fluid.stages(), ..self.statistics }
+        Statistics { stages: self.stepper.fluid.stages(), ..self.statistics }
     }
 
     pub(crate) fn adapter(&self) -> Option<&str> {
-        self.fluid.adapter()
+        self.stepper.fluid.adapter()
     }
 
     pub(crate) fn warnings(&self) -> Vec<String> {
-        self.fluid.warnings()
+        self.stepper.fluid.warnings().into_iter().chain(self.watch.warning.clone()).collect()
+    }
+}
+
+fn open_backend(
+    backend: BackendKind,
+    domain: Domain,
+    fields: Fields,
+) -> Result<Box<dyn Backend>, SolverError> {
+    match backend {
+        BackendKind::Cpu => Ok(Box::new(Cpu::new(domain, fields, crate::simd::level())?)),
+        #[cfg(feature = "gpu")]
+        BackendKind::Gpu => Ok(Box::new(super::gpu::Gpu::new(domain, fields)?)),
+        #[cfg(not(feature = "gpu"))]
+        BackendKind::Gpu => Err(SolverError::Gpu(
+            "this build has no GPU solver; build with `--features gpu`, or use `--backend cpu`"
+                .into(),
+        )),
     }
 }
 
@@ -335,7 +348,20 @@ fn initial_fields(scene: &Scene, domain: &Domain) -> Result<Fields, SolverError>
     Ok(fields)
 }
 
-fn still_obstacles(scene: &Scene, domain: &Domain, time: f64) -> Result<Obstacles, SolverError> {
-    let colliders = scene.physics_at(time)?.colliders;
-    Ok(Obstacles::new(domain, &colliders, &colliders, 1.0))
+/// The top speed of what is about to set the air moving: jets, blasts and colliders.
+fn driven_speed([now, then]: [&Physics; 2], [time, end]: [f64; 2]) -> f32 {
+    let of_emitter = |emitter: &Emitter| {
+        let at_center = |field: &Field| {
+            force::in_world(field, emitter.shape.to_world())
+                .at(&Point::at(emitter.shape.center()))
+                .unwrap_or(Vec3::ZERO)
+        };
+        // An expanding ball's surface moves at a third of its radius times the expansion.
+        let blast = at_center(&emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
+        blast + emitter.velocity.as_ref().map_or(0.0, |velocity| at_center(velocity).length())
+    };
+    let emitters = then.emitters.iter().filter(|one| one.start < end && time < one.end);
+    let colliders = now.colliders.iter().zip(&then.colliders);
+    let colliders = colliders.map(|(from, to)| travel(from, to) / (end - time) as f32);
+    emitters.map(of_emitter).chain(colliders).fold(0.0, f32::max)
 }

@@ -1,13 +1,13 @@
 //! The solver's full state as named arrays, for checkpoints.
 
-use super::SolverError;
 use super::fields::Fields;
+use super::{Clock, SolverError};
 use crate::channel::Channel;
 
 /// All that a simulation needs in order to go on, with the same bits, on either back end.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct State {
-    pub frames_done: u32,
+    pub clock: Clock,
     pub max_divergence: f32,
     /// Without padding; x runs fastest. A velocity has one more sample along its own axis.
     pub fields: Vec<(String, Vec<f32>)>,

@@ -1,74 +1,117 @@
 //! One step of the method, written once for every back end.
 
 use super::SolverError;
-use super::advection::{Transport, advect_scalars, advect_velocity};
+use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection, Solve};
-use super::sources::{Sources, Span};
+use super::sources::{Constraints, Part, Sources};
 use crate::scene::physics::{Advection, Domain, Preconditioner, SolverSettings};
-
-/// Advances the smoke by `dt` seconds, following Fedkiw, Stam and Jensen (2001).
-pub(super) fn step(
-    fluid: &mut dyn Backend,
-    domain: &Domain,
-    settings: &SolverSettings,
-    sources: &Sources,
-    dt: f32,
-) -> Result<Solve, SolverError> {
-    if let Some(designed) = &sources.designed_velocity {
-        fluid.set_velocity(designed)?;
-    }
-    // Advection comes first: a flow that still diverged would create and destroy smoke.
-    let is_corrected = settings.advection == Advection::MacCormack;
-    let transport = Transport { interpolation: settings.interpolation, is_corrected, dt };
-    advect_scalars(fluid, &sources.scalars, &transport, &sources.rates)?;
-    if sources.designed_velocity.is_none() {
-        advect_velocity(fluid, &transport)?;
-    }
-    fluid.place_colliders(&sources.obstacles)?;
-    fluid.emit(&sources.stamps)?;
-    fluid.clear_solids()?;
-    if sources.designed_velocity.is_some() {
-        return Ok(Solve::default());
-    }
-
-    fluid.add_forces(&sources.forces, dt)?;
-    fluid.hold_boundaries()?;
-    if settings.viscosity > 0.0 {
-        fluid.diffuse((settings.viscosity * dt / domain.cell_size.powi(2)).min(FULL_SPREAD))?;
-    }
-    project(fluid, domain, settings, &sources.target, dt)
-}
 
 /// In square cells. This much viscosity evens out any grid, and its square is still a finite `f32`.
 const FULL_SPREAD: f32 = 1e15;
 
-/// Makes the flow's divergence meet the target.
-pub(super) fn project(
-    fluid: &mut dyn Backend,
-    domain: &Domain,
-    settings: &SolverSettings,
-    target: &[Vec<Span>],
-    dt: f32,
-) -> Result<Solve, SolverError> {
-    if !settings.incompressible {
-        return Ok(Solve { iterations: 0, divergence: fluid.largest_divergence()? * dt });
+/// A back end, and the method that it follows.
+pub(super) struct Stepper {
+    pub fluid: Box<dyn Backend>,
+    pub domain: Domain,
+    pub settings: SolverSettings,
+}
+
+impl Stepper {
+    /// Advances the smoke by `dt` seconds, following Fedkiw, Stam and Jensen (2001).
+    pub(super) fn step(&mut self, sources: &Sources, dt: f32) -> Result<Solve, SolverError> {
+        let SolverSettings { advection, interpolation, conserve, viscosity, .. } = self.settings;
+        let mut iterations = 0;
+        if let Some(designed) = &sources.designed_velocity {
+            self.fluid.set_velocity(designed)?;
+        } else if let Some(constraints) = &sources.jolt {
+            iterations = self.conform(constraints, dt)?.iterations;
+        }
+
+        // Advection comes first: a flow that still diverged would create and destroy smoke.
+        let is_corrected = advection != Advection::SemiLagrangian;
+        let transport = Transport { interpolation, is_corrected, flow: Flow::Velocity, dt };
+        let fluid = self.fluid.as_mut();
+        fluid.place_colliders(&sources.constraints.obstacles)?;
+        advect_scalars(fluid, &sources.scalars, &transport, &sources.rates, conserve)?;
+        if sources.designed_velocity.is_some() {
+            fluid.emit(&sources.stamps)?;
+            return fluid.clear_solids().map(|()| Solve::default());
+        }
+        // A jolt's impulse is no part of the flow's own history, so it is not reflected.
+        let reflects = sources.part == Part::SecondHalf && sources.jolt.is_none();
+        let flow = if reflects { reflect(fluid, dt)? } else { Flow::Velocity };
+        if sources.part == Part::FirstHalf {
+            fluid.blend_flow([1.0, 0.0])?;
+        }
+        advect_velocity(fluid, &Transport { flow, ..transport })?;
+        fluid.admit(&sources.outside, dt)?;
+
+        fluid.emit(&sources.stamps)?;
+        fluid.clear_solids()?;
+        fluid.add_forces(&sources.forces, dt)?;
+        fluid.hold_boundaries()?;
+        if viscosity > 0.0 {
+            fluid.diffuse((viscosity * dt / self.domain.cell_size.powi(2)).min(FULL_SPREAD))?;
+        }
+        let solve = self.project(&sources.constraints, dt, !reflects)?;
+        Ok(Solve { iterations: iterations + solve.iterations, ..solve })
     }
-    let tolerance = settings.pressure_tolerance;
-    let preconditioner = settings.preconditioner;
-    // Far above need: multigrid gains a digit in an iteration or two, and plain conjugate
-    // gradients in about as many as the grid is long.
-    let iteration_limit = match preconditioner {
-        Preconditioner::Multigrid => 300,
-        Preconditioner::None => 300 + 30 * domain.cells.iter().sum::<usize>() as u32,
-    };
-    let solve =
-        fluid.project(&Projection { dt, tolerance, preconditioner, target, iteration_limit })?;
-    let Solve { divergence, iterations } = solve;
-    if !divergence.is_finite() {
-        Err(SolverError::BlewUp)
-    } else if divergence > tolerance {
-        Err(SolverError::NotConverged { divergence, tolerance, iterations })
-    } else {
-        Ok(solve)
+
+    /// Makes the flow meet some constraints at once, by an impulse that leaves no pressure behind.
+    pub(super) fn conform(
+        &mut self,
+        constraints: &Constraints,
+        dt: f32,
+    ) -> Result<Solve, SolverError> {
+        self.fluid.place_colliders(&constraints.obstacles)?;
+        self.fluid.hold_boundaries()?;
+        let solve = self.project(constraints, dt, false)?;
+        self.fluid.forget_pressure().map(|()| solve)
     }
+
+    /// Makes the flow's divergence meet the target.
+    fn project(
+        &mut self,
+        constraints: &Constraints,
+        dt: f32,
+        applies_last_pressure: bool,
+    ) -> Result<Solve, SolverError> {
+        let SolverSettings { pressure_tolerance: tolerance, preconditioner, .. } = self.settings;
+        if !self.settings.incompressible {
+            return Ok(Solve { iterations: 0, divergence: self.fluid.largest_divergence()? * dt });
+        }
+        // Far above need: multigrid gains a digit in an iteration or two, and plain conjugate
+        // gradients in about as many as the grid is long.
+        let iteration_limit = match preconditioner {
+            Preconditioner::Multigrid => 300,
+            Preconditioner::None => 300 + 30 * self.domain.cells.iter().sum::<usize>() as u32,
+        };
+        let solve = self.fluid.project(&Projection {
+            dt,
+            tolerance,
+            preconditioner,
+            target: &constraints.target,
+            applies_last_pressure,
+            iteration_limit,
+        })?;
+        let Solve { divergence, iterations } = solve;
+        if !divergence.is_finite() {
+            Err(SolverError::BlewUp)
+        } else if divergence > tolerance {
+            Err(SolverError::NotConverged { divergence, tolerance, iterations })
+        } else {
+            Ok(solve)
+        }
+    }
+}
+
+/// Advection-reflection (Zehnder, Narain and Thomaszewski 2018), between the halves of a step.
+///
+/// The projection took ũ to u½ = ũ − ∇p·dt, and the energy of that difference with it. Going as
+/// far again, to 2u½ − ũ, gives the energy back, and the second half then ends nearly free of
+/// divergence. That half is carried by 2u½ − u₀, the flow as it will be at its end, which makes the
+/// step second order in time.
+fn reflect(fluid: &mut dyn Backend, dt: f32) -> Result<Flow, SolverError> {
+    fluid.blend_flow([2.0, -1.0])?;
+    fluid.push_by_pressure(dt).map(|()| Flow::Blended)
 }

@@ -13,11 +13,15 @@ use super::node::{Node, Value};
 use super::source::Sources;
 use crate::expr::Type;
 
+/// Dotted keys, each with a default in TOML that takes the place of its rule's own.
+pub(in crate::scene) type Defaults = &'static [(&'static str, &'static str)];
+
 /// What is shared by all the keys of one scene.
 pub(in crate::scene) struct Context<'a> {
     pub sources: &'a Sources,
     /// Relative paths start here.
     pub folder: &'a Path,
+    pub defaults: Defaults,
     pub variables: BTreeMap<String, (Type, Vec3)>,
     pub variables_used: RefCell<BTreeSet<String>>,
     /// Each key that is not at its default, with its value in one spelling.
@@ -30,6 +34,7 @@ impl<'a> Context<'a> {
         Self {
             sources,
             folder,
+            defaults: &[],
             variables: BTreeMap::new(),
             variables_used: RefCell::default(),
             inputs: RefCell::default(),
@@ -67,6 +72,13 @@ impl<'a> Entry<'a> {
 
     pub fn origin(&self) -> Origin {
         Origin { key: self.key.clone(), span: self.node.span.clone() }
+    }
+
+    /// What the context's defaults have for this key, at any place in a list.
+    pub fn other_default(&self) -> Option<&'static str> {
+        let names = || self.key.split('.').filter(|part| part.parse::<usize>().is_err());
+        let found = self.context.defaults.iter().find(|(key, _)| key.split('.').eq(names()));
+        found.map(|(_, default)| *default)
     }
 
     /// The value as it was typed.

@@ -9,10 +9,12 @@ mod rule;
 mod source;
 mod table;
 
-pub(super) use context::{Context, Entry, read_at_most};
+pub(super) use context::{Context, Defaults, Entry, read_at_most};
 pub(super) use message::{Origin, Problem, list, show};
 pub(super) use node::{Node, Value};
 pub(super) use range::Range;
-pub(super) use rule::{Auto, Choice, Choices, Flag, Number, Rule, Text, Triple, Whole};
+pub(super) use rule::{
+    Auto, Choice, Choices, Flag, Number, Rule, Text, Triple, Whole, WithDefault,
+};
 pub(super) use source::Sources;
 pub(super) use table::{Key, List, Sub, Table, table};

@@ -42,12 +42,16 @@ pub(in crate::scene) struct WithDefault<R>(R, &'static str);
 
 impl<R: Rule> WithDefault<R> {
     fn read_default(&self, entry: &Entry) -> Result<R::Value, Problem> {
-        let node = Node { span: entry.node.span.clone(), ..Node::parse_value(self.1, 0)? };
-        self.0.read(&entry.part(&node))
+        self.0.read(&entry.part(&stand_in(entry, self.1)?))
     }
 }
 
-/// A default is left out of the fingerprints, so that a new key makes no stored frame stale.
+fn stand_in(entry: &Entry, default: &str) -> Result<Node, Problem> {
+    Ok(Node { span: entry.node.span.clone(), ..Node::parse_value(default, 0)? })
+}
+
+/// The rule's own default is left out of the fingerprints, so that a new key makes no stored frame
+/// stale. One of the context's counts as if it had been typed.
 impl<R: Rule> Rule for WithDefault<R> {
     type Value = R::Value;
 
@@ -62,6 +66,9 @@ impl<R: Rule> Rule for WithDefault<R> {
     }
 
     fn absent(&self, entry: &Entry) -> Option<Result<R::Value, Problem>> {
+        if let Some(other) = entry.other_default() {
+            return Some(stand_in(entry, other).and_then(|node| self.read(&entry.part(&node))));
+        }
         let value = self.read_default(entry);
         entry.unrecord();
         Some(value)

@@ -29,6 +29,8 @@ const INTERPOLATION: Choice<Interpolation> =
 table! {
     /// The top of a scene file.
     struct SceneKeys {
+        /// Picks a set of defaults. Those of 2 are better; every key works in both.
+        _edition: u32 = super::edition::rule(),
         /// Which frames there are, and what time each shows.
         animation: animation::AnimationKeys = Sub::TABLE,
         /// The box of air to simulate. A scene has this or `volume`.

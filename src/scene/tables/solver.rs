@@ -10,6 +10,7 @@ use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Who
 const ADVECTION: Choice<Advection> = Choice(&[
     ("semi-lagrangian", Advection::SemiLagrangian),
     ("maccormack", Advection::MacCormack),
+    ("reflection", Advection::Reflection),
 ]);
 const PRECONDITIONER: Choice<Preconditioner> =
     Choice(&[("multigrid", Preconditioner::Multigrid), ("none", Preconditioner::None)]);
@@ -20,6 +21,8 @@ table! {
         advection: Advection = ADVECTION.or(r#""semi-lagrangian""#),
         /// How advected fields are resampled.
         interpolation: Interpolation = INTERPOLATION.or(r#""cubic""#),
+        /// true: advection neither makes nor loses smoke or heat.
+        conserve: bool = Flag.or("false"),
         /// "auto" keeps air within a few cells a step.
         steps_per_frame: Option<u32> = Auto(Whole(1, 10_000)).or(r#""auto""#),
         /// m/s² upward per unit of temperature.
@@ -50,6 +53,7 @@ impl SolverKeys {
         SolverSettings {
             advection: self.advection,
             interpolation: self.interpolation,
+            conserve: self.conserve,
             steps_per_frame: self.steps_per_frame,
             viscosity: self.viscosity as f32,
             pressure_tolerance: self.pressure_tolerance as f32,

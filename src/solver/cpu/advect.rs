@@ -5,21 +5,22 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use glam::IVec3;
 
-use super::Cpu;
 use super::advect_rows::{Stretch, Traces, confine, correct, fade, resample, trace};
 use super::guard::guard;
 use super::lanes::{Packet, packet_count, packets_mut};
 use super::reach::Reach;
 use super::slabs::map_planes;
+use super::{Cpu, budgets, stamps};
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::dense::{Beyond, DenseGrid, LANES, Layout, Site};
 use crate::solver::SolverError;
-use crate::solver::advection::{BATCH, Carrier, Transport};
+use crate::solver::advection::{BATCH, Carrier, Flow, Transport};
 use crate::solver::backend::ADVECT;
+use crate::solver::conservation::{Budget, Nodes};
 
 /// The next values are in the first three scratch grids. Between `carry` and `correct`, the other
-/// three hold the traces' origins.
+/// three hold the traces' origins, and between `tally` and `restore` each cell's room.
 impl Carrier for Cpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
         self.timed(ADVECT, |cpu| cpu.carry_batch(batch, transport));
@@ -28,6 +29,58 @@ impl Carrier for Cpu {
 
     fn correct(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
         self.timed(ADVECT, |cpu| cpu.correct_batch(batch, transport));
+        Ok(())
+    }
+
+    fn follow_colliders(&mut self, batch: &[Channel]) -> Result<(), SolverError> {
+        self.timed(ADVECT, |Self { fields, scratch, obstacles, .. }| {
+            let Some(sweep) = &obstacles.sweep else { return };
+            for (&channel, next) in batch.iter().zip(scratch) {
+                let before = &fields[channel];
+                sweep
+                    .refills
+                    .iter()
+                    .for_each(|&[cell, source]| *next.at_mut(cell) = before.at(source));
+                stamps::clear_solids(next, obstacles);
+            }
+        });
+        Ok(())
+    }
+
+    fn tally(
+        &mut self,
+        batch: &[Channel],
+        transport: &Transport,
+    ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError> {
+        Ok(self.timed(
+            ADVECT,
+            |Self { level, domain, fields, scratch, obstacles, reach, .. }| {
+                let (next, rooms) = scratch.split_at_mut(BATCH);
+                let next = &mut next[..batch.len()];
+                next.iter_mut().for_each(|grid| grid.fill_ghosts(Site::Center, Beyond::NEAREST));
+                let cells_per_speed = transport.dt / domain.cell_size;
+                let tally = budgets::Tally {
+                    tracer: Tracer {
+                        level: *level,
+                        flow: &fields.velocity,
+                        cells_per_speed,
+                        reach,
+                    },
+                    open: domain.open,
+                    solid: &obstacles.solid,
+                    before: batch.iter().map(|&channel| &fields[channel]).collect(),
+                    after: next,
+                };
+                tally.run(&mut rooms[..batch.len()])
+            },
+        ))
+    }
+
+    fn restore(&mut self, batch: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
+        self.timed(ADVECT, |Self { level, scratch, reach, .. }| {
+            let (next, rooms) = scratch.split_at_mut(BATCH);
+            budgets::restore(*level, reach, &mut next[..batch.len()], rooms, shares);
+        });
         Ok(())
     }
 
@@ -41,26 +94,39 @@ fn is_scalar(batch: &[Channel]) -> bool {
     batch[0].site() == Site::Center
 }
 
-impl Cpu {
-    /// Clean air comes in at the open sides.
-    fn beyond(&self, batch: &[Channel]) -> Beyond {
-        if is_scalar(batch) { Beyond { zero: self.domain.open } } else { Beyond::NEAREST }
+fn flow<'a>(
+    transport: &Transport,
+    velocity: &'a [DenseGrid; 3],
+    blended: &'a Option<[DenseGrid; 3]>,
+) -> &'a [DenseGrid; 3] {
+    match transport.flow {
+        Flow::Velocity => velocity,
+        Flow::Blended => blended.as_ref().expect("a flow was blended"),
     }
+}
 
+impl Cpu {
     fn carry_batch(&mut self, batch: &[Channel], transport: &Transport) {
         let cells_per_speed = transport.dt / self.domain.cell_size;
-        let (farthest, beyond) = (self.speeds() * cells_per_speed, self.beyond(batch));
-        let Self { level, fields, scratch, obstacles, reach, .. } = self;
+        let farthest = self.speeds() * cells_per_speed;
+        let Self { level, domain, fields, scratch, blended, obstacles, reach, .. } = self;
         *reach = Reach::Everywhere;
         if is_scalar(batch) {
+            // Clean air comes in at the open sides.
+            let beyond = Beyond { zero: domain.open };
             batch.iter().for_each(|&channel| fields[channel].fill_ghosts(Site::Center, beyond));
             let grids: Vec<_> = batch.iter().map(|&channel| &fields[channel]).collect();
-            *reach = Reach::around(&grids, farthest);
+            let refilled = obstacles.sweep.as_ref().map_or(IVec3::ZERO, |sweep| sweep.farthest());
+            *reach = Reach::around(&grids, farthest.max(refilled.as_vec3()));
         }
 
         let (level, layout, interpolation) = (*level, fields.layout, transport.interpolation);
-        let tracer =
-            Tracer { level, flow: &fields.velocity, cells_per_speed: -cells_per_speed, reach };
+        let tracer = Tracer {
+            level,
+            flow: flow(transport, &fields.velocity, blended),
+            cells_per_speed: -cells_per_speed,
+            reach,
+        };
         let (next, origins) = scratch.split_at_mut(BATCH);
         let origins = &mut origins[..if transport.is_corrected { batch.len() } else { 0 }];
         let grids = next[..batch.len()].iter_mut().chain(origins);
@@ -74,24 +140,30 @@ impl Cpu {
                 if is_scalar(batch) && interpolation == Interpolation::Cubic {
                     dispatch!(level, simd => confine(simd, layout, source, traces, values));
                 }
-                if is_scalar(batch) && obstacles.solid.bounds().is_some() {
-                    guard(&obstacles.solid, row.stretch, source, traces, values, origins);
+                if is_scalar(batch) && obstacles.solid_before().bounds().is_some() {
+                    guard(obstacles.solid_before(), row.stretch, source, traces, values, origins);
                 }
             });
+            // Air that has left is unknown, and not clean: the way back must not find it empty.
             for (plane, channel) in next.iter_mut().zip(batch).filter(|_| transport.is_corrected) {
-                layout.fill_plane_ghosts(plane, layout.extent(channel.site()), beyond);
+                layout.fill_plane_ghosts(plane, layout.extent(channel.site()), Beyond::NEAREST);
             }
         });
     }
 
     fn correct_batch(&mut self, batch: &[Channel], transport: &Transport) {
-        let (cells_per_speed, beyond) = (transport.dt / self.domain.cell_size, self.beyond(batch));
-        let Self { level, fields, scratch, reach, .. } = self;
+        let cells_per_speed = transport.dt / self.domain.cell_size;
+        let Self { level, fields, scratch, blended, reach, .. } = self;
         let (level, layout, interpolation) = (*level, fields.layout, transport.interpolation);
-        let tracer = Tracer { level, flow: &fields.velocity, cells_per_speed, reach };
+        let tracer = Tracer {
+            level,
+            flow: flow(transport, &fields.velocity, blended),
+            cells_per_speed,
+            reach,
+        };
         let (next, corrected) = scratch.split_at_mut(BATCH);
         for (grid, channel) in next.iter_mut().zip(batch) {
-            grid.fill_ghost_planes(channel.site(), beyond);
+            grid.fill_ghost_planes(channel.site(), Beyond::NEAREST);
         }
         map_planes(&mut corrected[..batch.len()], layout, layout.cells.z + 1, |z, planes| {
             let mut returned = vec![Packet::default(); layout.row / LANES];
@@ -180,6 +252,15 @@ impl Row {
         let packets = reach.start.min(whole)..reach.end.min(whole);
         let first = IVec3::new((packets.start * LANES) as i32, y, z);
         Self { stretch: Stretch { layout, first }, packets, whole }
+    }
+
+    /// Only the packets from the first to the last for which `is_needed`, counted from x = 0.
+    pub(super) fn narrowed(&self, is_needed: impl Fn(usize) -> bool) -> Self {
+        let mut needed = self.packets.clone().filter(|&packet| is_needed(packet));
+        let start = needed.next();
+        let packets = start.map_or(0..0, |start| start..needed.next_back().unwrap_or(start) + 1);
+        let first = self.stretch.first.with_x((packets.start * LANES) as i32);
+        Self { stretch: Stretch { first, ..self.stretch }, packets, whole: self.whole }
     }
 
     fn whole_in<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {

@@ -15,7 +15,7 @@ use super::slabs::{Ring, Slab, Workspace};
 use crate::channel::Channel;
 use crate::expr::NonFinite;
 use crate::grid::dense::{Beyond, DenseGrid, LANES, Layout};
-use crate::solver::backend::FLAT_VORTICITY;
+use crate::solver::backend::{CONFINED_FROM, FLAT_VORTICITY};
 use crate::solver::fields::Fields;
 use crate::solver::sources::Forces;
 
@@ -192,7 +192,9 @@ fn accelerate_plane<S: Simd>(
                 slope[axis] = load(simd, &above[axis][index]) - load(simd, &below[axis][index]);
                 squared = slope[axis].mul_add(slope[axis], squared);
             }
-            let strength = splat(simd, forces.vorticity) / squared.sqrt();
+            let smoke = load(simd, &density[index]).max(load(simd, &temperature[index]).abs());
+            let strength =
+                (smoke * CONFINED_FROM.recip()).min(1.0) * forces.vorticity / squared.sqrt();
             for (axis, acceleration) in acceleration.iter_mut().enumerate() {
                 let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
                 let cross = slope[next] * load(simd, &curl[last][index])

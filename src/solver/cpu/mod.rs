@@ -3,10 +3,12 @@
 mod adoption;
 mod advect;
 mod advect_rows;
+mod budgets;
 mod conjugate;
 mod force_fields;
 mod forces;
 mod guard;
+mod inflow;
 mod lanes;
 mod laplacian;
 mod multigrid;
@@ -27,6 +29,7 @@ use std::time::Instant;
 
 use fearless_simd::Level;
 use glam::Vec3;
+use rayon::prelude::*;
 
 use force_fields::FieldForces;
 pub(super) use force_fields::accelerations;
@@ -40,11 +43,11 @@ pub(super) use sums::plane_sums;
 use super::SolverError;
 use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
 use super::fields::Fields;
-use super::sources::{Forces, Obstacles, Stamp};
+use super::sources::{Forces, Obstacles, OutsideAir, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::grid::dense::{Beyond, DenseGrid, Layout, Site};
-use crate::scene::physics::Domain;
+use crate::scene::physics::{Advection, Domain};
 
 pub(super) struct Cpu {
     level: Level,
@@ -52,10 +55,14 @@ pub(super) struct Cpu {
     fields: Fields,
     /// Every stage may leave anything finite in these.
     scratch: [DenseGrid; 6],
+    /// Made when it is first needed. Its ghosts are filled.
+    blended: Option<[DenseGrid; 3]>,
     /// Of the batch that is being carried.
     reach: Reach,
     obstacles: Arc<Obstacles>,
     multigrid: Multigrid,
+    /// The solids have changed since the multigrid was set up.
+    is_multigrid_stale: bool,
     force_workspace: Workspace,
     /// Known while the velocity is unchanged, and then its ghosts are filled too.
     top_speeds: Option<Vec3>,
@@ -63,9 +70,9 @@ pub(super) struct Cpu {
 }
 
 /// Velocity, pressure and the scalars, six scratch grids, and about two more for multigrid and the
-/// slabs' work space.
-pub(super) fn bytes_needed(layout: Layout, scalars: usize) -> u64 {
-    let grids = 4 + scalars as u64 + 6 + 2;
+/// slabs' work space. Reflection keeps a second flow.
+pub(super) fn bytes_needed(layout: Layout, scalars: usize, advection: Advection) -> u64 {
+    let grids = 4 + scalars as u64 + 6 + 2 + 3 * u64::from(advection == Advection::Reflection);
     (layout.len() as u64).saturating_mul(grids * size_of::<f32>() as u64)
 }
 
@@ -80,6 +87,8 @@ impl Cpu {
             fields,
             scratch: [grid()?, grid()?, grid()?, grid()?, grid()?, grid()?],
             multigrid: Multigrid::new(level, &obstacles.solid, domain.open)?,
+            blended: None,
+            is_multigrid_stale: false,
             reach: Reach::Everywhere,
             obstacles,
             force_workspace: forces::workspace(layout)?,
@@ -108,6 +117,12 @@ impl Cpu {
             .get_or_insert_with(|| speeds::top_speeds(self.level, &mut self.fields.velocity))
     }
 
+    fn update_multigrid(&mut self) {
+        if std::mem::take(&mut self.is_multigrid_stale) {
+            self.multigrid.set_solids(&self.obstacles.solid, self.domain.open);
+        }
+    }
+
     fn push(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
         for (axis, velocity) in self.fields.velocity.iter_mut().enumerate() {
             velocity.fill_ghosts(Site::Face(axis), Beyond::NEAREST);
@@ -126,10 +141,46 @@ impl Backend for Cpu {
         Ok(self.stage(FORCES, |cpu| cpu.fields.set_velocity(&cpu.domain, velocity))?)
     }
 
+    fn blend_flow(&mut self, [own, earlier]: [f32; 2]) -> Result<(), SolverError> {
+        let grid = || DenseGrid::new(self.fields.layout);
+        let mut blended = match self.blended.take() {
+            Some(blended) => blended,
+            None => [grid()?, grid()?, grid()?],
+        };
+        self.timed(ADVECT, |cpu| {
+            cpu.speeds();
+            let length = cpu.fields.layout.plane;
+            for (blended, velocity) in blended.iter_mut().zip(&cpu.fields.velocity) {
+                let planes = blended.par_chunks_mut(length).zip(velocity.par_chunks(length));
+                planes.with_min_len(8).for_each(|(blended, velocity)| {
+                    let samples = blended.iter_mut().zip(velocity);
+                    samples.for_each(|(blend, speed)| *blend = own * speed + earlier * *blend);
+                });
+            }
+        });
+        self.blended = Some(blended);
+        Ok(())
+    }
+
+    fn push_by_pressure(&mut self, dt: f32) -> Result<(), SolverError> {
+        self.stage(PROJECT, |Self { level, multigrid, fields, domain, .. }| {
+            project::push_by_pressure(*level, multigrid.laplacian(), fields, dt / domain.cell_size);
+        });
+        Ok(())
+    }
+
+    fn admit(&mut self, outside: &Arc<OutsideAir>, dt: f32) -> Result<(), SolverError> {
+        self.stage(ADVECT, |Self { fields, domain, .. }| {
+            for side in &outside.sides {
+                inflow::admit(&mut fields.velocity, side, dt / domain.cell_size);
+            }
+        });
+        Ok(())
+    }
+
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
-        if !Arc::ptr_eq(obstacles, &self.obstacles) && obstacles.solid != self.obstacles.solid {
-            self.stage(PROJECT, |cpu| cpu.multigrid.set_solids(&obstacles.solid, cpu.domain.open));
-        }
+        self.is_multigrid_stale |=
+            !Arc::ptr_eq(obstacles, &self.obstacles) && obstacles.solid != self.obstacles.solid;
         self.obstacles = Arc::clone(obstacles);
         Ok(())
     }
@@ -146,7 +197,9 @@ impl Backend for Cpu {
     }
 
     fn clear_solids(&mut self) -> Result<(), SolverError> {
-        self.stage(FORCES, |cpu| stamps::clear_solids(&mut cpu.fields, &cpu.obstacles));
+        self.timed(FORCES, |Self { fields, obstacles, .. }| {
+            fields.scalars.values_mut().for_each(|grid| stamps::clear_solids(grid, obstacles));
+        });
         Ok(())
     }
 
@@ -177,6 +230,7 @@ impl Backend for Cpu {
 
     fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError> {
         let project = |cpu: &mut Self| {
+            cpu.update_multigrid();
             let Self { level, multigrid, fields, scratch, obstacles, domain, .. } = cpu;
             project::project(
                 *level,
@@ -192,6 +246,7 @@ impl Backend for Cpu {
     }
 
     fn largest_divergence(&mut self) -> Result<f32, SolverError> {
+        self.update_multigrid();
         let cell_size = self.domain.cell_size;
         let none = Target { layers: &[], cell_size };
         Ok(project::largest_excess(self.level, self.multigrid.laplacian(), &self.fields, none)

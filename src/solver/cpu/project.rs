@@ -36,7 +36,7 @@ pub(super) fn project(
     let target = Target { layers: projection.target, cell_size };
     let mut outcome = Solve::default();
     for round in 0..Projection::ROUNDS {
-        let given = if round == 0 { scale } else { 0.0 };
+        let given = if round == 0 && projection.applies_last_pressure { scale } else { 0.0 };
         set_right_side(level, multigrid.laplacian(), fields, given, target, residual);
         // Rounding leaves a mean that no pressure can remove, and multigrid would chase it.
         obstacles.remove_sealed_means(residual);
@@ -169,26 +169,50 @@ fn subtract_gradient(
     spare: &mut DenseGrid,
 ) {
     let Fields { layout, velocity, pressure, .. } = fields;
-    let cells = layout.cells;
-    map_planes(velocity.iter_mut().chain([&mut *spare]), *layout, cells.z, |z, planes| {
+    map_planes(velocity.iter_mut().chain([&mut *spare]), *layout, layout.cells.z, |z, planes| {
         let pressures = [around(pressure, z), around(correction, z)];
-        dispatch!(level, simd => push_low_faces(simd, laplacian, z, pressures, (given, scale), planes));
+        dispatch!(level, simd => push_low_faces::<_, true>(simd, laplacian, z, pressures, (given, scale), planes));
     });
+    push_last_faces(laplacian, velocity, |cell| given * pressure.at(cell) + correction.at(cell));
+    std::mem::swap(pressure, spare);
+}
+
+/// Pushes the air with `scale` × the pressure, which stays as it is.
+pub(super) fn push_by_pressure(
+    level: Level,
+    laplacian: &Laplacian,
+    fields: &mut Fields,
+    scale: f32,
+) {
+    let Fields { layout, velocity, pressure, .. } = fields;
+    pressure.fill_ghosts(Site::Center, Beyond::ZERO);
+    map_planes(&mut *velocity, *layout, layout.cells.z, |z, planes| {
+        let pressures = [around(pressure, z); 2];
+        dispatch!(level, simd => push_low_faces::<_, false>(simd, laplacian, z, pressures, (scale, scale), planes));
+    });
+    push_last_faces(laplacian, velocity, |cell| scale * pressure.at(cell));
+}
+
+/// The high faces of the last cells, which are no cell's low faces.
+fn push_last_faces(
+    laplacian: &Laplacian,
+    velocity: &mut [DenseGrid; 3],
+    inside: impl Fn(IVec3) -> f32,
+) {
+    let cells = laplacian.layout.cells;
     for (axis, velocity) in velocity.iter_mut().enumerate() {
         for cell in indices(IVec3::AXES[axis] * (cells - 1), cells) {
             let weight = laplacian.weight(cell, axis, 1);
             if weight > 0.0 {
-                let inside = given * pressure.at(cell) + correction.at(cell);
-                *velocity.at_mut(cell + IVec3::AXES[axis]) += weight * inside;
+                *velocity.at_mut(cell + IVec3::AXES[axis]) += weight * inside(cell);
             }
         }
     }
-    std::mem::swap(pressure, spare);
 }
 
-/// `planes` are the three velocities and the new pressure.
+/// `planes` are the three velocities and, with a correction, the new pressure.
 #[simd]
-fn push_low_faces<S: Simd>(
+fn push_low_faces<S: Simd, const IS_CORRECTED: bool>(
     simd: S,
     laplacian: &Laplacian,
     z: i32,
@@ -197,28 +221,28 @@ fn push_low_faces<S: Simd>(
     planes: &mut [&mut [f32]],
 ) {
     let (given, scale) = scales;
-    let [u, v, w, total] = planes else { unreachable!("four grids were given") };
+    let [u, v, w, total @ ..] = planes else { unreachable!("the velocities were given") };
     for y in 0..laplacian.layout.cells.y {
         let row = laplacian.row(y, z);
         let (pressure, correction) =
             (row.neighbourhood(pressures[0]), row.neighbourhood(pressures[1]));
-        let (mut velocity, total) =
-            ([row.of_mut(u), row.of_mut(v), row.of_mut(w)], row.of_mut(total));
+        let mut velocity = [row.of_mut(u), row.of_mut(v), row.of_mut(w)];
+        let total = if IS_CORRECTED { row.of_mut(total[0]) } else { &mut [] };
         for packet in 0..row.len() {
             let stencil = row.stencil(packet);
             let (own, own_correction) =
                 (load(simd, &pressure.own[packet]), load(simd, &correction.own[packet]));
             for (axis, velocity) in velocity.iter_mut().enumerate() {
                 let drop = load(simd, &pressure.beside[axis][0][packet]) - own;
-                let drop = drop.mul_add(
-                    given,
-                    load(simd, &correction.beside[axis][0][packet]) - own_correction,
-                );
+                let more = load(simd, &correction.beside[axis][0][packet]) - own_correction;
+                let drop = if IS_CORRECTED { drop.mul_add(given, more) } else { drop * given };
                 let weight = load(simd, &stencil.weights[axis][0]);
                 drop.mul_add(weight, load(simd, &velocity[packet]))
                     .store_array(&mut velocity[packet]);
             }
-            own_correction.mul_add(scale.recip(), own).store_array(&mut total[packet]);
+            if IS_CORRECTED {
+                own_correction.mul_add(scale.recip(), own).store_array(&mut total[packet]);
+            }
         }
     }
 }

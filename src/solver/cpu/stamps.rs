@@ -34,12 +34,10 @@ pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
     }
 }
 
-pub(super) fn clear_solids(fields: &mut Fields, obstacles: &Obstacles) {
-    let Fields { layout, scalars, .. } = fields;
-    for grid in scalars.values_mut() {
-        for run in obstacles.bodies.iter().flat_map(|body| &body.runs) {
-            grid[layout.index(run.first)..][..run.length as usize].fill(0.0);
-        }
+pub(super) fn clear_solids(grid: &mut DenseGrid, obstacles: &Obstacles) {
+    let layout = grid.layout();
+    for run in obstacles.bodies.iter().flat_map(|body| &body.runs) {
+        grid[layout.index(run.first)..][..run.length as usize].fill(0.0);
     }
 }
 

@@ -27,6 +27,7 @@ pub(in crate::solver) fn plane_sums<S: Simd>(
     let (smoke, count, zero) =
         (&fields[Channel::Density][..], packet_count(cells.x), splat(simd, 0.0));
     let (mut least, mut most) = (splat(simd, f32::INFINITY), splat(simd, f32::NEG_INFINITY));
+    let (heat, mut fastest) = (&fields[Channel::Temperature][..], zero);
     let mut sums = Sums::NOTHING;
     for y in 0..cells.y {
         let first = IVec3::new(0, y, z);
@@ -38,13 +39,13 @@ pub(in crate::solver) fn plane_sums<S: Simd>(
             packets(w, start + layout.plane, count),
         ];
         let spin = packets(curl[3], layout.row_start(y), count);
-        let own = packets(smoke, start, count);
+        let (own, heat) = (packets(smoke, start, count), packets(heat, start, count));
         let next = [
             packets(smoke, start + 1, count),
             packets(smoke, layout.index(fields.nearest_cell(first + IVec3::Y)), count),
             packets(smoke, layout.index(fields.nearest_cell(first + IVec3::Z)), count),
         ];
-        let mut row = [zero; 6];
+        let mut row = [zero; 7];
         for packet in 0..count {
             let x = f32x8::load_array(simd, LANE_NUMBERS) + (packet * LANES) as f32;
             let (is_inside, density) = (x.simd_lt(cells.x as f32), load(simd, &own[packet]));
@@ -69,10 +70,12 @@ pub(in crate::solver) fn plane_sums<S: Simd>(
                 spin * spin,
                 density * density,
                 slope_squared,
+                load(simd, &heat[packet]),
             ];
             for (sum, term) in row.iter_mut().zip(terms) {
                 *sum += is_inside.select(term, zero);
             }
+            fastest = fastest.max(is_inside.select(speed_squared, zero));
             least = least.min(is_inside.select(density, least));
             most = most.max(is_inside.select(density, most));
         }
@@ -88,8 +91,13 @@ pub(in crate::solver) fn plane_sums<S: Simd>(
             curl_squared: row[3].reduce_sum().into(),
             density_squared: row[4].reduce_sum().into(),
             slope_squared: row[5].reduce_sum().into(),
+            heat: row[6].reduce_sum().into(),
             ..Sums::NOTHING
         });
     }
-    Sums { range: [least.reduce_min(), most.reduce_max()], ..sums }
+    Sums {
+        range: [least.reduce_min(), most.reduce_max()],
+        top_speed_squared: fastest.reduce_max(),
+        ..sums
+    }
 }

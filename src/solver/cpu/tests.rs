@@ -25,6 +25,7 @@ fn random_cpu(cells: [usize; 3], open: [[bool; 2]; 3], level: Level) -> Cpu {
 
 fn place(cpu: &mut Cpu, shapes: &[PlacedShape]) {
     cpu.place_colliders(&Arc::new(Obstacles::new(&cpu.domain, shapes, shapes, 1.0))).unwrap();
+    cpu.update_multigrid();
 }
 
 fn ball(cpu: &Cpu, share: f32) -> PlacedShape {

@@ -1,50 +1,83 @@
 //! The passes of advection.
 
+use wgpu::Buffer;
+
 use super::Gpu;
-use super::fields::fill_ghosts;
-use super::kernels::{CORRECT, FADE, FETCH};
+use super::fields::{fill_clean_ghosts, fill_ghosts};
+use super::kernels::{CORRECT, FADE, FETCH, REFILL};
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::dense::Site;
 use crate::solver::SolverError;
-use crate::solver::advection::{BATCH, Carrier, Transport};
+use crate::solver::advection::{BATCH, Carrier, Flow, Transport};
 use crate::solver::backend::ADVECT;
+use crate::solver::conservation::{Budget, Nodes};
 
 /// The next values are in the first three scratch buffers. Between `carry` and `correct`, the other
-/// three hold the traces' origins.
+/// three hold the traces' origins, and between `tally` and `restore` each cell's room.
 impl Carrier for Gpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
-        self.queue(ADVECT, |Self { commands, grid, fields, scratch, colliders, domain, .. }| {
-            fields.fill_velocity_ghosts(commands, grid);
-            let numbers = [transport.dt / domain.cell_size, transport.is_corrected.into()];
-            for (index, &channel) in batch.iter().enumerate() {
-                let (source, site) = (&fields[channel], channel.site());
-                if site == Site::Center {
-                    fill_ghosts(commands, grid, source, site);
+        self.queue(
+            ADVECT,
+            |Self { commands, grid, fields, scratch, blended, colliders, domain, .. }| {
+                let flow = flow(transport, &fields.velocity, blended);
+                fields.fill_velocity_ghosts(commands, grid);
+                let numbers = [transport.dt / domain.cell_size, transport.is_corrected.into()];
+                for (index, &channel) in batch.iter().enumerate() {
+                    let (source, site) = (&fields[channel], channel.site());
+                    if site == Site::Center {
+                        fill_clean_ghosts(commands, grid, source);
+                    }
+                    (commands.launch(&FETCH, grid).defining(&definitions(site, transport)))
+                        .given(numbers)
+                        .reading(flow.iter().chain([source, &colliders.solids_before]))
+                        .writing([&scratch[index], &scratch[BATCH + index]])
+                        .over_samples(site.step());
                 }
-                (commands.launch(&FETCH, grid).defining(&definitions(site, transport)))
-                    .given(numbers)
-                    .reading(fields.velocity.iter().chain([source, &colliders.solids]))
-                    .writing([&scratch[index], &scratch[BATCH + index]])
-                    .over_samples(site.step());
-            }
-        })
+            },
+        )
     }
 
     fn correct(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
-        self.queue(ADVECT, |Self { commands, grid, fields, scratch, domain, .. }| {
+        self.queue(ADVECT, |Self { commands, grid, fields, scratch, blended, domain, .. }| {
+            let flow = flow(transport, &fields.velocity, blended);
             let (next, corrected) = scratch.split_at_mut(BATCH);
             for (index, &channel) in batch.iter().enumerate() {
                 let site = channel.site();
                 fill_ghosts(commands, grid, &next[index], site);
                 (commands.launch(&CORRECT, grid).defining(&definitions(site, transport)))
                     .given([transport.dt / domain.cell_size])
-                    .reading(fields.velocity.iter().chain([&next[index], &fields[channel]]))
+                    .reading(flow.iter().chain([&next[index], &fields[channel]]))
                     .writing([&corrected[index]])
                     .over_samples(site.step());
             }
             next.swap_with_slice(corrected);
         })
+    }
+
+    fn follow_colliders(&mut self, batch: &[Channel]) -> Result<(), SolverError> {
+        self.queue(ADVECT, |Self { commands, grid, fields, scratch, colliders, .. }| {
+            let Some(refills) = &colliders.refills else { return };
+            for (&channel, next) in batch.iter().zip(&*scratch) {
+                for (cells, groups) in &refills.0 {
+                    let launch = commands.launch(&REFILL, grid).reading([cells, &fields[channel]]);
+                    launch.writing([next]).over(*groups);
+                }
+                colliders.clear(commands, grid, next);
+            }
+        })
+    }
+
+    fn tally(
+        &mut self,
+        batch: &[Channel],
+        transport: &Transport,
+    ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError> {
+        self.stage(ADVECT, |gpu| gpu.tally_budgets(batch, transport))
+    }
+
+    fn restore(&mut self, _: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
+        self.queue(ADVECT, |gpu| gpu.add_shares(shares))
     }
 
     fn accept(&mut self, batch: &[Channel], kept: &[f32]) -> Result<(), SolverError> {
@@ -57,6 +90,17 @@ impl Carrier for Gpu {
                 std::mem::swap(&mut fields[channel], next);
             }
         })
+    }
+}
+
+fn flow<'a>(
+    transport: &Transport,
+    velocity: &'a [Buffer; 3],
+    blended: &'a Option<[Buffer; 3]>,
+) -> &'a [Buffer; 3] {
+    match transport.flow {
+        Flow::Velocity => velocity,
+        Flow::Blended => blended.as_ref().expect("a flow was blended"),
     }
 }
 

@@ -8,8 +8,8 @@ use wgpu::{Buffer, BufferUsages};
 use super::commands::Commands;
 use super::device::Device;
 use super::grid::Grid;
-use super::lists::Runs;
-use crate::grid::dense::{Site, rows};
+use super::lists::{List, Runs};
+use crate::grid::dense::{Layout, Site, rows};
 use crate::scene::physics::Domain;
 use crate::solver::mask::{CellMask, Run};
 use crate::solver::sources::Obstacles;
@@ -17,6 +17,10 @@ use crate::solver::sources::Obstacles;
 pub(super) struct Colliders {
     /// `Solids` of `solids.wgsl`.
     pub solids: Buffer,
+    /// The same when the step began.
+    pub solids_before: Buffer,
+    /// `refills` of `refill.wgsl`, if they moved in this step.
+    pub refills: Option<List>,
     placed: Option<Arc<Obstacles>>,
     /// Each one's cells, and its motion.
     bodies: Vec<(Runs, Affine3A)>,
@@ -42,8 +46,11 @@ impl Colliders {
                 (0..2).filter(|&side| !domain.open[axis][side as usize]).flat_map(wall),
             )
         });
+        let solids = upload_mask(device, &CellMask::empty(cells));
         Self {
-            solids: upload_mask(device, &CellMask::empty(cells)),
+            solids_before: solids.clone(),
+            solids,
+            refills: None,
             placed: None,
             bodies: Vec::new(),
             walls,
@@ -51,7 +58,12 @@ impl Colliders {
     }
 
     /// Returns whether other cells are solid now.
-    pub(super) fn place(&mut self, device: &Device, obstacles: &Arc<Obstacles>) -> bool {
+    pub(super) fn place(
+        &mut self,
+        device: &Device,
+        layout: Layout,
+        obstacles: &Arc<Obstacles>,
+    ) -> bool {
         let has_changed = match self.placed.replace(Arc::clone(obstacles)) {
             Some(before) if Arc::ptr_eq(&before, obstacles) => return false,
             Some(before) => before.solid != obstacles.solid,
@@ -64,6 +76,14 @@ impl Colliders {
         if has_changed {
             self.solids = upload_mask(device, &obstacles.solid);
         }
+        let sweep = obstacles.sweep.as_ref();
+        self.solids_before =
+            sweep.map_or_else(|| self.solids.clone(), |sweep| upload_mask(device, &sweep.before));
+        self.refills = sweep.map(|sweep| {
+            let refills =
+                sweep.refills.iter().map(|cells| cells.map(|cell| layout.index(cell) as u32));
+            List::upload(device, refills, 1)
+        });
         has_changed
     }
 

@@ -48,22 +48,27 @@ impl DeviceFields {
     }
 }
 
-/// With the nearest sample; but at cell centres, clean air comes in at the open sides.
+/// With the nearest sample.
 pub(super) fn fill_ghosts(commands: &mut Commands, grid: &Grid, buffer: &Buffer, site: Site) {
+    fill(commands, grid, buffer, site.step().as_vec3().extend(0.0).to_array());
+}
+
+/// The same for a scalar, but with clean air past the open sides.
+pub(super) fn fill_clean_ghosts(commands: &mut Commands, grid: &Grid, buffer: &Buffer) {
+    fill(commands, grid, buffer, [0.0, 0.0, 0.0, 1.0]);
+}
+
+fn fill(commands: &mut Commands, grid: &Grid, buffer: &Buffer, numbers: [f32; 4]) {
     let IVec3 { x, y, z } = grid.layout.cells + 5;
     let layers = groups(IVec3::new(x.max(y), y.max(z), 15), SAMPLE_TILE, 1);
-    commands
-        .launch(&FILL_GHOSTS, grid)
-        .given(site.step().as_vec3().to_array())
-        .writing([buffer])
-        .over(layers);
+    commands.launch(&FILL_GHOSTS, grid).given(numbers).writing([buffer]).over(layers);
 }
 
 /// The host's copy of the fields. Each comes back when it is wanted, and once per step at most.
 pub(super) struct Mirror {
     pub fields: Fields,
     current: Vec<Channel>,
-    readable: Buffer,
+    pub readable: Buffer,
 }
 
 impl Mirror {

@@ -1,7 +1,8 @@
 //! The kernels, each as the shader files that it is made of.
 
 use crate::solver::advection::FAINTEST;
-use crate::solver::backend::FLAT_VORTICITY;
+use crate::solver::backend::{CONFINED_FROM, FLAT_VORTICITY};
+use crate::solver::conservation::SPACING;
 use crate::solver::sources::DENSE_SMOKE;
 
 /// A workgroup's invocations along x and y, where each takes a sample.
@@ -29,6 +30,8 @@ impl Kernel {
              const RUN_LANES = {RUN_LANES};\n\
              const FAINTEST = {FAINTEST:e}f;\n\
              const FLAT_VORTICITY = {FLAT_VORTICITY:e}f;\n\
+             const CONFINED_FROM = {CONFINED_FROM:e}f;\n\
+             const SPACING = {SPACING};\n\
              const DENSE_SMOKE = {DENSE_SMOKE:e}f;\n\
              {definitions}\n{}",
             self.files.concat()
@@ -62,6 +65,13 @@ pub(super) const FETCH: Kernel =
     kernel!("fetch", "each_sample", "velocity", "trace", "solids", "walk", "guard");
 pub(super) const CORRECT: Kernel = kernel!("correct", "each_sample", "velocity", "trace");
 pub(super) const FADE: Kernel = kernel!("fade", "each_sample");
+pub(super) const REFILL: Kernel = kernel!("refill");
+pub(super) const TALLY_BLOCKS: Kernel =
+    kernel!("tally_blocks", "nodes", "velocity", "trace", "solids");
+pub(super) const TALLY_NODES: Kernel = kernel!("tally_nodes", "nodes");
+pub(super) const RESTORE: Kernel = kernel!("restore", "each_sample", "nodes");
+pub(super) const BLEND: Kernel = kernel!("blend", "each_sample");
+pub(super) const ADMIT: Kernel = kernel!("admit");
 
 pub(super) const EMIT: Kernel = kernel!("emit");
 pub(super) const GRIP: Kernel = kernel!("grip");

@@ -1,6 +1,7 @@
 //! The stages of the step as compute shaders. The fields stay on the device.
 
 mod advect;
+mod budgets;
 mod colliders;
 mod commands;
 mod conjugate;
@@ -9,6 +10,7 @@ mod emitters;
 mod fields;
 mod forces;
 mod grid;
+mod inflow;
 mod kernels;
 mod lists;
 mod multigrid;
@@ -21,16 +23,19 @@ mod tests;
 
 use std::sync::Arc;
 
-use glam::Vec3;
+use glam::{IVec3, Vec3};
 use wgpu::Buffer;
 
+use budgets::Tallies;
 use colliders::Colliders;
 use commands::Commands;
 use conjugate::Conjugate;
 use device::Device;
 use emitters::DeviceStamp;
-use fields::{DeviceFields, Mirror};
+use fields::{DeviceFields, Mirror, fill_ghosts};
 use grid::{Grid, merged};
+use inflow::DeviceOutside;
+use kernels::BLEND;
 use multigrid::{COARSE_WEIGHT_GRIDS, Multigrid};
 use project::Maxima;
 use sealed::SealedAir;
@@ -38,7 +43,7 @@ use sealed::SealedAir;
 use super::SolverError;
 use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
 use super::fields::Fields;
-use super::sources::{Forces, Obstacles, Stamp};
+use super::sources::{Forces, Obstacles, OutsideAir, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::scene::physics::Domain;
@@ -50,12 +55,18 @@ pub(super) struct Gpu {
     fields: DeviceFields,
     /// Every stage may leave anything finite in these.
     scratch: [Buffer; 6],
+    /// These three are made when they are first needed. The flow has its ghosts filled.
+    blended: Option<[Buffer; 3]>,
+    tallies: Option<Tallies>,
+    outside: Option<DeviceOutside>,
     mirror: Mirror,
     colliders: Colliders,
     sealed_air: Option<SealedAir>,
     /// Those of the last step.
     stamps: Vec<DeviceStamp>,
     multigrid: Multigrid,
+    /// The solids have changed since the multigrid was set up.
+    is_multigrid_stale: bool,
     conjugate: Conjugate,
     maxima: Buffer,
     /// Known while the velocity is unchanged.
@@ -74,6 +85,10 @@ impl Gpu {
             domain,
             fields: DeviceFields::upload(&device, &host)?,
             scratch: [(); 6].map(|()| device.storage(grid.bytes())),
+            blended: None,
+            tallies: None,
+            outside: None,
+            is_multigrid_stale: true,
             mirror: Mirror::new(&device, host),
             colliders: Colliders::new(&device, &domain, grid.layout.cells),
             sealed_air: SealedAir::new(&device, &grid, &Obstacles::new(&domain, &[], &[], 1.0)),
@@ -85,9 +100,7 @@ impl Gpu {
             grid,
             commands: Commands::new(device),
         };
-        gpu.queue(PROJECT, |gpu| {
-            gpu.multigrid.set_solids(&mut gpu.commands, &gpu.colliders.solids)
-        })?;
+        gpu.queue(PROJECT, Self::update_multigrid)?;
         Ok(gpu)
     }
 
@@ -145,13 +158,38 @@ impl Backend for Gpu {
         self.stage(FORCES, |gpu| gpu.design_flow(velocity))
     }
 
-    fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
-        self.queue(PROJECT, |Self { commands, grid, colliders, sealed_air, multigrid, .. }| {
-            if colliders.place(&commands.device, obstacles) {
-                multigrid.set_solids(commands, &colliders.solids);
-                *sealed_air = SealedAir::new(&commands.device, grid, obstacles);
+    fn blend_flow(&mut self, weights: [f32; 2]) -> Result<(), SolverError> {
+        self.queue(ADVECT, |Self { commands, grid, fields, blended, .. }| {
+            let new = || [(); 3].map(|()| commands.device.storage(grid.bytes()));
+            for (channel, blend) in
+                Channel::VELOCITY.into_iter().zip(&*blended.get_or_insert_with(new))
+            {
+                let launch =
+                    commands.launch(&BLEND, grid).given(weights).reading([&fields[channel]]);
+                launch.writing([blend]).over_samples(IVec3::ONE);
+                fill_ghosts(commands, grid, blend, channel.site());
             }
         })
+    }
+
+    fn push_by_pressure(&mut self, dt: f32) -> Result<(), SolverError> {
+        self.queue(PROJECT, |gpu| gpu.push_again(dt))
+    }
+
+    fn admit(&mut self, outside: &Arc<OutsideAir>, dt: f32) -> Result<(), SolverError> {
+        self.queue(ADVECT, |gpu| gpu.admit_outside_air(outside, dt))
+    }
+
+    fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
+        self.queue(
+            PROJECT,
+            |Self { commands, grid, colliders, sealed_air, is_multigrid_stale, .. }| {
+                if colliders.place(&commands.device, grid.layout, obstacles) {
+                    *is_multigrid_stale = true;
+                    *sealed_air = SealedAir::new(&commands.device, grid, obstacles);
+                }
+            },
+        )
     }
 
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
@@ -185,6 +223,7 @@ impl Backend for Gpu {
     }
 
     fn largest_divergence(&mut self) -> Result<f32, SolverError> {
+        self.queue(PROJECT, Self::update_multigrid)?;
         Ok(self.stage(PROJECT, Self::survey_afresh)?.excess / self.domain.cell_size)
     }
 

@@ -35,12 +35,13 @@ impl Gpu {
         &mut self,
         projection: &Projection,
     ) -> Result<Solve, SolverError> {
+        self.update_multigrid();
         let target_scale = self.set_target(projection);
         // Turns a pressure into m/s, and a speed into cells per step.
         let scale = projection.dt / self.domain.cell_size;
         let mut outcome = Solve::default();
         for round in 0..Projection::ROUNDS {
-            let given = if round == 0 { scale } else { 0.0 };
+            let given = if round == 0 && projection.applies_last_pressure { scale } else { 0.0 };
             self.commands.clear(&self.conjugate.progress);
             self.set_right_side(target_scale, given);
             // Rounding leaves a mean that no pressure can remove, and multigrid would chase it.
@@ -62,6 +63,19 @@ impl Gpu {
             }
         }
         Ok(outcome)
+    }
+
+    pub(super) fn update_multigrid(&mut self) {
+        if std::mem::take(&mut self.is_multigrid_stale) {
+            self.multigrid.set_solids(&mut self.commands, &self.colliders.solids);
+        }
+    }
+
+    /// A projection's last pass, with no correction.
+    pub(super) fn push_again(&mut self, dt: f32) {
+        let scale = dt / self.domain.cell_size;
+        self.commands.clear(&self.scratch[1]);
+        self.subtract_gradient(scale, scale);
     }
 
     /// Writes the target into the last scratch grid, and returns what turns it into m/s. That is

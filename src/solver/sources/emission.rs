@@ -191,7 +191,7 @@ fn gripped_faces(
     axis: usize,
     candidates: impl Iterator<Item = IVec3>,
 ) -> Result<Vec<EmittedFace>, NonFinite> {
-    let cells = IVec3::from(domain.cells.map(|count| count as i32));
+    let cells = domain.extent();
     let share = |cell: IVec3| cover.at(cell.clamp(IVec3::ZERO, cells - 1)).most;
     let grip = |face: IVec3| 0.5 * (share(face) + share(face - IVec3::AXES[axis]));
     let exists = |face: IVec3| face.cmplt(cells + IVec3::AXES[axis]).all();

@@ -4,6 +4,7 @@ use glam::{Affine3A, IVec3, Mat3A, Vec3};
 use rayon::prelude::*;
 
 use super::regions::Regions;
+use super::sweep::Sweep;
 use super::{Span, cells_near, world};
 use crate::grid::dense::DenseGrid;
 use crate::scene::physics::Domain;
@@ -15,14 +16,18 @@ use crate::solver::mask::{CellMask, Run, runs_where};
 /// sheet makes a wall without holes. The rest is for rounding.
 const SOLID_WITHIN: f32 = 0.505;
 
+#[derive(Clone)]
 pub(in crate::solver) struct Obstacles {
     pub solid: CellMask,
     /// No two share a cell.
     pub bodies: Vec<Body>,
     pub regions: Regions,
+    /// If they moved here in this step.
+    pub sweep: Option<Sweep>,
 }
 
 /// The solid cells of one collider.
+#[derive(Clone)]
 pub(in crate::solver) struct Body {
     pub runs: Vec<Run>,
     /// From a point, in cells with centres at whole numbers, to the velocity there in m/s.
@@ -37,14 +42,62 @@ impl Obstacles {
         after: &[PlacedShape],
         dt: f32,
     ) -> Self {
-        let mut solid = CellMask::empty(IVec3::from(domain.cells.map(|count| count as i32)));
-        let mut bodies = Vec::new();
-        for (before, after) in before.iter().zip(after) {
-            let runs = solid_runs(domain, after, &solid);
-            runs.iter().flat_map(|run| run.cells()).for_each(|cell| solid.insert(cell));
-            bodies.push(Body { runs, motion: motion(domain, before, after, dt) });
+        let (solid, mut bodies) = Self::rasterize(domain, after);
+        for (body, (before, after)) in bodies.iter_mut().zip(before.iter().zip(after)) {
+            body.motion = motion(domain, before, after, dt);
         }
-        Self { regions: Regions::new(&solid, domain.open), solid, bodies }
+        Self { regions: Regions::new(&solid, domain.open), solid, bodies, sweep: None }
+    }
+
+    /// The solid cells, and the bodies at rest.
+    pub(super) fn rasterize(domain: &Domain, shapes: &[PlacedShape]) -> (CellMask, Vec<Body>) {
+        let (mut solid, mut bodies) = (CellMask::empty(domain.extent()), Vec::new());
+        for shape in shapes {
+            let runs = solid_runs(domain, shape, &solid);
+            runs.iter().flat_map(|run| run.cells()).for_each(|cell| solid.insert(cell));
+            bodies.push(Body { runs, motion: Affine3A::ZERO });
+        }
+        (solid, bodies)
+    }
+
+    /// Those that follow these, which are at `before`, after a step.
+    pub(in crate::solver) fn moved(
+        &self,
+        domain: &Domain,
+        [before, after]: [&[PlacedShape]; 2],
+        dt: f32,
+    ) -> Self {
+        let next = Self::new(domain, before, after, dt);
+        let sweep =
+            (before != after).then(|| Sweep::new(domain, [self, &next], [before, after], dt));
+        Self { sweep, ..next }
+    }
+
+    /// The solid cells when the step began.
+    pub(in crate::solver) fn solid_before(&self) -> &CellMask {
+        self.sweep.as_ref().map_or(&self.solid, |sweep| &sweep.before)
+    }
+
+    /// The most by which any solid cell's velocity differs in `next`, in m/s.
+    pub(super) fn largest_change_of_speed(&self, next: &Self) -> f32 {
+        let of_body = |(own, next): (&Body, &Body)| {
+            let ends =
+                own.runs.iter().flat_map(|run| [run.first, run.first + IVec3::X * run.length]);
+            let change = |at: Vec3| {
+                next.motion.transform_point3(at).distance(own.motion.transform_point3(at))
+            };
+            ends.map(|cell| change(cell.as_vec3())).fold(0.0, f32::max)
+        };
+        let changed =
+            self.bodies.iter().zip(&next.bodies).filter(|(own, next)| own.motion != next.motion);
+        changed.map(of_body).fold(0.0, f32::max)
+    }
+
+    /// These, where they are, but moving as `next` do.
+    pub(super) fn moving_as(&self, next: &Self) -> Self {
+        let mut own = Self { sweep: None, ..self.clone() };
+        own.bodies.iter_mut().zip(&next.bodies).for_each(|(own, next)| own.motion = next.motion);
+        own
     }
 
     /// Subtracts from a grid its mean over each sealed region.
@@ -122,7 +175,11 @@ fn motion(domain: &Domain, before: &PlacedShape, after: &PlacedShape, dt: f32) -
     // The map from where a point is now to where it was; a shape's own centre may move too.
     let [from_before, from_after] = [before, after].map(|shape| shape.to_world().matrix3);
     let back = from_before * from_after.inverse();
-    let per_metre = (Mat3A::IDENTITY - back) / dt;
+    // The chords of a turn point outward, which would make a turning body seem to swell. So the
+    // trace is set by the true change of size.
+    let shrink = back.determinant().abs().cbrt();
+    let mean = (back.x_axis.x + back.y_axis.y + back.z_axis.z) / 3.0;
+    let per_metre = (Mat3A::IDENTITY * (1.0 + mean - shrink) - back) / dt;
     let center_velocity = (after.center() - before.center()) / dt;
     let first_cell = world(domain, Vec3::ZERO) - after.center();
     let motion = Affine3A {

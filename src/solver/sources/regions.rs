@@ -6,6 +6,7 @@ use super::Span;
 use crate::grid::dense::rows;
 use crate::solver::mask::{CellMask, Run, runs_where};
 
+#[derive(Clone)]
 pub(in crate::solver) struct Regions {
     cells: IVec3,
     /// All the air, in memory order.

@@ -39,7 +39,7 @@ impl Trial {
     /// Each cell's centre, in memory order.
     fn centers(&self) -> Vec<Vec3> {
         let domain = self.scene.domain().unwrap();
-        let cells = indices(IVec3::ZERO, IVec3::from(domain.cells.map(|count| count as i32)));
+        let cells = indices(IVec3::ZERO, domain.extent());
         cells.map(|cell| sources::world(domain, cell.as_vec3())).collect()
     }
 

@@ -31,7 +31,8 @@ fn visit(cell: vec3i) {
         let slope = vec3f(spin_slope(cell, X), spin_slope(cell, Y), spin_slope(cell, Z));
         let flat = 2.0 * FLAT_VORTICITY * spin[index];
         let toward_core = slope * inverseSqrt(dot(slope, slope) + flat * flat + SMALLEST_NORMAL);
-        acceleration += forces.vorticity * cross(toward_core, curl(index));
+        let smoke = min(max(density[index], abs(temperature[index])) / CONFINED_FROM, 1.0);
+        acceleration += forces.vorticity * smoke * cross(toward_core, curl(index));
     }
     along_x[index] = acceleration.x;
     along_y[index] = acceleration.y;

@@ -1,8 +1,9 @@
-// Sets a grid's ghosts to the nearest sample, or for smoke to zero past an open side.
+// Sets a grid's ghosts to the nearest sample, or to zero past an open side.
 
 struct Site {
     // One cell along a face's axis; zero for a centre.
     step: vec3f,
+    is_clean_outside: f32,
 }
 
 @group(0) @binding(1) var<uniform> site: Site;
@@ -27,6 +28,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     let past_open = vec3i(at < nearest) * grid.open_low + vec3i(at > nearest) * grid.open_high;
-    let is_clean = all(site.step == vec3f()) && any(past_open != vec3i());
+    let is_clean = site.is_clean_outside != 0.0 && any(past_open != vec3i());
     values[index_of(at)] = select(values[index_of(nearest)], 0.0, is_clean);
 }

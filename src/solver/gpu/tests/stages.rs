@@ -119,6 +119,7 @@ fn force_fields_and_their_shadows_match_the_cpu() {
     };
     let force = |text: &str, collider_shadow, smoke_shadow| ForceField {
         acceleration: field(text),
+        is_wind: false,
         collider_shadow,
         smoke_shadow,
     };

@@ -1,0 +1,177 @@
+//! Makes each step's sources, and keeps what the next step needs of them.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use super::{Constraints, Forces, Obstacles, OutsideAir, Part, Sources, Span, Stamp, emission};
+use crate::scene::Scene;
+use crate::scene::physics::{Domain, Emitter, Physics};
+use crate::shape::PlacedShape;
+use crate::solver::SolverError;
+
+/// An emitter that overlaps a step by less than this share does so only by the clock's rounding.
+const BRIEFEST_SHARE: f64 = 1e-6;
+
+/// The flow that carries a step was fitted to the colliders' motion in the step before. It is fitted
+/// again if that would leave the air this many cells behind one.
+const LARGEST_LAG: f32 = 0.25;
+
+pub(in crate::solver) struct Rasterizer {
+    domain: Domain,
+    obstacles: Arc<Obstacles>,
+    /// The layers of expansion that the flow has now.
+    expansions: Vec<Vec<Span>>,
+    /// Those of a step's first half, which wait for its end.
+    waiting: Vec<Vec<Span>>,
+    outside: Arc<OutsideAir>,
+    /// Each emitter's last stamp, and what it was made from.
+    stamps: Vec<Option<(Emission, Arc<Stamp>)>>,
+}
+
+/// An emitter, its path during a step, and the time of its noise.
+type Emission = (Emitter, [PlacedShape; 2], f32);
+
+impl Rasterizer {
+    /// With the colliders at rest where they are at `time`.
+    pub(in crate::solver) fn new(
+        scene: &Scene,
+        domain: Domain,
+        time: f64,
+    ) -> Result<Self, SolverError> {
+        let colliders = scene.physics_at(time)?.colliders;
+        let breeze = scene.initial().velocity.and_then(|velocity| velocity.constant());
+        Ok(Self {
+            domain,
+            obstacles: Arc::new(Obstacles::new(&domain, &colliders, &colliders, 1.0)),
+            expansions: Vec::new(),
+            waiting: Vec::new(),
+            outside: Arc::new(OutsideAir::new(&domain, breeze.unwrap_or(Vec3::ZERO))),
+            stamps: Vec::new(),
+        })
+    }
+
+    /// What the flow fits now.
+    pub(in crate::solver) fn constraints(&self) -> Constraints {
+        self.constrained_by(Arc::clone(&self.obstacles))
+    }
+
+    fn constrained_by(&self, obstacles: Arc<Obstacles>) -> Constraints {
+        let target =
+            obstacles.reachable_target(self.expansions.iter().cloned(), self.domain.cell_size);
+        Constraints { obstacles, target }
+    }
+
+    pub(in crate::solver) fn obstacles(&self) -> &Obstacles {
+        &self.obstacles
+    }
+
+    pub(in crate::solver) fn outside(&self) -> &OutsideAir {
+        &self.outside
+    }
+
+    pub(in crate::solver) fn set_outside(&mut self, packed: &[f32]) -> Result<(), SolverError> {
+        let outcome = Arc::make_mut(&mut self.outside).set_packed(packed);
+        outcome.ok_or(SolverError::WrongState(OutsideAir::NAME))
+    }
+
+    /// Lets the winds among some forces act on the air outside.
+    pub(in crate::solver) fn blow(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
+        let winds: Vec<_> = forces.fields.iter().filter(|force| force.is_wind).collect();
+        if !winds.is_empty() {
+            Arc::make_mut(&mut self.outside).blow(&self.domain, &winds, dt)?;
+        }
+        Ok(())
+    }
+
+    /// The sources from `time` to `end`. Each call takes up where the last one ended.
+    pub(in crate::solver) fn sources(
+        &mut self,
+        scene: &Scene,
+        part: Part,
+        [time, end]: [f64; 2],
+    ) -> Result<Sources, SolverError> {
+        let dt = (end - time) as f32;
+        let before = scene.physics_at(time)?;
+        let middle = scene.physics_at(time + 0.5 * (end - time))?;
+        let after = scene.physics_at(end)?;
+
+        let jolt = self.move_colliders([&before.colliders, &after.colliders], dt);
+        let stamps = self.stamps(scene, [&before, &middle, &after], [time, end])?;
+        self.expand(part, &stamps);
+        let (forces, outside) = (Forces::new(&middle, dt), Arc::clone(&self.outside));
+        if middle.designed_velocity.is_none() {
+            self.blow(&forces, dt)?;
+        }
+        Ok(Sources {
+            part,
+            jolt,
+            constraints: self.constraints(),
+            outside,
+            stamps: stamps.into_iter().map(|(stamp, share)| (stamp, share * dt)).collect(),
+            forces,
+            rates: middle.rates,
+            scalars: scene.scalars(),
+            designed_velocity: middle.designed_velocity,
+        })
+    }
+
+    /// Returns what the flow must fit first, if a collider's speed jumps.
+    fn move_colliders(&mut self, poses: [&[PlacedShape]; 2], dt: f32) -> Option<Constraints> {
+        if poses[0] == poses[1] && self.obstacles.sweep.is_none() {
+            return None;
+        }
+        let next = Arc::new(self.obstacles.moved(&self.domain, poses, dt));
+        let last = std::mem::replace(&mut self.obstacles, next);
+        let lag = last.largest_change_of_speed(&self.obstacles) * dt / self.domain.cell_size;
+        (lag > LARGEST_LAG).then(|| self.constrained_by(Arc::new(last.moving_as(&self.obstacles))))
+    }
+
+    /// The projection between two halves is reflected, which would double a jump in expansion. So
+    /// that one keeps the expansion as it is, and the last one takes on the mean of both halves.
+    fn expand(&mut self, part: Part, stamps: &[(Arc<Stamp>, f32)]) {
+        let weight = if part == Part::Whole { 1.0 } else { 0.5 };
+        self.waiting
+            .extend(stamps.iter().map(|(stamp, share)| stamp.expansion_spans(share * weight)));
+        if part != Part::FirstHalf {
+            self.expansions = std::mem::take(&mut self.waiting);
+        }
+    }
+
+    /// Those of the emitters that are on, each with the share of the step for which it is.
+    fn stamps(
+        &mut self,
+        scene: &Scene,
+        [before, middle, after]: [&Physics; 3],
+        [time, end]: [f64; 2],
+    ) -> Result<Vec<(Arc<Stamp>, f32)>, SolverError> {
+        let (dt, scalars) = (end - time, scene.scalars());
+        self.stamps.resize_with(middle.emitters.len(), || None);
+        let mut stamps = Vec::new();
+        for (index, (emitter, kept)) in middle.emitters.iter().zip(&mut self.stamps).enumerate() {
+            let [from, to] =
+                [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
+            let last = kept.take();
+            if !(to - from > BRIEFEST_SHARE || (to > from && emitter.end - emitter.start < dt)) {
+                continue;
+            }
+            let [start_pose, end_pose] =
+                [&before.emitters[index].shape, &after.emitters[index].shape];
+            let path = [from, to].map(|share| start_pose.between(end_pose, share as f32));
+            let noise_time = if emission::is_noisy(emitter) { time + 0.5 * dt } else { 0.0 };
+            let mut emitter = emitter.clone();
+            emitter.scalars.retain(|channel, _| scalars.contains(channel));
+            if middle.designed_velocity.is_some() {
+                emitter.velocity = None;
+            }
+            let emission = (emitter, path, noise_time as f32);
+            let stamp = match last.filter(|(made_from, _)| *made_from == emission) {
+                Some((_, stamp)) => stamp,
+                None => Arc::new(Stamp::new(&self.domain, &emission.0, &emission.1, emission.2)?),
+            };
+            *kept = Some((emission, Arc::clone(&stamp)));
+            stamps.push((stamp, (to - from) as f32));
+        }
+        Ok(stamps)
+    }
+}
