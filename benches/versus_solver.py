@@ -42,6 +42,19 @@ def cubic() -> None:
     compare("Cubic against linear", with_cubic, with_linear, "s", "1.6× at most")
 
 
+def reflection() -> None:
+    reflected = partial(simulate, "solver.advection=reflection")
+    with_reflection, without = in_turns(reflected, partial(simulate, "solver.steps_per_frame=2"))
+    compare("Reflection against MacCormack, at two advections a frame", with_reflection, without, "s", "1.15× at most")
+
+
+def conserve() -> None:
+    for advection in ("maccormack", "reflection"):
+        run = partial(simulate, f"solver.advection={advection}")
+        conserved, plain = in_turns(partial(run, "solver.conserve=true"), run)
+        compare(f"With conserve against without, {advection}", conserved, plain, "s", "1.15× at most")
+
+
 def threads() -> None:
     one, two = (simulate(flags=("--threads", count))["simulate"] for count in "12")
     compare("One thread against two, advection", one["stages"]["advect"], two["stages"]["advect"], "s", "1.7× at least")
@@ -102,5 +115,5 @@ def directing() -> None:
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
-    run.__name__: run for run in (mantaflow, cubic, threads, scaling, simd, directing)
+    run.__name__: run for run in (mantaflow, cubic, reflection, conserve, threads, scaling, simd, directing)
 }

@@ -7,6 +7,7 @@ use rand_pcg::Pcg32;
 use super::SolverError;
 use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection};
+use super::conservation::{Budget, Nodes};
 use super::fields::Fields;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
@@ -54,7 +55,8 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
 /// Each scheme with each interpolation, moving the air about `dt` × 10 cells.
 pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
     [false, true].into_iter().flat_map(move |is_corrected| {
-        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport { flow: Flow::Velocity,
+        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport {
+            flow: Flow::Velocity,
             interpolation,
             is_corrected,
             dt,
@@ -83,6 +85,24 @@ pub(super) fn advect_all(
 ) -> Result<(), SolverError> {
     advect_smoke(fluid, transport)?;
     advect_velocity(fluid, transport)
+}
+
+/// The scalars that the tests of single passes carry.
+pub(super) const BATCH_OF_TWO: [Channel; 2] = [Channel::Density, Channel::Temperature];
+
+/// Shares for each of those, which differ from node to node.
+pub(super) fn random_shares(nodes: Nodes) -> Vec<Vec<f32>> {
+    let mut random = Pcg32::seed_from_u64(3);
+    let mut shares = |_| (0..nodes.len()).map(|_| random.random_range(-0.9..0.9)).collect();
+    BATCH_OF_TWO.iter().map(&mut shares).collect()
+}
+
+/// Sums of up to 4,096 terms near 1 agree, to `share` of the largest.
+#[track_caller]
+pub(super) fn assert_budgets_close(found: &[Budget], expected: &[Budget], share: f32, what: &str) {
+    let [found, expected]: [&[f32]; 2] = [found, expected].map(bytemuck::cast_slice);
+    let largest = expected.iter().fold(1.0, |largest, sum| sum.abs().max(largest));
+    assert_close(found, expected, share * largest, 0, what);
 }
 
 /// A scene whose pressure solve diverges unless the mean of rounding is taken out of sealed air.

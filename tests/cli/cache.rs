@@ -42,10 +42,10 @@ fn running_again_does_nothing_and_says_so() {
     assert_eq!(work(&folder, &format!("{RUN} --force")), [4, 4]);
 }
 
-#[test]
-fn a_cache_of_format_version_1_renders_and_goes_on() {
+fn assert_stored_cache_renders_and_goes_on(version: u32) {
     let folder = Folder::new();
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/v1")).unwrap() {
+    let stored = format!("{}/tests/stored/v{version}", env!("CARGO_MANIFEST_DIR"));
+    for entry in fs::read_dir(stored).unwrap() {
         let entry = entry.unwrap();
         fs::copy(entry.path(), folder.path(entry.file_name())).unwrap();
     }
@@ -59,6 +59,16 @@ fn a_cache_of_format_version_1_renders_and_goes_on() {
         let ratio = resumed[measure].as_f64().unwrap() / straight[measure].as_f64().unwrap();
         assert!((ratio - 1.0).abs() < 0.01, "{resumed} against {straight}");
     }
+}
+
+#[test]
+fn a_cache_of_format_version_1_renders_and_goes_on() {
+    assert_stored_cache_renders_and_goes_on(1);
+}
+
+#[test]
+fn a_cache_of_format_version_2_renders_and_goes_on() {
+    assert_stored_cache_renders_and_goes_on(2);
 }
 
 #[test]

@@ -39,6 +39,19 @@ fn a_change_stales_only_what_depends_on_it() {
 }
 
 #[test]
+fn an_edition_is_only_its_defaults() {
+    let inputs = |settings: &[&str]| plume("", settings).simulation_inputs();
+    let second =
+        ["solver.advection=reflection", "solver.interpolation=linear", "solver.conserve=true"];
+    let first =
+        ["solver.advection=semi-lagrangian", "solver.interpolation=cubic", "solver.conserve=false"];
+    assert_eq!(inputs(&["edition=1"]), inputs(&[]));
+    assert_ne!(inputs(&["edition=2"]), inputs(&[]));
+    assert_eq!(inputs(&["edition=2"]), inputs(&second));
+    assert_eq!(inputs(&[&["edition=2"], &first[..]].concat()), inputs(&[]));
+}
+
+#[test]
 fn any_two_keyed_values_differ() {
     let inputs = [
         "{ keys = [[0, 1], [1, 2]] }",

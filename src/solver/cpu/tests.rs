@@ -10,6 +10,7 @@ use crate::scene::Scene;
 use crate::scene::physics::Preconditioner;
 use crate::shape::PlacedShape;
 use crate::simd::{level, levels};
+use crate::solver::advection::Carrier;
 use crate::solver::fixtures::*;
 use crate::solver::plain::{self, Equation, Grid};
 use crate::solver::sources::Span;
@@ -85,6 +86,85 @@ fn advection_matches_its_plain_twin() {
 }
 
 #[test]
+fn conservation_matches_its_plain_twin() {
+    // The longest step takes some air farther than a node's spacing.
+    let steps = [0.03, 0.35, 1.0].map(|dt| transports(dt).next().unwrap());
+    for (cells, transport) in
+        AWKWARD_SIZES.into_iter().flat_map(|size| steps.map(|step| (size, step)))
+    {
+        for level in levels() {
+            let what = format!("{cells:?}, {level:?}, {transport:?}");
+            let mut cpu = random_cpu(cells, HALF_OPEN, level);
+            let solids = [ball(&cpu, 0.15)];
+            place(&mut cpu, if cells[0] > 8 { &solids } else { &[] });
+            cpu.clear_solids().unwrap();
+            cpu.carry(&BATCH_OF_TWO, &transport).unwrap();
+            let grid = |grid: &DenseGrid| Grid::of(grid, Site::Center, Beyond { zero: HALF_OPEN });
+            let before = BATCH_OF_TWO.map(|channel| grid(&cpu.fields[channel]));
+            let after = [0, 1].map(|index| grid(&cpu.scratch[index]));
+
+            let (nodes, budgets) = cpu.tally(&BATCH_OF_TWO, &transport).unwrap();
+            let shares = random_shares(nodes);
+            cpu.restore(&BATCH_OF_TWO, &shares).unwrap();
+            let (velocity, solid) = (plain::velocity(&cpu.fields), &cpu.obstacles.solid);
+            for (index, (before, after)) in before.iter().zip(&after).enumerate() {
+                let expected =
+                    plain::budgets([before, after], &velocity, solid, transport.dt / 0.1);
+                assert_budgets_close(&budgets[index], &expected, ROUNDING, &what);
+                let expected = plain::restore(after, solid, &shares[index]);
+                assert_close(
+                    &grid(&cpu.scratch[index]).values,
+                    &expected.values,
+                    ROUNDING,
+                    0,
+                    &what,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_passes_of_reflection_match_their_plain_twins() {
+    for cells in AWKWARD_SIZES {
+        for level in levels() {
+            let what = format!("{cells:?}, {level:?}");
+            let mut cpu = random_cpu(cells, HALF_OPEN, level);
+            let solids = [ball(&cpu, 0.15)];
+            place(&mut cpu, if cells[0] > 8 { &solids } else { &[] });
+            let pressure = Grid::of(&cpu.fields[Channel::Density], Site::Center, Beyond::ZERO);
+            cpu.fields.pressure.set_packed(Site::Center, &pressure.values);
+            let (before, solid) = (plain::velocity(&cpu.fields), &cpu.obstacles.solid);
+            let equation = Equation::new(pressure.extent, HALF_OPEN, |cell| solid.contains(cell));
+            let pushed = equation.push(&before, &pressure, 0.5);
+
+            cpu.blend_flow([1.0, 0.0]).unwrap();
+            cpu.push_by_pressure(0.05).unwrap();
+            cpu.blend_flow([2.0, -1.0]).unwrap();
+            for (axis, found) in plain::velocity(&cpu.fields).iter().enumerate() {
+                assert_close(&found.values, &pushed[axis].values, ROUNDING, 0, &what);
+                let both = pushed[axis].values.iter().zip(&before[axis].values);
+                let expected: Vec<_> = both.map(|(pushed, before)| 2.0 * pushed - before).collect();
+                let blended = cpu.blended.as_ref().unwrap()[axis].to_packed(Site::Face(axis));
+                assert_close(&blended, &expected, ROUNDING, 0, &what);
+            }
+        }
+    }
+}
+
+#[test]
+fn air_that_comes_in_has_the_velocity_that_it_had_outside() {
+    let mut cpu = random_cpu([6, 3, 2], [[true; 2], [false; 2], [false; 2]], level());
+    cpu.set_velocity(&Field::uniform(Vec3::new(1.0, 0.4, 0.0))).unwrap();
+    let outside = OutsideAir::new(&cpu.domain, Vec3::new(0.2, -0.2, 0.0));
+    // It enters by a cell and a half at -x, and leaves at +x.
+    cpu.admit(&Arc::new(outside), 0.15).unwrap();
+    let [u, v, _] = plain::velocity(&cpu.fields);
+    assert_close(&u.values[..7], &[0.2, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0], ROUNDING, 0, "u");
+    assert_close(&v.values[6..12], &[-0.2, 0.1, 0.4, 0.4, 0.4, 0.4], ROUNDING, 0, "v");
+}
+
+#[test]
 fn forces_match_their_plain_twin() {
     let forces = Forces { buoyancy: 1.5, weight: 0.7, vorticity: 3.0, fields: Vec::new() };
     for cells in AWKWARD_SIZES.into_iter().chain([[70, 60, 19]]) {
@@ -157,13 +237,15 @@ fn sums_and_top_speeds_match_their_plain_twins() {
             let expected = plain::sums(&cpu.fields, all_cells(&cpu).filter(|cell| cell.z == 0));
             assert_eq!(found.range, expected.range);
             let [found, expected] = [found, expected].map(|sums| {
-                let squares = [
+                let others = [
                     sums.speed_squared,
                     sums.curl_squared,
                     sums.density_squared,
                     sums.slope_squared,
+                    sums.heat,
+                    sums.top_speed_squared.into(),
                 ];
-                [[sums.density, sums.moment.x, sums.moment.y, sums.moment.z], squares].concat()
+                [&[sums.density, sums.moment.x, sums.moment.y, sums.moment.z][..], &others].concat()
             });
             for (found, expected) in found.into_iter().zip(expected) {
                 assert!(

@@ -7,6 +7,7 @@ fn assert_no_smoke_crosses(collider: &str, normal: Vec3) {
     for solver in [
         "advection = 'semi-lagrangian'",
         "advection = 'maccormack', interpolation = 'linear'",
+        "advection = 'reflection', conserve = true",
         "velocity = '[0.7, 3, -0.4]'",
     ] {
         let mut trial = Trial::in_unit_box(&format!(

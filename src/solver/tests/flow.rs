@@ -12,18 +12,20 @@ fn plume(resolution: u32, solver: &str) -> Trial {
 
 #[test]
 fn a_taylor_green_vortex_decays_at_twice_the_viscosity() {
-    let energy_kept = |viscosity: f64| {
+    let energy_kept = |viscosity: f64, advection: &str| {
         let mut trial = Trial::new(&format!(
             "domain = {{ min = [0, 0, 0], max = [3.14159265, 3.14159265, 0.2], resolution = 48, open = [] }}
              initial.velocity = '0.2 * [sin($P[0]) * cos($P[1]), -cos($P[0]) * sin($P[1]), 0]'
-             solver = {{ viscosity = {viscosity}, vorticity = 0, steps_per_frame = 2 }}"
+             solver = {{ viscosity = {viscosity}, vorticity = 0, steps_per_frame = 2, advection = '{advection}' }}"
         ));
         let start = trial.measures().kinetic_energy;
         trial.after(24).measures().kinetic_energy / start
     };
     // Backward Euler is off by ν²·t·dt, under 0.6% here.
     for viscosity in [0.0, 0.1, 0.5] {
-        assert_within(0.01, energy_kept(viscosity).sqrt(), (-2.0 * viscosity).exp());
+        for advection in ["semi-lagrangian", "reflection"] {
+            assert_within(0.01, energy_kept(viscosity, advection).sqrt(), (-2.0 * viscosity).exp());
+        }
     }
 }
 
@@ -43,9 +45,7 @@ fn pressure_cancels_any_gradient_in_a_closed_box() {
 
 #[test]
 fn a_mirror_symmetric_scene_stays_symmetric() {
-    for scheme in
-        ["advection = 'semi-lagrangian'", "advection = 'maccormack', interpolation = 'linear'"]
-    {
+    for scheme in [SCHEMES[1], SCHEMES[2], SCHEMES[4]] {
         let density = plume(48, scheme).after(8).density();
         for row in density.chunks(32) {
             let pairs = row.iter().zip(row.iter().rev());
@@ -82,6 +82,9 @@ fn automatic_steps_keep_air_within_four_cells() {
     let trial =
         Trial::in_unit_box("domain.resolution = 30\nsolver.velocity = '[12, 0, 0]'").after(2);
     assert_eq!(trial.simulation.statistics().steps, 8);
+    // 15.5 m/s takes five advections a frame, and so three steps of reflection, which count as six.
+    let text = "edition = 2\ndomain.resolution = 30\ninitial.velocity = [15.5, 0, 0]";
+    assert_eq!(Trial::in_unit_box(text).after(2).simulation.statistics().steps, 12);
 }
 
 #[test]
@@ -94,14 +97,15 @@ fn a_preroll_is_the_same_as_frames_that_are_not_kept() {
 #[test]
 fn neither_threads_nor_a_resume_change_a_bit() {
     let text = "domain = { min = [0, 0, 0], max = [1, 1, 1.1], resolution = 61 }
-         solver = { advection = 'maccormack', viscosity = 1e-4 }
          emitter = [{ shape.sphere = { center = [0.5, 0.3, 0.5], radius = 0.2 }, noise = 0.5, color = [1, 0.5, 0], expansion = 1 }]
-         force.turbulence = [{ strength = 2 }]
+         force = { turbulence = [{ strength = 2 }], wind = [{ velocity = '[$time, 0, $P[1]]' }] }
          collider = [{ shape.sphere = { center = [0.3, 0.6, 0.5], radius = 0.1 }, translate = '[$time, 0, 0]' }]";
-    let bits = |threads: usize, stop: u32| {
+    let bits = |solver: &str, threads: usize, stop: u32| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| {
-            let mut trial = Trial::new(text).after(stop);
+            let mut trial =
+                Trial::new(&format!("{text}\nsolver = {{ {solver}, viscosity = 1e-4 }}"))
+                    .after(stop);
             if stop > 0 {
                 let state = trial.simulation.state().unwrap();
                 trial.simulation =
@@ -111,9 +115,11 @@ fn neither_threads_nor_a_resume_change_a_bit() {
             fields.into_iter().flat_map(|field| field.1).map(f32::to_bits).collect::<Vec<_>>()
         })
     };
-    let straight = bits(1, 0);
-    assert!(straight == bits(5, 0), "threads change the result");
-    assert!(straight == bits(2, 2), "a resume changes the result");
+    for solver in ["advection = 'maccormack'", "advection = 'reflection', conserve = true"] {
+        let straight = bits(solver, 1, 0);
+        assert!(straight == bits(solver, 5, 0), "threads change the result of {solver}");
+        assert!(straight == bits(solver, 2, 2), "a resume changes the result of {solver}");
+    }
 }
 
 #[test]

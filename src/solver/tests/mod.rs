@@ -1,8 +1,13 @@
 //! Whole simulations against answers that are known.
 
+mod conservation;
 mod directing;
 mod flow;
+mod long_shots;
+mod random_scenes;
 mod transport;
+
+use std::path::Path;
 
 use glam::{IVec3, Vec3};
 
@@ -12,6 +17,16 @@ use crate::scene::Scene;
 
 const UNIT_BOX: &str = "domain.min = [0, 0, 0]\ndomain.max = [1, 1, 1]\n";
 
+const EDITIONS: [&str; 2] = ["edition=1", "edition=2"];
+const SCHEMES: [&str; 6] = [
+    "advection = 'semi-lagrangian', interpolation = 'linear'",
+    "advection = 'semi-lagrangian', interpolation = 'cubic'",
+    "advection = 'maccormack', interpolation = 'linear'",
+    "advection = 'maccormack', interpolation = 'cubic'",
+    "advection = 'reflection', interpolation = 'linear'",
+    "advection = 'reflection', interpolation = 'cubic'",
+];
+
 struct Trial {
     scene: Scene,
     simulation: Simulation,
@@ -19,7 +34,21 @@ struct Trial {
 
 impl Trial {
     fn new(text: &str) -> Self {
-        let scene = Scene::parse("test.toml", text).unwrap_or_else(|error| panic!("{error}"));
+        Self::of(Scene::parse("test.toml", text).unwrap_or_else(|error| panic!("{error}")))
+    }
+
+    fn load(path: &str, changes: &[&str]) -> Self {
+        let changes: Vec<_> = changes.iter().map(ToString::to_string).collect();
+        let scene = Scene::load(Path::new(env!("CARGO_MANIFEST_DIR")).join(path), &changes);
+        Self::of(scene.unwrap_or_else(|error| panic!("{error}")))
+    }
+
+    /// A scene that a solver easily gets wrong.
+    fn fault(name: &str, changes: &[&str]) -> Self {
+        Self::load(&format!("tests/faults/air/{name}.toml"), changes)
+    }
+
+    fn of(scene: Scene) -> Self {
         Self { simulation: Simulation::new(&scene, BackendKind::Cpu).unwrap(), scene }
     }
 

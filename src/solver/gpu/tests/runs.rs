@@ -78,6 +78,29 @@ fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
 }
 
 #[test]
+fn the_faults_of_long_shots_are_mended_as_on_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    let run = |name: &str, edition: u32, frames: u32| {
+        let path = Path::new(ROOT).join(format!("tests/faults/air/{name}.toml"));
+        let changes = [format!("edition={edition}"), "domain.resolution=16".into()];
+        let scene = Scene::load(path, &changes).unwrap();
+        [BackendKind::Cpu, BackendKind::Gpu]
+            .map(|backend| run(&scene, backend, frames).measures().unwrap())
+    };
+    let is_near = |found: f64, expected: f64, share: f64| (found / expected - 1.0).abs() <= share;
+    for (name, edition, frames) in [("puff-never-settles", 1, 120), ("steady-vortex", 2, 48)] {
+        let [expected, found] = run(name, edition, frames).map(|measures| measures.kinetic_energy);
+        assert!(is_near(found, expected, 0.1), "{name}: {found} is not {expected}");
+    }
+    for (name, frames) in [("sealed-smoke", 48), ("moving-box", 12), ("paddle-in-fog", 24)] {
+        let [expected, found] = run(name, 2, frames).map(|measures| measures.smoke_m3);
+        assert!(is_near(found, expected, 0.01), "{name}: {found} is not {expected}");
+    }
+}
+
+#[test]
 fn a_long_sealed_duct_converges_while_a_plate_squeezes_it() {
     if !has_adapter() {
         return;

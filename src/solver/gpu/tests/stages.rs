@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::scene::physics::{Emitter, Shadow};
+use crate::solver::advection::{Flow, Transport, advect_velocity};
 use crate::solver::sources::ForceField;
 
 #[test]
@@ -31,6 +32,76 @@ fn advection_past_solids_matches_the_cpu() {
             twins.both(|fluid| advect_smoke(fluid, &transport));
             // So is the choice between two faces that a trace meets at almost the same time.
             twins.assert_agree(ROUNDING, 500, &format!("{transport:?}"));
+        }
+    }
+}
+
+#[test]
+fn conservation_matches_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        for transport in [0.03, 0.35, 1.0].map(|dt| transports(dt).next().unwrap()) {
+            let what = format!("{cells:?}, {transport:?}");
+            let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
+            let [(nodes, expected), (_, found)] = twins.both(|fluid| {
+                fluid.carry(&BATCH_OF_TWO, &transport)?;
+                fluid.follow_colliders(&BATCH_OF_TWO)?;
+                fluid.tally(&BATCH_OF_TWO, &transport)
+            });
+            // One trace that passes a solid's edge on its other side moves a sum by a part in 500.
+            for (found, expected) in found.iter().zip(&expected) {
+                assert_budgets_close(found, expected, 2e-3, &what);
+            }
+            twins.both(|fluid| fluid.restore(&BATCH_OF_TWO, &random_shares(nodes)));
+            twins.both(|fluid| fluid.accept(&BATCH_OF_TWO, &[1.0; 2]));
+            twins.assert_agree(ROUNDING, 500, &what);
+        }
+    }
+}
+
+#[test]
+fn reflection_matches_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
+        let transport = Transport { flow: Flow::Blended, ..transports(0.1).next().unwrap() };
+        twins.both(|fluid| {
+            fluid.blend_flow([1.0, 0.0])?;
+            fluid.hold_boundaries()?;
+            fluid.project(&PROJECTION)?;
+            fluid.blend_flow([2.0, -1.0])?;
+            fluid.push_by_pressure(PROJECTION.dt)?;
+            advect_velocity(fluid, &transport)?;
+            fluid.forget_pressure()
+        });
+        // Each solve may leave the tolerance in every cell of a row, and it acts twice.
+        let longest = cells.into_iter().max().unwrap() as f32;
+        twins.assert_agree(
+            ROUNDING + 4.0 * longest * PROJECTION.tolerance,
+            EVERYWHERE,
+            "reflected",
+        );
+    }
+}
+
+#[test]
+fn inflow_matches_the_cpu() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        for (open, dt) in [(HALF_OPEN, 0.03), ([[true; 2]; 3], 0.35)] {
+            let mut twins = Twins::new(cells, open);
+            let mut outside = OutsideAir::new(&twins.gpu.domain, Vec3::ZERO);
+            let speeds = outside.sides.iter_mut().flat_map(|side| &mut side.velocity).flatten();
+            speeds.zip(0u16..).for_each(|(speed, index)| *speed = f32::from(index).sin());
+            let outside = Arc::new(outside);
+            twins.both(|fluid| fluid.admit(&outside, dt));
+            twins.assert_agree(ROUNDING, EVERYWHERE, &format!("{dt} s of inflow"));
         }
     }
 }
