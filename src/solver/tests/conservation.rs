@@ -88,7 +88,7 @@ fn expansion_adds_the_smoke_that_fills_its_volume() {
             "domain.resolution = 32
              solver = {{ {scheme}, conserve = true, vorticity = 0 }}
              initial.density = 'length($P - 0.5) < 0.27'
-             emitter = [{{ shape.box = {{ center = 0.5, size = 0.25 }}, density = 0, temperature = 0, expansion = 3 }}]"
+             emitter = [{{ shape.box = {{ center = [0.5, 0.5, 0.5], size = 0.25 }}, density = 0, temperature = 0, expansion = 3 }}]"
         ));
         let mut trial = trial.after(1);
         let before = trial.measures().smoke_m3;

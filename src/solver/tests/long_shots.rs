@@ -148,15 +148,14 @@ fn the_rates_of_the_solver_may_change_in_time() {
 #[test]
 fn a_flow_that_runs_away_is_stopped_early_with_its_frame_and_cause() {
     for (change, cause) in [
-        ("force.field.0={ expression = '12 * $V' }", "a force that reads `$V`"),
-        ("solver.vorticity=400", "`solver.vorticity`"),
-        ("solver.buoyancy=3e5", "`solver.buoyancy`"),
+        ("force.field.0={ expression = '100 * $V' }", "a force that reads `$V`"),
+        ("solver.vorticity=2000", "`solver.vorticity`"),
+        ("solver.buoyancy=3e4", "`solver.buoyancy`"),
     ] {
         let mut trial = Trial::fault("sealed-smoke", &[change, "domain.resolution=16"]);
-        let error = (0..240).find_map(|_| trial.simulation.advance().err());
-        let error = error.unwrap_or_else(|| panic!("{change} is not stopped")).to_string();
-        let opening =
-            format!("frame {}: the flow has run away", trial.simulation.frames_done() + 1);
+        let stop = (1..=240).find_map(|frame| Some((frame, trial.simulation.advance().err()?)));
+        let (frame, error) = stop.unwrap_or_else(|| panic!("{change} is not stopped"));
+        let (opening, error) = (format!("frame {frame}: the flow has run away"), error.to_string());
         assert!(error.starts_with(&opening) && error.contains(cause), "{change}: {error}");
         let steps = trial.simulation.statistics().steps;
         assert!(steps < 400, "{change} took {steps} steps");
