@@ -54,7 +54,7 @@ pub(super) trait Carrier {
         transport: &Transport,
     ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError>;
 
-    /// Adds to each next value its room, as the tally found it, times its nodes' shares.
+    /// Adds to each next value its nodes' shares of its room. It follows a `tally`.
     fn restore(&mut self, batch: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError>;
 
     /// The next values become the channels' own. A scalar keeps a share of itself, and loses what

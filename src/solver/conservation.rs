@@ -7,12 +7,15 @@
 //! ```text
 //! sent = Σ q_before · (1 + ∇·u dt) · (the share that stays in the domain) · φ(x + d)
 //! held = Σ q_after · φ(x)
-//! room = Σ r · φ(x),    r = (high − q)(q − low) / (high − low)
+//! room = Σ r · φ(x),    r = min(q − low, |q|) to fall, and min(high − q, |q|) to rise
 //! ```
 //!
-//! `low` and `high` are the extremes of a cell and the air beside it. So r is zero in uniform fog,
-//! in clean air and at every peak, and q ± r makes no new extreme. Each cell then gains r times its
-//! nodes' shares, where a node's share is (sent − held) / room.
+//! `low` and `high` are the extremes of a cell and the air beside it. So r is zero in uniform fog
+//! and in clean air, and using all of it makes no new extreme. A node's share is (sent − held) over
+//! its room in that direction, and each cell gains its nodes' shares of its own room.
+//!
+//! One room for both directions would have to be zero at a peak. Taking smoke out of a thin sheet
+//! would then wear it down to its peaks, which show as specks.
 
 use glam::IVec3;
 
@@ -23,9 +26,9 @@ pub(super) const SPACING: i32 = 8;
 
 /// A share of 1 would use all the room; this leaves some for rounding.
 const LARGEST_SHARE: f64 = 0.99;
-/// What a node takes for its own budget. A share of 1 moves an edge by a quarter of a cell, and
-/// more than this would print the lattice on smoke that has little room.
-const LARGEST_OWN_SHARE: f64 = 0.25;
+/// What a node takes for its own budget. A share of 1 moves an edge by up to a cell, and more than
+/// this would print the lattice on smoke that has little room.
+const LARGEST_OWN_SHARE: f64 = 0.1;
 /// Sums in `f32` that agree this closely are equal, so that still smoke is left as it is.
 const ROUNDING: f32 = 1e-6;
 
@@ -35,7 +38,8 @@ const ROUNDING: f32 = 1e-6;
 pub(super) struct Budget {
     pub sent: f32,
     pub held: f32,
-    pub room: f32,
+    /// To fall, and to rise.
+    pub room: [f32; 2],
 }
 
 impl Budget {
@@ -44,8 +48,19 @@ impl Budget {
         if owed.abs() > ROUNDING * self.held.abs() { owed.into() } else { 0.0 }
     }
 
+    /// In the direction that has this sign.
+    fn room_for(&self, change: f64) -> f64 {
+        self.room[usize::from(change > 0.0)].into()
+    }
+
+    fn own_share(&self) -> f64 {
+        let room = self.room_for(self.owed());
+        let share = if room > 0.0 { self.owed() / room } else { 0.0 };
+        share.clamp(-LARGEST_OWN_SHARE, LARGEST_OWN_SHARE)
+    }
+
     fn is_empty(&self) -> bool {
-        self.sent == 0.0 && self.held == 0.0 && self.room == 0.0
+        self.sent == 0.0 && self.held == 0.0 && self.room == [0.0; 2]
     }
 }
 
@@ -74,13 +89,9 @@ impl Nodes {
     pub(super) fn shares(&self, budgets: &[Budget]) -> Vec<f32> {
         let mut shares = vec![0.0; budgets.len()];
         for cloud in self.clouds(budgets) {
-            let own = |&node: &usize| {
-                let room = f64::from(budgets[node].room);
-                let share = if room > 0.0 { budgets[node].owed() / room } else { 0.0 };
-                (share.clamp(-LARGEST_OWN_SHARE, LARGEST_OWN_SHARE), room)
-            };
-            let own: Vec<_> = cloud.iter().map(own).collect();
-            let common = common_share(&own, cloud.iter().map(|&node| budgets[node].owed()).sum());
+            let own: Vec<_> =
+                cloud.iter().map(|&node| (budgets[node].own_share(), budgets[node])).collect();
+            let common = common_share(&own);
             for (&node, (share, _)) in cloud.iter().zip(own) {
                 shares[node] = (share + common).clamp(-LARGEST_SHARE, LARGEST_SHARE) as f32;
             }
@@ -110,24 +121,28 @@ impl Nodes {
     }
 }
 
-/// What to add to the shares of nodes, each given with its room, for them to pay `owed` in all.
-/// Newton's method: the nodes that reach their limit drop out, and the others take more.
-fn common_share(own: &[(f64, f64)], owed: f64) -> f64 {
-    let mut common = 0.0;
-    for _ in 0..4 {
-        let (mut left, mut free_room) = (owed, 0.0);
-        for &(share, room) in own {
-            left -= (share + common).clamp(-LARGEST_SHARE, LARGEST_SHARE) * room;
-            free_room += if (share + common).abs() < LARGEST_SHARE { room } else { 0.0 };
-        }
-        if free_room > 0.0 {
-            common += left / free_room;
-        }
+/// What to add to the own shares of some nodes, for them to pay all that they owe. What they pay
+/// rises with it, so it is found by bisection.
+fn common_share(own: &[(f64, Budget)]) -> f64 {
+    let owed: f64 = own.iter().map(|(_, budget)| budget.owed()).sum();
+    let paid = |common: f64| -> f64 {
+        let each = own.iter().map(|(share, budget)| {
+            let share = (share + common).clamp(-LARGEST_SHARE, LARGEST_SHARE);
+            share * budget.room_for(share)
+        });
+        each.sum()
+    };
+    // `near` never pays too much, and stays at zero if nothing is left to pay.
+    let sign = (owed - paid(0.0)).signum();
+    let (mut near, mut far) = (0.0, sign * (LARGEST_SHARE + LARGEST_OWN_SHARE));
+    for _ in 0..f32::MANTISSA_DIGITS {
+        let middle = 0.5 * (near + far);
+        *(if (owed - paid(middle)) * sign > 0.0 { &mut near } else { &mut far }) = middle;
     }
-    common
+    near
 }
 
-/// A cell's room, given the extremes of it and the air beside it.
-pub(super) fn room(value: f32, [low, high]: [f32; 2]) -> f32 {
-    (high - value) * ((value - low) / (high - low).max(f32::MIN_POSITIVE))
+/// A cell's room to fall and to rise, given the extremes of it and the air beside it.
+pub(super) fn room(value: f32, [low, high]: [f32; 2]) -> [f32; 2] {
+    [value - low, high - value].map(|gap| gap.min(value.abs()))
 }

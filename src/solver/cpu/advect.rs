@@ -20,7 +20,7 @@ use crate::solver::backend::ADVECT;
 use crate::solver::conservation::{Budget, Nodes};
 
 /// The next values are in the first three scratch grids. Between `carry` and `correct`, the other
-/// three hold the traces' origins, and between `tally` and `restore` each cell's room.
+/// three hold the traces' origins.
 impl Carrier for Cpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
         self.timed(ADVECT, |cpu| cpu.carry_batch(batch, transport));
@@ -55,8 +55,7 @@ impl Carrier for Cpu {
         Ok(self.timed(
             ADVECT,
             |Self { level, domain, fields, scratch, obstacles, reach, .. }| {
-                let (next, rooms) = scratch.split_at_mut(BATCH);
-                let next = &mut next[..batch.len()];
+                let next = &mut scratch[..batch.len()];
                 next.iter_mut().for_each(|grid| grid.fill_ghosts(Site::Center, Beyond::NEAREST));
                 let cells_per_speed = transport.dt / domain.cell_size;
                 let tally = budgets::Tally {
@@ -71,15 +70,17 @@ impl Carrier for Cpu {
                     before: batch.iter().map(|&channel| &fields[channel]).collect(),
                     after: next,
                 };
-                tally.run(&mut rooms[..batch.len()])
+                tally.run()
             },
         ))
     }
 
     fn restore(&mut self, batch: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
-        self.timed(ADVECT, |Self { level, scratch, reach, .. }| {
-            let (next, rooms) = scratch.split_at_mut(BATCH);
-            budgets::restore(*level, reach, &mut next[..batch.len()], rooms, shares);
+        self.timed(ADVECT, |Self { level, scratch, reach, obstacles, .. }| {
+            let (next, spare) = scratch.split_at_mut(BATCH);
+            let (next, restored) = (&mut next[..batch.len()], &mut spare[..batch.len()]);
+            budgets::restore(*level, (reach, &obstacles.solid), next, shares, restored);
+            next.swap_with_slice(restored);
         });
         Ok(())
     }
@@ -272,7 +273,7 @@ impl Row {
     }
 
     /// That part in a plane, after the rest of the row has been emptied.
-    fn alone_in<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {
+    pub(super) fn alone_in<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {
         let row = self.whole_in(plane);
         row[..self.packets.start].fill([0.0; LANES]);
         row[self.packets.end..].fill([0.0; LANES]);

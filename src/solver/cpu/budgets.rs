@@ -3,16 +3,18 @@
 //! A packet is one row of a block of 8³ cells, which lies between eight nodes. Each block keeps its
 //! own sums, and they are added to the nodes in one order, so threads change no bit.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
-use glam::{IVec3, Vec3};
+use glam::{IVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::advect::{Row, Tracer};
 use super::advect_rows::Traces;
 use super::lanes::{LANE_NUMBERS, Packet, load, packet_count, packets, splat};
 use super::reach::Reach;
-use super::slabs::{Slab, map_planes};
+use super::slabs::map_planes;
 use crate::grid::dense::{DenseGrid, LANES, Site, indices};
 use crate::solver::conservation::{Budget, Nodes, SPACING, room};
 use crate::solver::mask::{CellMask, corner};
@@ -26,15 +28,15 @@ const WINDOW: usize = 4;
 struct Sums {
     /// For each node of the window; x runs fastest.
     sent: [Packet; WINDOW * WINDOW * WINDOW],
-    /// Held and room, for the block's four lines of nodes along x.
-    own: [[Packet; 2]; 4],
+    /// Held and both rooms, for the block's four lines of nodes along x.
+    own: [[Packet; 3]; 4],
     is_used: bool,
 }
 
 impl Sums {
     const ZERO: Self = Self {
         sent: [[0.0; LANES]; WINDOW * WINDOW * WINDOW],
-        own: [[[0.0; LANES]; 2]; 4],
+        own: [[[0.0; LANES]; 3]; 4],
         is_used: false,
     };
 
@@ -45,7 +47,7 @@ impl Sums {
             .map(|(node, lanes)| (node, Budget { sent: lanes.iter().sum(), ..Budget::default() }));
         let own = (0..8).map(|index| {
             let tent = |lane: f32| 1.0 - (lane / SPACING as f32 - (index & 1) as f32).abs();
-            let [held, room] = self.own[index as usize / 2].map(|lanes| {
+            let [held, room @ ..] = self.own[index as usize / 2].map(|lanes| {
                 lanes.iter().zip(LANE_NUMBERS).map(|(sum, lane)| sum * tent(lane)).sum()
             });
             (corner(index), Budget { sent: 0.0, held, room })
@@ -66,35 +68,33 @@ pub(super) struct Tally<'a> {
 }
 
 impl Tally<'_> {
-    /// Also leaves each cell's room in `rooms`, within the tracer's reach.
-    pub(super) fn run(&self, rooms: &mut [DenseGrid]) -> (Nodes, Vec<Vec<Budget>>) {
+    pub(super) fn run(&self) -> (Nodes, Vec<Vec<Budget>>) {
         let layout = self.after[0].layout();
-        let slabs = Slab::cut(rooms, layout, layout.cells.z, SPACING);
-        let parts: Vec<_> = slabs.into_par_iter().map(|slab| self.of_slab(slab)).collect();
+        let slabs = (0..layout.cells.z).into_par_iter().step_by(SPACING as usize);
+        let parts: Vec<_> =
+            slabs.map(|z| self.of_slab(z..layout.cells.z.min(z + SPACING))).collect();
         let nodes = Nodes::over(layout.cells);
         let mut budgets = vec![vec![Budget::default(); nodes.len()]; self.after.len()];
         for (scalar, node, part) in parts.into_iter().flatten() {
             let sum = &mut budgets[scalar][nodes.index(node).expect("air is kept in the domain")];
-            (sum.sent, sum.held, sum.room) =
-                (sum.sent + part.sent, sum.held + part.held, sum.room + part.room);
+            (sum.sent, sum.held) = (sum.sent + part.sent, sum.held + part.held);
+            sum.room = [0, 1].map(|way| sum.room[way] + part.room[way]);
         }
         (nodes, budgets)
     }
 
     /// A slab is one block thick. Each part has its scalar and its node.
-    fn of_slab(&self, mut slab: Slab) -> Vec<(usize, IVec3, Budget)> {
+    fn of_slab(&self, planes: Range<i32>) -> Vec<(usize, IVec3, Budget)> {
         let (layout, level) = (self.after[0].layout(), self.tracer.level);
         let mut sums = vec![vec![Sums::ZERO; packet_count(layout.cells.x)]; self.after.len()];
-        let (mut traces, mut parts) = (Traces::default(), Vec::new());
+        let (mut traces, mut rooms, mut parts) = (Traces::default(), Vec::new(), Vec::new());
         for first in (0..layout.cells.y).step_by(SPACING as usize) {
-            for z in slab.planes.clone() {
+            for z in planes.clone() {
                 for y in first..layout.cells.y.min(first + SPACING) {
                     let row = Row::new(layout, Site::Center, y, z, self.tracer.reach);
-                    for (scalar, (after, sums)) in self.after.iter().zip(&mut sums).enumerate() {
-                        let rooms = row.within(slab.plane(scalar, z));
-                        dispatch!(level, simd => find_rooms(simd, &row, after, rooms));
-                        self.mend_rooms_near_solids(&row, after, rooms);
-                        dispatch!(level, simd => sum_own(simd, &row, after, rooms, sums));
+                    for (after, sums) in self.after.iter().zip(&mut sums) {
+                        let row = find_rooms(level, &row, after, self.solid, &mut rooms);
+                        dispatch!(level, simd => sum_own(simd, &row, after, &rooms, sums));
                     }
                     let before: Vec<_> =
                         self.before.iter().map(|grid| grid.row(y, z).as_chunks().0).collect();
@@ -108,7 +108,7 @@ impl Tally<'_> {
             }
             for (scalar, blocks) in sums.iter_mut().enumerate() {
                 for (x, sums) in blocks.iter_mut().enumerate().filter(|(_, sums)| sums.is_used) {
-                    let lowest = IVec3::new(x as i32, first / SPACING, slab.planes.start / SPACING);
+                    let lowest = IVec3::new(x as i32, first / SPACING, planes.start / SPACING);
                     parts.extend(sums.budgets().map(|(node, part)| (scalar, lowest + node, part)));
                     *sums = Sums::ZERO;
                 }
@@ -116,28 +116,49 @@ impl Tally<'_> {
         }
         parts
     }
+}
 
-    /// A solid is empty, but gives the air beside it no room.
-    fn mend_rooms_near_solids(&self, row: &Row, after: &DenseGrid, rooms: &mut [Packet]) {
-        let width = row.stretch.layout.cells.x;
-        for (x, rooms) in (row.stretch.first.x..).step_by(LANES).zip(rooms) {
-            let first = row.stretch.first.with_x(x);
-            if *rooms != [0.0; LANES]
-                && self.solid.may_touch(first - 1, first + IVec3::new(LANES as i32, 1, 1))
-            {
-                for (x, found) in (x..width).zip(rooms) {
-                    let cell = first.with_x(x);
-                    let beside =
-                        IVec3::AXES.into_iter().flat_map(|step| [cell - step, cell + step]);
-                    let air = beside
-                        .filter(|&other| !self.solid.contains(other))
-                        .map(|other| after.at(other));
-                    let value = after.at(cell);
-                    let range = air
-                        .fold([value; 2], |[low, high], other| [low.min(other), high.max(other)]);
-                    *found = if self.solid.contains(cell) { 0.0 } else { room(value, range) };
-                }
-            }
+/// A packet's room to fall, and to rise.
+type Rooms = [Packet; 2];
+
+/// Gives the part of a row that holds anything, and leaves its rooms in `rooms`.
+fn find_rooms(
+    level: Level,
+    row: &Row,
+    after: &DenseGrid,
+    solid: &CellMask,
+    rooms: &mut Vec<Rooms>,
+) -> Row {
+    let IVec3 { y, z, .. } = row.stretch.first;
+    let values = after.row(y, z).as_chunks().0;
+    let row = row.narrowed(|packet| values[packet] != [0.0; LANES]);
+    rooms.resize(row.packets.len(), Rooms::default());
+    dispatch!(level, simd => rooms_in_air(simd, &row, after, rooms));
+    if solid.bounds().is_some() {
+        mend_rooms_near_solids(&row, after, solid, rooms);
+    }
+    row
+}
+
+/// A solid is empty, but gives the air beside it no room.
+fn mend_rooms_near_solids(row: &Row, after: &DenseGrid, solid: &CellMask, rooms: &mut [Rooms]) {
+    let width = row.stretch.layout.cells.x;
+    for (x, rooms) in (row.stretch.first.x..).step_by(LANES).zip(rooms) {
+        let first = row.stretch.first.with_x(x);
+        if *rooms == Rooms::default()
+            || !solid.may_touch(first - 1, first + IVec3::new(LANES as i32, 1, 1))
+        {
+            continue;
+        }
+        for (x, lane) in (x..width).zip(0..LANES) {
+            let cell = first.with_x(x);
+            let beside = IVec3::AXES.into_iter().flat_map(|step| [cell - step, cell + step]);
+            let air = beside.filter(|&other| !solid.contains(other)).map(|other| after.at(other));
+            let value = after.at(cell);
+            let range =
+                air.fold([value; 2], |[low, high], other| [low.min(other), high.max(other)]);
+            [rooms[0][lane], rooms[1][lane]] =
+                if solid.contains(cell) { [0.0; 2] } else { room(value, range) };
         }
     }
 }
@@ -149,34 +170,38 @@ fn xs<S: Simd>(simd: S, packet: usize) -> f32x8<S> {
 }
 
 #[simd]
-fn find_rooms<S: Simd>(simd: S, row: &Row, after: &DenseGrid, rooms: &mut [Packet]) {
+fn rooms_in_air<S: Simd>(simd: S, row: &Row, after: &DenseGrid, rooms: &mut [Rooms]) {
     let (layout, count) = (row.stretch.layout, rooms.len());
     let (after, start) = (&after[..], layout.index(row.stretch.first));
     let own = packets(after, start, count);
     let beside = [1, layout.row, layout.plane]
         .map(|apart| [packets(after, start - apart, count), packets(after, start + apart, count)]);
-    for (packet, room) in rooms.iter_mut().enumerate() {
+    for (packet, [to_fall, to_rise]) in rooms.iter_mut().enumerate() {
         let value = load(simd, &own[packet]);
         let (mut low, mut high) = (value, value);
         for other in beside.as_flattened() {
             let other = load(simd, &other[packet]);
             (low, high) = (low.min(other), high.max(other));
         }
-        ((high - value) * ((value - low) / (high - low).max(f32::MIN_POSITIVE))).store_array(room);
+        (value - low).min(value.abs()).store_array(to_fall);
+        (high - value).min(value.abs()).store_array(to_rise);
     }
 }
 
 #[simd]
-fn sum_own<S: Simd>(simd: S, row: &Row, after: &DenseGrid, rooms: &[Packet], sums: &mut [Sums]) {
+fn sum_own<S: Simd>(simd: S, row: &Row, after: &DenseGrid, rooms: &[Rooms], sums: &mut [Sums]) {
     let (layout, first) = (row.stretch.layout, row.stretch.first);
     let Vec3 { y, z, .. } = (first % SPACING).as_vec3() / SPACING as f32;
     let tents = [(1.0 - y) * (1.0 - z), y * (1.0 - z), (1.0 - y) * z, y * z];
     let values = packets(after, layout.index(first), rooms.len());
     for ((packet, value), room) in row.packets.clone().zip(values).zip(rooms) {
         let (is_inside, zero) = (xs(simd, packet).simd_lt(layout.cells.x as f32), splat(simd, 0.0));
-        let terms =
-            [is_inside.select(load(simd, value), zero), is_inside.select(load(simd, room), zero)];
-        if (terms[0].simd_eq(0.0) & terms[1].simd_eq(0.0)).all_true() {
+        let terms = [
+            is_inside.select(load(simd, value), zero),
+            is_inside.select(load(simd, &room[0]), zero),
+            is_inside.select(load(simd, &room[1]), zero),
+        ];
+        if terms[0].simd_eq(0.0).all_true() {
             continue;
         }
         let sums = &mut sums[packet];
@@ -251,25 +276,31 @@ fn sum_sent<S: Simd>(
     }
 }
 
+/// Writes `after` to `restored`, with its nodes' shares of each cell's room.
 pub(super) fn restore(
     level: Level,
-    reach: &Reach,
-    next: &mut [DenseGrid],
-    rooms: &[DenseGrid],
+    (reach, solid): (&Reach, &CellMask),
+    after: &[DenseGrid],
     shares: &[Vec<f32>],
+    restored: &mut [DenseGrid],
 ) {
-    let layout = next[0].layout();
+    let layout = after[0].layout();
     let nodes = Nodes::over(layout.cells);
-    map_planes(next, layout, layout.cells.z, |z, planes| {
-        for ((plane, rooms), shares) in planes.iter_mut().zip(rooms).zip(shares) {
+    map_planes(restored, layout, layout.cells.z, |z, planes| {
+        let mut rooms = Vec::new();
+        for ((plane, after), shares) in planes.iter_mut().zip(after).zip(shares) {
             for y in 0..layout.cells.y {
                 let row = Row::new(layout, Site::Center, y, z, reach);
-                let rooms = packets(rooms, layout.index(row.stretch.first), row.packets.len());
+                let row = find_rooms(level, &row, after, solid, &mut rooms);
+                let restored = row.alone_in(plane);
+                if restored.is_empty() {
+                    continue;
+                }
                 let lines = [0, 2, 4, 6].map(|index| {
                     let node = IVec3::new(0, y, z) / SPACING + corner(index);
                     &shares[nodes.index(node).expect("a cell lies between nodes")..]
                 });
-                dispatch!(level, simd => restore_row(simd, &row, lines, rooms, row.within(plane)));
+                dispatch!(level, simd => restore_row(simd, &row, lines, after, &rooms, restored));
             }
         }
     });
@@ -281,20 +312,28 @@ fn restore_row<S: Simd>(
     simd: S,
     row: &Row,
     lines: [&[f32]; 4],
-    rooms: &[Packet],
-    values: &mut [Packet],
+    after: &DenseGrid,
+    rooms: &[Rooms],
+    restored: &mut [Packet],
 ) {
     let Vec3 { y, z, .. } = (row.stretch.first % SPACING).as_vec3() / SPACING as f32;
-    let share = |node: usize| {
-        let [a, b, c, d] = lines.map(|line| line[node]);
-        (a + (b - a) * y) * (1.0 - z) + (c + (d - c) * y) * z
+    let tents = Vec4::new((1.0 - y) * (1.0 - z), y * (1.0 - z), (1.0 - y) * z, y * z);
+    let shares_at = |node: usize| {
+        let shares = Vec4::from(lines.map(|line| line[node]));
+        [shares.min(Vec4::ZERO).dot(tents), shares.max(Vec4::ZERO).dot(tents)]
     };
     let along = f32x8::load_array(simd, LANE_NUMBERS) * (1.0 / SPACING as f32);
-    for ((packet, value), room) in row.packets.clone().zip(values).zip(rooms) {
-        let (low, high) = (share(packet), share(packet + 1));
-        along
-            .mul_add(high - low, low)
-            .mul_add(load(simd, room), load(simd, value))
-            .store_array(value);
+    let values = packets(after, row.stretch.layout.index(row.stretch.first), rooms.len());
+    let mut low = shares_at(row.packets.start);
+    for (((packet, value), rooms), restored) in
+        row.packets.clone().zip(values).zip(rooms).zip(restored)
+    {
+        let (high, mut value) = (shares_at(packet + 1), load(simd, value));
+        for way in 0..2 {
+            let share = along.mul_add(high[way] - low[way], low[way]);
+            value = share.mul_add(load(simd, &rooms[way]), value);
+        }
+        value.store_array(restored);
+        low = high;
     }
 }

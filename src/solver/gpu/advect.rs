@@ -14,7 +14,7 @@ use crate::solver::backend::ADVECT;
 use crate::solver::conservation::{Budget, Nodes};
 
 /// The next values are in the first three scratch buffers. Between `carry` and `correct`, the other
-/// three hold the traces' origins, and between `tally` and `restore` each cell's room.
+/// three hold the traces' origins.
 impl Carrier for Gpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
         self.queue(

@@ -48,7 +48,7 @@ impl Gpu {
                 .given([transport.dt / domain.cell_size])
                 .reading(&fields.velocity)
                 .reading([&fields[channel], &scratch[index], &colliders.solids])
-                .writing([&scratch[BATCH + index], windows])
+                .writing([windows])
                 .over((nodes.counts - 1).as_uvec3());
             let launch = commands.launch(&TALLY_NODES, grid).reading([windows]).writing([budgets]);
             launch.over(groups(nodes.counts, SAMPLE_TILE, 1));
@@ -59,13 +59,18 @@ impl Gpu {
     }
 
     pub(super) fn add_shares(&mut self, shares: &[Vec<f32>]) {
-        let Self { commands, grid, scratch, .. } = self;
+        let Self { commands, grid, scratch, colliders, .. } = self;
         for (index, shares) in shares.iter().enumerate() {
             let shares =
                 commands.device.upload(bytemuck::cast_slice(shares), BufferUsages::STORAGE);
-            (commands.launch(&RESTORE, grid).reading([&shares, &scratch[BATCH + index]]))
-                .writing([&scratch[index]])
-                .over_samples(Site::Center.step());
+            (commands.launch(&RESTORE, grid).reading([
+                &shares,
+                &scratch[index],
+                &colliders.solids,
+            ]))
+            .writing([&scratch[BATCH + index]])
+            .over_samples(Site::Center.step());
+            scratch.swap(index, BATCH + index);
         }
     }
 }

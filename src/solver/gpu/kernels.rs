@@ -67,9 +67,9 @@ pub(super) const CORRECT: Kernel = kernel!("correct", "each_sample", "velocity",
 pub(super) const FADE: Kernel = kernel!("fade", "each_sample");
 pub(super) const REFILL: Kernel = kernel!("refill");
 pub(super) const TALLY_BLOCKS: Kernel =
-    kernel!("tally_blocks", "nodes", "velocity", "trace", "solids");
+    kernel!("tally_blocks", "nodes", "velocity", "trace", "solids", "room");
 pub(super) const TALLY_NODES: Kernel = kernel!("tally_nodes", "nodes");
-pub(super) const RESTORE: Kernel = kernel!("restore", "each_sample", "nodes");
+pub(super) const RESTORE: Kernel = kernel!("restore", "each_sample", "nodes", "solids", "room");
 pub(super) const BLEND: Kernel = kernel!("blend", "each_sample");
 pub(super) const ADMIT: Kernel = kernel!("admit");
 

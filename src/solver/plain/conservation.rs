@@ -15,12 +15,12 @@ fn tents(nodes: Nodes, point: Vec3) -> impl Iterator<Item = (usize, f32)> {
     })
 }
 
-fn room_at(grid: &Grid, solid: &CellMask, cell: IVec3) -> f32 {
+fn room_at(grid: &Grid, solid: &CellMask, cell: IVec3) -> [f32; 2] {
     let beside = IVec3::AXES.into_iter().flat_map(|step| [cell - step, cell + step]);
     let air = beside.map(|other| other.clamp(IVec3::ZERO, grid.extent - 1));
     let range = (air.filter(|&other| !solid.contains(other)).map(|other| grid.at(other)))
         .fold([grid.at(cell); 2], |[low, high], other| [low.min(other), high.max(other)]);
-    if solid.contains(cell) { 0.0 } else { room(grid.at(cell), range) }
+    if solid.contains(cell) { [0.0; 2] } else { room(grid.at(cell), range) }
 }
 
 /// Each node's budget for a scalar that the flow took from `before` to `after`. The sides beyond
@@ -51,7 +51,9 @@ pub(in crate::solver) fn budgets(
         tents(nodes, end).for_each(|(node, tent)| budgets[node].sent += sent * tent);
         for (node, tent) in tents(nodes, cell.as_vec3()) {
             budgets[node].held += after.at(cell) * tent;
-            budgets[node].room += room_at(after, solid, cell) * tent;
+            for (sum, room) in budgets[node].room.iter_mut().zip(room_at(after, solid, cell)) {
+                *sum += room * tent;
+            }
         }
     }
     budgets
@@ -60,7 +62,8 @@ pub(in crate::solver) fn budgets(
 pub(in crate::solver) fn restore(grid: &Grid, solid: &CellMask, shares: &[f32]) -> Grid {
     grid.map(|cell| {
         let around = tents(Nodes::over(grid.extent), cell.as_vec3());
-        let share: f32 = around.map(|(node, tent)| shares[node] * tent).sum();
-        grid.at(cell) + share * room_at(grid, solid, cell)
+        let room = room_at(grid, solid, cell);
+        let gain = |node: usize| shares[node] * room[usize::from(shares[node] > 0.0)];
+        grid.at(cell) + around.map(|(node, tent)| gain(node) * tent).sum::<f32>()
     })
 }

@@ -129,3 +129,20 @@ fn one_cloud_does_not_pay_for_another() {
     assert_within(0.01, after[0], before[0]);
     assert_eq!(after[1], before[1]);
 }
+
+#[test]
+fn taking_smoke_out_leaves_no_more_specks_than_there_were() {
+    // MacCormack's scheme makes smoke where a swirl draws it into sheets thinner than a cell.
+    let [without, with] = [false, true].map(|conserve| {
+        let changes = ["domain.resolution=56", &format!("solver.conserve={conserve}")];
+        let mut trial = Trial::load("scenes/leapfrog.toml", &changes).after(40);
+        let [x, y, _] = trial.scene.domain().unwrap().cells;
+        let density = &trial.simulation.inspect(Quantity::Density).unwrap().components[0];
+        let is_speck = |&cell: &usize| {
+            let beside = [1, x, x * y].into_iter().flat_map(|apart| [cell - apart, cell + apart]);
+            density[cell] > 0.01 && beside.into_iter().all(|at| density[at] < 0.5 * density[cell])
+        };
+        (x * y..density.len() - x * y).filter(is_speck).count()
+    });
+    assert!(with <= without, "{with} specks against {without}");
+}

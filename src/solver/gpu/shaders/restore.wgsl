@@ -1,20 +1,19 @@
-// Adds to each cell its room times its nodes' shares.
+// Adds to each cell its nodes' shares of its room.
 
 @group(0) @binding(10) var<storage> shares: array<f32>;
-@group(0) @binding(11) var<storage> rooms: array<f32>;
-@group(0) @binding(20) var<storage, read_write> values: array<f32>;
+@group(0) @binding(11) var<storage> after: array<f32>;
+@group(0) @binding(12) var<storage> solids: Solids;
+@group(0) @binding(20) var<storage, read_write> restored: array<f32>;
 
 const SITE = vec3i();
 
 fn visit(cell: vec3i) {
-    let room = rooms[index_of(cell)];
-    if room == 0.0 {
-        return;
-    }
-    var share = 0.0;
-    for (var corner = 0; corner < 8; corner++) {
+    let room = room_of(cell);
+    var gain = 0.0;
+    for (var corner = 0; corner < 8 && any(room != vec2f()); corner++) {
         let node = cell / SPACING + in_cube(2, corner);
-        share += shares[place_in(block_counts() + 1, node)] * tent(vec3f(cell - node * SPACING));
+        let share = shares[place_in(block_counts() + 1, node)];
+        gain += share * select(room.x, room.y, share > 0.0) * tent(vec3f(cell - node * SPACING));
     }
-    values[index_of(cell)] += share * room;
+    restored[index_of(cell)] = after[index_of(cell)] + gain;
 }

@@ -1,37 +1,20 @@
-// Finds each cell's room, and what each block adds to the budgets of the nodes in its window. A
-// workgroup takes a block. What is resampled is the scalar before the step.
+// Finds what each block adds to the budgets of the nodes in its window. A workgroup takes a block.
+// What is resampled is the scalar before the step.
 
 @group(0) @binding(14) var<storage> after: array<f32>;
 @group(0) @binding(15) var<storage> solids: Solids;
-@group(0) @binding(20) var<storage, read_write> rooms: array<f32>;
-// Sent, held and room, for each node of each block's window.
-@group(0) @binding(21) var<storage, read_write> windows: array<array<f32, 3>>;
+// Sent, held and both rooms, for each node of each block's window.
+@group(0) @binding(20) var<storage, read_write> windows: array<vec4f>;
 
 const LANES = WINDOW * WINDOW * WINDOW;
 const BLOCK = SPACING * SPACING * SPACING;
 
 // Where each cell's air goes, from the block's first cell, and what it takes along.
 var<workgroup> sent: array<vec4f, BLOCK>;
-// Each cell's value after the step, and its room.
-var<workgroup> own: array<vec2f, BLOCK>;
+// Each cell's value after the step, and its rooms. As a `vec3f` it would pass the 16 KiB that a
+// workgroup is sure to have.
+var<workgroup> own: array<array<f32, 3>, BLOCK>;
 var<workgroup> has_any: atomic<u32>;
-
-fn room_of(cell: vec3i) -> f32 {
-    let value = after[index_of(cell)];
-    var low = value;
-    var high = value;
-    for (var side = 0; side < 6; side++) {
-        let other = nearest_cell(cell + unit(side / 2) * (side % 2 * 2 - 1));
-        if !is_solid(other) {
-            low = min(low, after[index_of(other)]);
-            high = max(high, after[index_of(other)]);
-        }
-    }
-    if is_solid(cell) || low == high {
-        return 0.0;
-    }
-    return (high - value) * ((value - low) / max(high - low, 1.17549435e-38));
-}
 
 fn send(cell: vec3i) -> vec4f {
     let index = index_of(cell);
@@ -57,26 +40,27 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
         let cell = vec3i(group) * SPACING + in_cube(SPACING, place);
         if all(cell < grid.cells) {
             sent[place] = send(cell);
-            own[place] = vec2f(after[index_of(cell)], room_of(cell));
-            rooms[index_of(cell)] = own[place].y;
-            if sent[place].w != 0.0 || any(own[place] != vec2f()) {
+            let room = room_of(cell);
+            own[place] = array(after[index_of(cell)], room.x, room.y);
+            if sent[place].w != 0.0 || own[place][0] != 0.0 {
                 atomicStore(&has_any, 1u);
             }
         }
     }
     workgroupBarrier();
     let node = vec3f((in_cube(WINDOW, lane) - 1) * SPACING);
-    var sums = vec3f();
+    var sums = vec4f();
     if atomicLoad(&has_any) != 0u {
         // A plane at a time, which keeps the rounding of the sums small.
         for (var plane = 0; plane < BLOCK; plane += SPACING * SPACING) {
-            var part = vec3f();
+            var part = vec4f();
             for (var place = plane; place < plane + SPACING * SPACING; place++) {
-                let stayed = own[place] * tent(vec3f(in_cube(SPACING, place)) - node);
-                part += vec3f(sent[place].w * tent(sent[place].xyz - node), stayed);
+                let terms = vec3f(own[place][0], own[place][1], own[place][2]);
+                let stayed = terms * tent(vec3f(in_cube(SPACING, place)) - node);
+                part += vec4f(sent[place].w * tent(sent[place].xyz - node), stayed);
             }
             sums += part;
         }
     }
-    windows[place_in(block_counts(), vec3i(group)) * LANES + lane] = array(sums.x, sums.y, sums.z);
+    windows[place_in(block_counts(), vec3i(group)) * LANES + lane] = sums;
 }
