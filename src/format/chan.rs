@@ -2,6 +2,8 @@
 
 use glam::{Quat, Vec3};
 
+use super::text;
+
 /// Room for some 150,000 frames.
 pub(crate) const MOST_BYTES: u64 = 16 << 20;
 const LARGEST_NUMBER: f64 = 1e9;
@@ -32,10 +34,9 @@ pub(crate) struct Pose {
 
 impl Track {
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, String> {
-        let text = String::from_utf8_lossy(bytes);
         let mut lines: Vec<Line> = Vec::new();
-        for (text, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-            let text = text.split('#').next().unwrap_or_default().trim();
+        for (text, number) in text::lines(&text::decode(bytes)) {
+            let text = text::without_comment(text);
             if text.is_empty() {
                 continue;
             }
@@ -75,11 +76,8 @@ impl Track {
 
 impl Line {
     fn decode(text: &str) -> Result<Self, String> {
-        let number = |word: &str| match word.parse::<f64>() {
-            Ok(number) if number.abs() <= LARGEST_NUMBER => Ok(number),
-            _ if word.contains(',') => {
-                Err(format!("has `{word:.40}`; numbers take a decimal point, with spaces between"))
-            }
+        let number = |word: &str| match text::number::<f64>(word)? {
+            number if number.abs() <= LARGEST_NUMBER => Ok(number),
             _ => Err(format!("has `{word:.40}` where a number within ±1e9 belongs")),
         };
         let numbers = text.split_whitespace().map(number).collect::<Result<Vec<_>, _>>()?;
@@ -101,5 +99,22 @@ impl Line {
         let turn =
             |axis: usize| Quat::from_axis_angle(Vec3::AXES[axis], self.degrees[axis].to_radians());
         turn(order[2]) * turn(order[1]) * turn(order[0])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_track_is_the_same_in_utf_16_and_with_any_line_ends() {
+        let clean = include_str!("../../tests/inputs/meshes/ref.chan");
+        let utf_16 = include_bytes!("../../tests/inputs/meshes/utf16.chan");
+        for bytes in [clean.as_bytes(), utf_16, clean.replace('\n', "\r").as_bytes()] {
+            let track = Track::decode(bytes).unwrap();
+            let last = track.at(12.0, [2, 0, 1]);
+            assert_eq!(track.frames(), (1.0, 12.0));
+            assert_eq!((last.position, last.fov_degrees), (Vec3::new(0.9, 0.8, 3.0), Some(30.0)));
+        }
     }
 }

@@ -12,6 +12,7 @@ pub(crate) mod ply;
 pub(crate) mod png;
 mod ranges;
 mod sprite;
+mod text;
 pub(crate) mod vdb;
 mod view;
 mod whole;

@@ -38,7 +38,7 @@ pub(crate) fn encode_picture(
     Ok(bytes)
 }
 
-/// Reads a colour PNG to its end, checking every chunk.
+/// Reads one of our own PNGs to its end, checking every chunk.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, FormatError> {
     /// No deflate stream expands further than this.
     const LARGEST_RATIO: usize = 1032;

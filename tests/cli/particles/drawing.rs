@@ -119,3 +119,13 @@ fn a_sprite_sequence_plays_over_a_life_upright_and_with_its_energy() {
     let early = picture(&folder, "--set particles.p.radius=0.02 --set particles.p.lifetime=9");
     assert_within(early.iter().sum::<Vec4>().x, 0.04, 3e-3);
 }
+
+#[test]
+fn grey_and_palette_sprites_are_drawn() {
+    // A quarter of each is white, and the rest is black or clear. The sprite covers 100 pixels.
+    for kind in ["grey", "grey_alpha", "palette"] {
+        let path = format!("{}/tests/inputs/sprites/sprite_{kind}.png", env!("CARGO_MANIFEST_DIR"));
+        let light = energy(&format!("{SPARK}sprite = '{path}'"), "--set particles.p.radius=0.5");
+        [light.x, light.y, light.z].into_iter().for_each(|sum| assert_within(sum, 25.0, 3e-3));
+    }
+}
