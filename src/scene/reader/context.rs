@@ -130,9 +130,7 @@ impl<'a> Entry<'a> {
         decode: impl FnOnce(&Path, Vec<u8>) -> Result<T, String>,
     ) -> Result<T, Problem> {
         let path = self.path()?;
-        let unreadable = |cause: String| {
-            Problem::new(self.node.span.clone(), format!("cannot read {}: {cause}", path.display()))
-        };
+        let unreadable = |cause: String| Problem::unreadable(&self.node.span, &path, cause);
         let bytes = read_at_most(&path, most_bytes).map_err(|cause| {
             unreadable(cause.to_string()).note("paths are relative to the scene file")
         })?;

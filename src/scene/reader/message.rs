@@ -1,9 +1,15 @@
 //! What is wrong with a scene, as data, and the words for it.
 
+use std::fmt::Display;
+use std::path::Path;
+
 use crate::expr::nearest_name;
 
 /// Bytes of the [`Sources`](super::Sources).
 pub(super) type Span = std::ops::Range<usize>;
+
+/// The help for a Windows path between double quotes.
+pub(super) const BACKSLASH_HELP: &str = "between double quotes a backslash begins an escape; write a path with /, or between single quotes";
 
 /// Which key a value was given for, and where.
 #[derive(Clone, Debug)]
@@ -15,7 +21,7 @@ pub(in crate::scene) struct Origin {
 
 impl Origin {
     /// A problem whose message begins with this key.
-    pub fn problem(&self, predicate: impl std::fmt::Display) -> Problem {
+    pub fn problem(&self, predicate: impl Display) -> Problem {
         Problem::new(self.span.clone(), format!("`{}` {predicate}", self.key))
     }
 }
@@ -33,6 +39,25 @@ pub(in crate::scene) struct Problem {
 impl Problem {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
         Self { span, message: message.into(), help: None, note: None }
+    }
+
+    /// The problem of a file that the value at `span` names.
+    pub fn unreadable(span: &Span, path: &Path, cause: impl Display) -> Self {
+        let (mut shown, mut help) = (String::new(), None);
+        for letter in path.to_string_lossy().chars() {
+            if letter.is_control() {
+                // TOML takes "C:\temp\new.obj" to hold a tab and a line break.
+                shown.extend(letter.escape_debug());
+                help = Some(BACKSLASH_HELP);
+            } else {
+                shown.push(letter);
+            }
+        }
+        if !cfg!(windows) && shown.contains('\\') && !path.exists() {
+            help.get_or_insert("only Windows parts folders with \\; / works on every system");
+        }
+        let problem = Self::new(span.clone(), format!("cannot read {shown}: {cause}"));
+        Self { help: help.map(str::to_owned), ..problem }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -3,7 +3,7 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::message::{Problem, Span};
+use super::message::{BACKSLASH_HELP, Problem, Span};
 
 #[derive(Clone, Debug)]
 pub(in crate::scene) struct Node {
@@ -110,6 +110,8 @@ impl Node {
 }
 
 fn syntax_problem(error: &toml::de::Error, text: &str, start: usize) -> Problem {
+    const LONGEST_ESCAPE: usize = r"\U0001F4A8".len();
+    let is_about_an_escape = ["escape", "unicode"].iter().any(|it| error.message().contains(it));
     let span = error.span().unwrap_or(0..0);
     let around = |before: usize, after: usize| {
         let from = text.floor_char_boundary(span.start.saturating_sub(before));
@@ -118,8 +120,8 @@ fn syntax_problem(error: &toml::de::Error, text: &str, start: usize) -> Problem 
     let problem = Problem::new(span.start + start..span.end + start, error.message());
     if around(0, 1).contains(['“', '”', '‘', '’', '−', '–', '\u{a0}']) {
         problem.help("this has a word processor's quote, dash or space; type the plain one")
-    } else if around(8, 0).contains('\\') && error.message().contains("escape") {
-        problem.help("write a path with /, or between single quotes")
+    } else if around(LONGEST_ESCAPE, 0).contains('\\') && is_about_an_escape {
+        problem.help(BACKSLASH_HELP)
     } else {
         problem.suspect_decimal_comma(around(8, 2))
     }

@@ -86,11 +86,8 @@ impl VolumeKeys {
             return Err(scale_origin.problem("must not be zero on any axis"));
         }
         let unreadable = |cause: String| {
-            Problem::new(
-                file_origin.span.clone(),
-                format!("cannot read {}: {cause}", file.display()),
-            )
-            .note("paths are relative to the scene file")
+            Problem::unreadable(&file_origin.span, file, cause)
+                .note("paths are relative to the scene file")
         };
         let pattern = FramePattern::parse(file);
         let numbers = match &pattern {

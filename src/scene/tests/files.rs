@@ -50,6 +50,26 @@ fn a_mesh_counts_by_its_content_and_is_named_when_it_fails() {
 }
 
 #[test]
+fn a_windows_path_that_cannot_work_is_refused_with_the_cause_and_its_line() {
+    for key in [
+        "[[collider]]\n\nshape.mesh.file",
+        "[camera]\n\nfile",
+        "[[particles]]\nname = 'p'\nsprite",
+    ] {
+        let refusal = |path: &str| load(format!("{PLUME}{key} = {path}"), &[]).unwrap_err();
+        for path in [r"C:\Users\me\a.obj", r"C:\models\a.obj", r"\\fx\users.obj", r"C:\temp\new"] {
+            let message = refusal(&format!("\"{path}\""));
+            assert_says(&message, "scène.toml:10:");
+            assert_says(&message, "a backslash begins an escape; write a path with /");
+        }
+        assert_eq!(refusal(r"'props\a.obj'").contains("only Windows"), !cfg!(windows));
+    }
+    let volume = load(r#"volume.file = "D:\fx\new.vdb""#, &[]).unwrap_err();
+    assert_says(&volume, "a backslash begins an escape");
+    assert_says(&volume, r"x\new.vdb: ");
+}
+
+#[test]
 fn a_mesh_scales_about_its_middle_or_a_given_centre() {
     let bounds = |center: &str| {
         let scene = format!("{PLUME}[[collider]]\nscale = 3\nshape.mesh.file = 'a.obj'\n{center}");

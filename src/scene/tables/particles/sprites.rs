@@ -18,11 +18,8 @@ impl Rule for SpriteFiles {
 
     fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
         let unreadable = |path: &Path, cause: String| {
-            Problem::new(
-                entry.node.span.clone(),
-                format!("cannot read {}: {cause}", path.display()),
-            )
-            .note("paths are relative to the scene file")
+            Problem::unreadable(&entry.node.span, path, cause)
+                .note("paths are relative to the scene file")
         };
         let named = entry.path()?;
         let paths = match FramePattern::parse(&named) {
