@@ -13,7 +13,7 @@ use exr::prelude::{
 use half::f16;
 use rayon::prelude::*;
 
-use super::{FormatError, Image, Layer, STAMP_KEY, halves};
+use super::{FormatError, Image, Layer, STAMP_KEY, halves, layer_names, rate_as_fraction};
 
 /// ZIP compresses this many rows together.
 const BLOCK_ROWS: usize = 16;
@@ -50,8 +50,9 @@ pub(crate) fn encode(image: &Image, fps: f64, stamp: &str) -> Result<Vec<u8>, Fo
 /// In the alphabetical order that the format asks for.
 fn channels(image: &Image) -> Vec<Channel<'_>> {
     let mut groups = vec![(String::new(), image.pixels.as_flattened(), &RGBA[..])];
-    for layer in &image.layers {
-        groups.push((format!("{}.", layer.name), layer.pixels.as_flattened(), &RGBA[..3]));
+    let names: Vec<_> = image.layers.iter().map(|layer| layer.name.as_str()).collect();
+    for (layer, name) in image.layers.iter().zip(layer_names::kept_apart(&names)) {
+        groups.push((format!("{name}."), layer.pixels.as_flattened(), &RGBA[..3]));
     }
     groups.extend(image.depth.as_deref().map(|depth| (String::new(), depth, &[DEPTH][..])));
     let mut channels = Vec::new();
@@ -76,24 +77,12 @@ fn header(image: &Image, channels: &[Channel], fps: f64, stamp: &str) -> Header 
         .with_encoding(Compression::ZIP16, BlockDescription::ScanLines, LineOrder::Increasing);
     let attributes = &mut header.own_attributes;
     attributes.layer_name = None;
-    attributes.frames_per_second = Some(rational(fps));
+    attributes.frames_per_second = Some(rate_as_fraction(fps));
     // They go in separate tables, since a table of two is written in no fixed order.
     attributes.other.insert(text(STAMP_KEY), AttributeValue::Text(text(stamp)));
     let color_space = AttributeValue::Text(text("lin_rec709_scene"));
     header.shared_attributes.other.insert(text("colorInteropID"), color_space);
     header
-}
-
-/// Whole rates are exact, and 23.976 and its kin become the broadcast fractions over 1001.
-fn rational(fps: f64) -> (i32, u32) {
-    let broadcast = (fps * 1.001).round();
-    if fps.fract() == 0.0 {
-        (fps as i32, 1)
-    } else if (fps - broadcast / 1.001).abs() < 1e-4 * fps {
-        ((broadcast * 1000.0) as i32, 1001)
-    } else {
-        ((fps * 1000.0).round() as i32, 1000)
-    }
 }
 
 /// The bytes of a block: for each row, each channel's samples in turn.
@@ -196,7 +185,6 @@ mod tests {
             let found = header.all_named_attributes().find(|(name, _)| *name == key.as_bytes());
             assert_eq!(found.unwrap().1, AttributeValue::Text(value.into()));
         }
-        assert_eq!([24.0, 12.5, 29.97].map(rational), [(24, 1), (12500, 1000), (30000, 1001)]);
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! GIFs, MP4s, flipbooks and previews.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
 
 use crate::support::{Folder, Outcome, TINY_PLUME, outside};
 
@@ -60,26 +62,92 @@ fn a_missing_ffmpeg_is_reported_before_any_work() {
     assert_eq!(folder.list("."), ["plume.toml"]);
 }
 
+/// Runs `check` with an ffmpeg from before version 7.1 and with one from after, which tag differently.
+fn with_each_ffmpeg(check: fn(&Mp4Maker)) {
+    for ffmpeg in ["PLUMETRACE_FFMPEG", "PLUMETRACE_RECENT_FFMPEG"].into_iter().filter_map(outside)
+    {
+        check(&Mp4Maker { folder: Folder::with_plume(), ffmpeg });
+    }
+}
+
+struct Mp4Maker {
+    folder: Folder,
+    ffmpeg: PathBuf,
+}
+
+impl Mp4Maker {
+    fn run(&self, flags: &str) -> Outcome {
+        let line = format!("run plume.toml --out . --set output.formats=png,mp4 {flags}");
+        let mut command = self.folder.command(&line.split_whitespace().collect::<Vec<_>>());
+        if self.ffmpeg.is_absolute() {
+            command.env("PATH", self.ffmpeg.parent().unwrap());
+        }
+        Outcome::from(command.output().unwrap()).succeeds()
+    }
+
+    /// Every frame's red, green and blue.
+    fn decoded(&self) -> Vec<u8> {
+        let mut decode = Command::new(&self.ffmpeg);
+        decode.arg("-i").arg(self.folder.path("plume.mp4"));
+        decode.args(["-f", "rawvideo", "-pix_fmt", "rgb24", "-"]).output().unwrap().stdout
+    }
+
+    /// What ffprobe says of the video.
+    fn stream(&self) -> Value {
+        let mut probe = Command::new(self.ffmpeg.with_file_name("ffprobe"));
+        probe.args(["-show_streams", "-of", "json"]).arg(self.folder.path("plume.mp4"));
+        Outcome::from(probe.output().unwrap()).succeeds().json()["streams"][0].take()
+    }
+}
+
 #[test]
 fn an_mp4_of_an_odd_size_decodes_to_its_frames() {
-    let Some(ffmpeg) = outside("PLUMETRACE_FFMPEG") else { return };
-    let folder = Folder::with_plume();
-    let line = "run plume.toml --out . --set output.formats=['png','mp4'] --set render.width=33";
-    folder.run(line).succeeds();
-    folder.run(line).succeeds().says("nothing to do");
-    let mut decode = Command::new(ffmpeg);
-    decode
-        .arg("-i")
-        .arg(folder.path("plume.mp4"))
-        .args(["-f", "rawvideo", "-pix_fmt", "rgb24", "-"]);
-    let video = decode.output().unwrap().stdout;
-    assert_eq!(video.len(), 4 * 34 * 48 * 3);
-    let last = video[3 * 34 * 48 * 3..].chunks(34 * 3).flat_map(|row| row.chunks(3).take(33));
-    let green = folder.green("plume.0004.png").1;
-    let error: u32 =
-        last.zip(&green).map(|(pixel, &green)| u32::from(pixel[1].abs_diff(green))).sum();
-    let light: u32 = green.iter().copied().map(u32::from).sum();
-    assert!(error < light / 8, "an error of {error} in {light}");
+    with_each_ffmpeg(|maker| {
+        maker.run("--set render.width=33");
+        maker.run("--set render.width=33").says("nothing to do");
+        let video = maker.decoded();
+        assert_eq!(video.len(), 4 * 34 * 48 * 3);
+        let last = video[3 * 34 * 48 * 3..].chunks(34 * 3).flat_map(|row| row.chunks(3).take(33));
+        let green = maker.folder.green("plume.0004.png").1;
+        let error: u32 =
+            last.zip(&green).map(|(pixel, &green)| u32::from(pixel[1].abs_diff(green))).sum();
+        let light: u32 = green.iter().copied().map(u32::from).sum();
+        assert!(error < light / 8, "an error of {error} in {light}");
+    });
+}
+
+#[test]
+fn an_mp4_of_an_odd_size_has_its_background_up_to_every_edge() {
+    with_each_ffmpeg(|maker| {
+        let clear = "--set smoke.extinction=0 --set output.background=[0.8,0.4,0.1]";
+        maker.run(&format!("--set render.width=33 --set render.height=47 {clear}"));
+        let video = maker.decoded();
+        assert_eq!(video.len(), 4 * 34 * 48 * 3);
+        // The background's sRGB codes. Rounding to Y'CbCr and back moves them by a few.
+        for (code, expected) in video.into_iter().zip([231, 170, 89].into_iter().cycle()) {
+            assert!(code.abs_diff(expected) <= 3, "{code} for {expected}");
+        }
+    });
+}
+
+#[test]
+fn an_mp4_is_tagged_with_its_colours_and_its_exact_rate() {
+    with_each_ffmpeg(|maker| {
+        for (flags, rate) in [
+            ("--set animation.fps=23.976", "24000/1001"),
+            ("--set animation.fps=23.976 --set animation.frames=11 --frames 1-11x5", "4800/1001"),
+            ("--set animation.fps=12.5", "25/2"),
+        ] {
+            maker.run(flags);
+            let stream = maker.stream();
+            let keys =
+                ["color_space", "color_primaries", "color_transfer", "color_range", "r_frame_rate"];
+            assert_eq!(
+                keys.map(|key| &stream[key]),
+                ["bt709", "bt709", "iec61966-2-1", "tv", rate]
+            );
+        }
+    });
 }
 
 #[test]

@@ -138,3 +138,14 @@ fn a_scene_saved_on_windows_runs_from_a_path_with_accents_and_spaces() {
     folder.run_with(&["run", "mes scènes/fumée v1.2.toml"]).succeeds();
     assert!(folder.path("renders/fumée v1.2/fumée v1.2.0004.png").exists());
 }
+
+#[test]
+fn a_light_named_by_a_number_gets_a_layer_that_nuke_keeps_apart() {
+    let folder = Folder::with_plume();
+    let light = "--set light.sky.name='1' --set output.layers=lights";
+    folder.run(&format!("run plume.toml --out . --frames 1 {light}")).succeeds();
+    let file = exr::meta::MetaData::read_from_file(folder.path("plume.0001.exr"), true).unwrap();
+    let names: Vec<_> =
+        file.headers[0].channels.list.iter().map(|it| it.name.to_string()).collect();
+    assert_eq!(names, ["A", "B", "G", "R", "light_1.B", "light_1.G", "light_1.R"]);
+}

@@ -64,7 +64,7 @@ pub(super) fn build_all(
 ) -> Result<(), Failure> {
     for format in formats(job, shot) {
         let fps = shot.scene.animation().fps / f64::from(stride(&job.frames));
-        let (path, inputs) = (shot.movie_path(format), frames.and(fps));
+        let (path, inputs) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
         if !job.force && stamp::examine(&path, inputs)?.is_current() {
             continue;
         }
@@ -87,6 +87,14 @@ pub(super) fn build_all(
         });
     }
     Ok(())
+}
+
+/// A movie that an older build made in another way is not current, whatever its frames.
+fn with_recipe(format: Format, inputs: Fingerprint) -> Fingerprint {
+    match format {
+        Format::Mp4 => inputs.and(mp4::FILTERS),
+        _ => inputs,
+    }
 }
 
 fn encode(format: Format, reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {

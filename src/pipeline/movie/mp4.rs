@@ -4,14 +4,16 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::process::{ChildStdin, Command, Stdio};
 
-use super::Reel;
+use super::{Reel, stride};
+use crate::format::{Picture, rate_as_fraction};
 use crate::pipeline::Failure;
 
-/// The one form that every player takes: even sides, and 4:2:0 chroma with the Rec. 709 matrix.
-const FILTERS: &str = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709,format=yuv420p";
+/// The one form that every player takes: 4:2:0 chroma with the Rec. 709 matrix. From version 7.1,
+/// ffmpeg takes the colour tags from the frames, so the filters set them.
+pub(super) const FILTERS: &str = "scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,\
+    setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv";
 /// A low rate factor, since thin smoke is the first thing that an encoder turns into blocks.
-const ENCODING: &str = "-c:v libx264 -crf 16 -colorspace bt709 -color_primaries bt709 \
-                        -color_trc iec61966-2-1 -color_range tv -movflags +faststart";
+const ENCODING: &str = "-c:v libx264 -crf 16 -movflags +faststart";
 
 pub(super) fn require_ffmpeg() -> Result<(), Failure> {
     Command::new("ffmpeg").arg("-version").output().map(drop).map_err(no_ffmpeg)
@@ -21,11 +23,13 @@ pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<()
     // ffmpeg has to seek in its output, so it cannot write to ours through a pipe.
     let scratch = tempfile::tempdir().map_err(Failure::work)?;
     let (movie, log) = (scratch.path().join("movie.mp4"), scratch.path().join("log"));
-    let first = reel.picture(0)?;
+    let first = with_even_sides(reel.picture(0)?);
+    let (frames, seconds) = rate_as_fraction(reel.shot.scene.animation().fps);
+    let rate = format!("{frames}/{}", u64::from(seconds) * u64::from(stride(reel.frames)));
     let mut ffmpeg = Command::new("ffmpeg")
         .args(["-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"])
         .args(["-video_size", &format!("{}x{}", first.width, first.height)])
-        .args(["-framerate", &reel.fps.to_string(), "-i", "-", "-vf", FILTERS])
+        .args(["-framerate", &rate, "-i", "-", "-vf", FILTERS])
         .args(ENCODING.split_whitespace())
         // The track's name is the one text that comes before the index, however long that is.
         .args(["-metadata:s:v", &format!("handler_name={stamp}")])
@@ -50,8 +54,21 @@ pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<()
 
 fn feed(reel: &Reel, mut pipe: ChildStdin) -> Result<(), Failure> {
     (0..reel.frames.len()).try_for_each(|place| {
-        pipe.write_all(reel.picture(place)?.pixels.as_flattened()).map_err(Failure::work)
+        let picture = with_even_sides(reel.picture(place)?);
+        pipe.write_all(picture.pixels.as_flattened()).map_err(Failure::work)
     })
+}
+
+/// 4:2:0 has no odd sides. Repeating the last column and row adds no edge, and resamples nothing.
+fn with_even_sides(picture: Picture) -> Picture {
+    let [width, height] = [picture.width, picture.height].map(|side| side.next_multiple_of(2));
+    let mut pixels = Vec::with_capacity(width * height);
+    for y in 0..height {
+        let row = &picture.pixels[y.min(picture.height - 1) * picture.width..][..picture.width];
+        pixels.extend_from_slice(row);
+        pixels.resize((y + 1) * width, row[picture.width - 1]);
+    }
+    Picture { width, height, pixels }
 }
 
 fn no_ffmpeg(cause: io::Error) -> Failure {
