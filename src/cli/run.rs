@@ -28,7 +28,7 @@ pub(super) struct PictureArguments {
     #[command(flatten)]
     common: Arguments,
 
-    /// Leave out the GIF, MP4 and flipbook, as a task that renders part of a shot should
+    /// Leave out the GIF, MP4 and player, as a task that renders part of a shot should
     #[arg(long)]
     no_movies: bool,
 

@@ -23,7 +23,7 @@ pub(crate) use failure::Failure;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
 pub(crate) use memory::{peak_mib, require_memory, require_particle_memory, return_large_blocks};
-pub(crate) use movie::stride;
+pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, stride};
 pub(crate) use needs::Needs;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;

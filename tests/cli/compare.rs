@@ -1,11 +1,10 @@
-//! `compare`, and the page that it writes.
+//! `compare`, and the files that it writes.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Outcome, outside};
+use crate::support::Folder;
 
 fn figures(result: &Value, key: &str) -> Vec<f64> {
     let variants = result["variants"].as_array().unwrap();
@@ -78,7 +77,12 @@ fn a_comparison_that_was_stopped_goes_on_to_the_same_result() {
     assert_eq!([&resumed["frames_computed"], &resumed["frames_rendered"]], [2, 2]);
     assert!(figures(&resumed, "simulate_seconds")[0] > 0.0, "the first run's time is kept");
     assert_eq!(figures(&resumed, "enstrophy"), figures(&straight, "enstrophy"));
-    for file in ["compare.csv", "compare.gif", "compare.0004.png"] {
+    let without_times = |out: &str| -> Vec<String> {
+        let csv = String::from_utf8(folder.read(&format!("{out}/compare.csv"))).unwrap();
+        csv.lines().map(|row| row.rsplitn(3, ',').last().unwrap().to_owned()).collect()
+    };
+    assert_eq!(without_times("out"), without_times("straight"));
+    for file in ["compare.gif", "compare.0004.png"] {
         assert!(
             folder.read(&format!("out/{file}")) == folder.read(&format!("straight/{file}")),
             "{file}"
@@ -128,47 +132,20 @@ fn a_volume_is_compared_by_its_pictures_alone() {
 }
 
 #[test]
-fn the_page_plays_wipes_and_subtracts_in_a_browser_and_keeps_names_as_text() {
-    const NAME: &str = "</script><img src=x onerror=alert(1)><!--{pictures}";
-    let Some(chromium) = outside("PLUMETRACE_CHROMIUM") else { return };
+fn the_csv_keeps_its_columns_and_ends_with_times_that_sum_to_the_whole() {
     let folder = Folder::with_plume();
-    let vary = format!("emitter.0.density=0.2,\"1 # {NAME}\"");
-    folder.run_with(&["compare", "plume.toml", "--out", "out", "--vary", &vary]).succeeds();
-    let mut page = folder.read("out/compare.html");
-    page.extend(
-        format!("<script>{}</script>", include_str!("../outside/use_compare_page.js")).bytes(),
+    let result = folder.json("compare plume.toml --out . --frames 2,4 --vary solver.vorticity=0,6");
+    let csv = String::from_utf8(folder.read("compare.csv")).unwrap();
+    let (header, rows) = csv.split_once('\n').unwrap();
+    assert_eq!(
+        header,
+        "value,frame,time,smoke_m3,kinetic_energy,enstrophy,sharpness,density_min,density_max,\
+         image_difference,simulate_seconds,render_seconds"
     );
-    folder.write("alone.html", page);
-
-    let mut browser = Command::new(chromium);
-    browser.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-sync",
-    ]);
-    browser.args(["--disable-background-networking", "--disable-component-update"]);
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&folder.path(".").metadata().unwrap()) == 0 {
-        browser.arg("--no-sandbox"); // Chromium will not start as root otherwise.
+    for (column, key) in [(10, "simulate_seconds"), (11, "render_seconds")] {
+        let seconds = rows.lines().map(|row| row.split(',').nth(column).unwrap().parse().unwrap());
+        let seconds: Vec<f64> = seconds.collect();
+        assert!(seconds.iter().all(|&it| it > 0.0), "{csv}");
+        assert_eq!(figures(&result, key), [seconds[0] + seconds[1], seconds[2] + seconds[3]]);
     }
-    browser.arg(format!("--user-data-dir={}", folder.path("profile").display()));
-    browser.args(["--virtual-time-budget=60000", "--dump-dom"]).arg(folder.path("alone.html"));
-    let dom = Outcome::from(browser.output().unwrap()).succeeds().stdout;
-    let findings = dom.split_once("<pre>").and_then(|(_, rest)| rest.split_once("</pre>"));
-    let findings: Value = serde_json::from_str(findings.expect("the script finishes").0).unwrap();
-    let expected = json!({
-        "opensAt": "frame 4",
-        "name": format!("\"1 # {NAME}\""),
-        "images": 0,
-        "plots": 7,
-        "pointsInALine": 5,
-        "wipeShowsBothSides": true,
-        "differenceIsTheDifference": true,
-        "scrubbedTo": "frame 2",
-        "scrubbingChangesThePicture": true,
-        "playedTo": ["frame 3", "frame 4", "frame 1"],
-    });
-    assert_eq!(findings, expected);
 }

@@ -13,6 +13,8 @@ mod glow;
 mod gpu;
 mod library;
 mod openvdb;
+#[cfg(unix)]
+mod pages;
 mod particles;
 mod playback;
 mod run;

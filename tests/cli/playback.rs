@@ -1,12 +1,11 @@
-//! GIFs, MP4s, flipbooks and previews.
+//! GIFs, MP4s, players and previews.
 
 use std::path::PathBuf;
 use std::process::Command;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::support::{Folder, Outcome, TINY_PLUME, outside};
+use crate::support::{Folder, Outcome, outside};
 
 /// Each frame's delay, in hundredths of a second.
 fn gif_delays(folder: &Folder, name: &str) -> Vec<u16> {
@@ -38,9 +37,12 @@ fn a_gif_of_every_second_frame_keeps_the_smokes_speed() {
 }
 
 #[test]
-fn a_flipbook_holds_every_frame_and_keeps_the_scenes_name_as_text() {
+#[cfg(unix)] // Windows has no file with < in its name.
+fn a_player_holds_every_frame_and_keeps_the_scenes_name_as_text() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
     let folder = Folder::new();
-    folder.write("<b>&{frames}.toml", TINY_PLUME);
+    folder.write("<b>&{frames}.toml", crate::support::TINY_PLUME);
     folder.run("run <b>&{frames}.toml --out . --set output.formats=['png','html']").succeeds();
     let page = String::from_utf8(folder.read("<b>&{frames}.html")).unwrap();
     assert!(page.contains("<title>&lt;b>&amp;{frames}</title>") && !page.contains("<b>"));

@@ -1,4 +1,4 @@
-// Works the controls of a compare.html as a user would, and puts what it saw at the end of the page.
+// Works the controls of a compare.html as a user would, and returns what it saw.
 (async () => {
   const element = (id) => document.getElementById(id);
   const nextPicture = () => new Promise((resolve) =>
@@ -10,11 +10,11 @@
     const { width, height } = element("stage");
     return [...element("stage").getContext("2d").getImageData(0, 0, width, height).data];
   };
-  const findings = { opensAt: element("frame").textContent || await nextPicture() };
-  findings.name = element("right-name").textContent;
+  const findings = {};
+  findings.name = document.querySelector("#right-name .name > span").textContent;
   findings.images = document.images.length;
-  findings.plots = document.querySelectorAll("svg").length;
-  findings.pointsInALine = document.querySelector("polyline").points.length;
+  findings.plots = document.querySelectorAll("#plots svg").length;
+  findings.pointsInALine = document.querySelector("#plots polyline").points.length;
 
   // The wipe's line covers the column at which it stands.
   const width = element("stage").width;
@@ -34,7 +34,5 @@
   element("play").click();
   findings.playedTo = [await nextPicture(), await nextPicture(), await nextPicture()];
   element("play").click();
-
-  const escaped = JSON.stringify(findings).replace(/[<>&]/g, (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`);
-  document.body.appendChild(document.createElement("pre")).textContent = escaped;
+  return findings;
 })();

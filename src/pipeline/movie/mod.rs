@@ -1,7 +1,7 @@
 //! Files that play a whole shot. They are built last, a frame at a time, from the frames on disk.
 
-mod flipbook;
 mod mp4;
+mod player;
 
 use std::io::{BufWriter, Write};
 use std::time::Instant;
@@ -13,6 +13,7 @@ use super::{Failure, Job, Shot};
 use crate::cache::{Fingerprint, stamp};
 use crate::format::{Picture, Viewing, gif};
 use crate::scene::Format;
+pub(crate) use player::PLAYBACK_KEYS_SCRIPT;
 
 /// A GIF gives its size in 16 bits.
 const LONGEST_GIF_SIDE: u32 = 65_535;
@@ -93,6 +94,7 @@ pub(super) fn build_all(
 fn with_recipe(format: Format, inputs: Fingerprint) -> Fingerprint {
     match format {
         Format::Mp4 => inputs.and(mp4::FILTERS),
+        Format::Html => inputs.and(player::template()),
         _ => inputs,
     }
 }
@@ -100,7 +102,7 @@ fn with_recipe(format: Format, inputs: Fingerprint) -> Fingerprint {
 fn encode(format: Format, reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
     match format {
         Format::Mp4 => mp4::encode(reel, stamp, out),
-        Format::Html => flipbook::encode(reel, stamp, out),
+        Format::Html => player::encode(reel, stamp, out),
         _ => gif::encode(out, reel.frames.len(), reel.fps, &reel.viewing, stamp, &|place| {
             reel.picture(place)
         }),

@@ -1,18 +1,29 @@
 //! `compare.csv`: a row for each frame of each variant.
 
 use super::output::Writer;
+use super::timings::Timings;
 use super::{Comparison, SERIES};
 use crate::pipeline::Failure;
 
-pub(super) fn write(comparison: &Comparison, writer: &mut Writer) -> Result<(), Failure> {
-    let mut text = format!("value,frame,time,{}\n", SERIES.join(","));
+pub(super) fn write(
+    comparison: &Comparison,
+    timings: &Timings,
+    writer: &mut Writer,
+) -> Result<(), Failure> {
+    let mut text =
+        format!("value,frame,time,{},simulate_seconds,render_seconds\n", SERIES.join(","));
     for variant in &comparison.variants {
+        let (scene, value) = (&variant.shot.scene, field(&variant.value));
+        let simulating = timings.simulating(scene, &comparison.frames);
+        let rendering = timings.rendering(scene, &comparison.frames);
         for (place, &frame) in comparison.frames.iter().enumerate() {
-            let time = variant.shot.scene.animation().time_of(frame);
+            let time = scene.animation().time_of(frame);
             let figures = variant
                 .series(place)
-                .map(|figure| figure.map_or_else(String::new, |it| it.to_string()));
-            text += &format!("{},{frame},{time},{}\n", field(&variant.value), figures.join(","));
+                .map(|figure| figure.map_or_else(String::new, |it| it.to_string()))
+                .join(",");
+            let (simulate, render) = (simulating[place], rendering[place]);
+            text += &format!("{value},{frame},{time},{figures},{simulate},{render}\n");
         }
     }
     writer.plain(&comparison.out.join("compare.csv"), text.as_bytes())

@@ -160,13 +160,13 @@ impl Comparison {
         let variants = self.variants.iter().map(|variant| VariantOutcome {
             value: variant.value.clone(),
             folder: variant.shot.out.display().to_string(),
-            simulate_seconds: timings.simulating(&variant.shot.scene, &self.frames),
-            render_seconds: timings.rendering(&variant.shot.scene, &self.frames),
+            simulate_seconds: timings.simulating(&variant.shot.scene, &self.frames).iter().sum(),
+            render_seconds: timings.rendering(&variant.shot.scene, &self.frames).iter().sum(),
             measures: variant.measures.last().copied(),
             image_difference: variant.differences.last().copied().flatten(),
         });
         let variants: Vec<_> = variants.collect();
-        csv::write(self, &mut writer)?;
+        csv::write(self, &timings, &mut writer)?;
         page::write(self, &variants, pictures, &mut writer)?;
         let files = writer.files.iter().map(|path| path.display().to_string()).collect();
         Ok(Outcome {

@@ -1,8 +1,9 @@
 //! What each frame of a comparison cost, kept on disk so that a resumed one reports whole times.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use crate::cache::Fingerprint;
 use crate::format::write_whole;
@@ -49,17 +50,27 @@ impl Timings {
         write_whole(&self.path, &text).map_err(|cause| Failure::file("write", &self.path, cause))
     }
 
-    /// A simulation must pass through every frame up to the last.
-    pub(super) fn simulating(&self, scene: &Scene, frames: &[i32]) -> f64 {
-        self.total(simulation(scene), &|frame| Some(frame) <= frames.last())
+    /// Seconds for each of `frames`, with those of the frames skipped on the way to it.
+    pub(super) fn simulating(&self, scene: &Scene, frames: &[i32]) -> Vec<f64> {
+        let firsts = iter::once(i32::MIN).chain(frames.iter().map(|before| before + 1));
+        self.totals(simulation(scene), firsts.zip(frames).map(|(first, &last)| first..=last))
     }
 
-    pub(super) fn rendering(&self, scene: &Scene, frames: &[i32]) -> f64 {
-        self.total(look(scene), &|frame| frames.binary_search(frame).is_ok())
+    /// Seconds for each of `frames`.
+    pub(super) fn rendering(&self, scene: &Scene, frames: &[i32]) -> Vec<f64> {
+        self.totals(look(scene), frames.iter().map(|&frame| frame..=frame))
     }
 
-    fn total(&self, work: Fingerprint, counts: &dyn Fn(&i32) -> bool) -> f64 {
-        let frames = self.seconds.get(&work.to_string()).into_iter().flatten();
-        frames.filter(|(frame, _)| counts(frame)).fold(0.0, |total, (_, seconds)| total + seconds)
+    fn totals(
+        &self,
+        work: Fingerprint,
+        spans: impl Iterator<Item = RangeInclusive<i32>>,
+    ) -> Vec<f64> {
+        let by_frame = self.seconds.get(&work.to_string());
+        let total = |span| {
+            let within = by_frame.map(|all| all.range(span)).into_iter().flatten();
+            within.fold(0.0, |total, (_, seconds)| total + seconds)
+        };
+        spans.map(total).collect()
     }
 }

@@ -8,10 +8,17 @@ use super::Reel;
 use crate::format::png;
 use crate::pipeline::Failure;
 
-const PAGE: &str = include_str!("flipbook.html");
+/// JavaScript that gives every page the same keys.
+pub(crate) const PLAYBACK_KEYS_SCRIPT: &str = include_str!("playback_keys.js");
+
+/// The page, with places for what belongs to a shot.
+pub(super) fn template() -> String {
+    include_str!("player.html").replace("{playback_keys}", PLAYBACK_KEYS_SCRIPT)
+}
 
 pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
-    let (before, after) = PAGE.split_once("{frames}").expect("the page has a place for them");
+    let page = template();
+    let (before, after) = page.split_once("{frames}").expect("the page has a place for them");
     // The user's text goes in last, so that nothing in it is taken for a placeholder.
     let before = before
         .replace("{stamp}", stamp)
