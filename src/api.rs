@@ -6,6 +6,7 @@ use std::path::Path;
 use bytemuck::Pod;
 use glam::{DAffine3, IVec3};
 
+use crate::cancellation::Cancellation;
 use crate::channel::Channel;
 use crate::format::Image;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
@@ -56,10 +57,13 @@ impl Scene {
         let look = self.0.look(frame.number).map_err(Error::new)?;
         pipeline::require_memory(render::bytes_needed(&look), "the picture", "make it smaller")
             .map_err(Error::new)?;
-        let stage = pipeline::stage_of(&self.0).map_err(Error::new)?;
+        let cancellation = Cancellation::default();
+        let stage = pipeline::stage_of(&self.0, &cancellation).map_err(Error::new)?;
         let smoke =
             pipeline::as_cached(&frame.grids, self.0.cache().precision, &self.0.shown_grids());
-        render::render(&smoke, &look, &stage).map(|rendered| rendered.image).map_err(Error::new)
+        render::render(&smoke, &look, &stage, &cancellation)
+            .map(|rendered| rendered.image)
+            .map_err(Error::new)
     }
 }
 

@@ -27,6 +27,7 @@
 
 mod api;
 mod cache;
+mod cancellation;
 mod channel;
 mod cli;
 mod expr;
@@ -41,7 +42,6 @@ mod scene;
 mod shape;
 mod simd;
 mod solver;
-mod stop;
 mod tools;
 
 pub use api::{Error, Frame, Grid, Scene, Simulation};

@@ -30,12 +30,20 @@ struct Header {
     fields: Vec<(String, usize)>,
 }
 
+impl Header {
+    fn clock(&self, animation: &Animation) -> Clock {
+        self.clock.unwrap_or_else(|| Clock::after_frames(self.frames_done, animation))
+    }
+}
+
 impl Checkpoint {
-    /// How far the saved simulation got, or 0 if there is none of these inputs.
-    pub fn frames_done(&self) -> Result<u32, CacheError> {
-        let Condition::Current(notes) = stamp::peek(&self.path, self.inputs)? else { return Ok(0) };
+    /// How far the saved simulation got, if there is one of these inputs.
+    pub fn clock(&self, animation: &Animation) -> Result<Option<Clock>, CacheError> {
+        let Condition::Current(notes) = stamp::peek(&self.path, self.inputs)? else {
+            return Ok(None);
+        };
         let header = serde_json::Deserializer::from_slice(&notes).into_iter::<Header>().next();
-        Ok(header.and_then(Result::ok).map_or(0, |header| header.frames_done))
+        Ok(header.and_then(Result::ok).map(|header| header.clock(animation)))
     }
 
     /// The saved state, unless it is missing, damaged or of other inputs.
@@ -83,7 +91,9 @@ fn decode(length: u64, contents: &mut dyn Read, animation: &Animation) -> io::Re
     let mut line = String::new();
     reader.skip_until(b'\n')?;
     reader.read_line(&mut line)?;
-    let Header { frames_done, clock, max_divergence, fields } = serde_json::from_str(&line)?;
+    let header: Header = serde_json::from_str(&line)?;
+    let clock = header.clock(animation);
+    let Header { max_divergence, fields, .. } = header;
     let read_field = |(name, count): (String, usize)| {
         if count as u64 > length / size_of::<f32>() as u64 {
             return Err(io::Error::other(format!("the field `{name}` is longer than the file")));
@@ -93,6 +103,5 @@ fn decode(length: u64, contents: &mut dyn Read, animation: &Animation) -> io::Re
         Ok((name, values))
     };
     let fields = fields.into_iter().map(read_field).collect::<io::Result<_>>()?;
-    let clock = clock.unwrap_or_else(|| Clock::after_frames(frames_done, animation));
     Ok(State { clock, max_divergence, fields })
 }

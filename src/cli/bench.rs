@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Console;
 use super::request::{Backend, Request};
 use super::table::{figure, table};
+use crate::cancellation::Cancellation;
 use crate::format::FrameRanges;
 use crate::pipeline::{Failure, Job, Work};
 use crate::scene::Scene;
@@ -43,10 +44,15 @@ pub(super) struct Arguments {
 }
 
 /// `threads` is the list that `--threads` gave, which may be empty.
-pub(super) fn run(arguments: Arguments, threads: &[u16], console: &Console) -> Result<(), Failure> {
+pub(super) fn run(
+    arguments: Arguments,
+    threads: &[u16],
+    cancellation: &Cancellation,
+    console: &Console,
+) -> Result<(), Failure> {
     let baseline = arguments.baseline.as_deref().map(read_baseline).transpose()?;
     let (runs, backend) = (arguments.runs, arguments.backend);
-    let job = job(arguments)?;
+    let job = Job { cancellation: cancellation.clone(), ..job(arguments)? };
     job.scene.warnings().iter().for_each(|warning| console.warn(warning));
     let mut threads: Vec<usize> = threads.iter().map(|&count| count.into()).collect();
     threads.extend(threads.is_empty().then(rayon::current_num_threads));

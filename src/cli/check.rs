@@ -5,21 +5,26 @@ use serde_json::json;
 
 use super::Console;
 use super::request::Request;
+use crate::cancellation::Cancellation;
 use crate::pipeline::{Failure, Needs, Work, stage_of};
 
 const MIB: u64 = 1 << 20;
 
-pub(super) fn run(request: &Request, console: &Console) -> Result<(), Failure> {
+pub(super) fn run(
+    request: &Request,
+    cancellation: &Cancellation,
+    console: &Console,
+) -> Result<(), Failure> {
     let job = request.job(Work::Run)?;
     let (scene, animation) = (&job.scene, job.scene.animation());
     scene.warnings().iter().for_each(|warning| console.warn(warning));
     let needs = Needs::of(&job)?;
     needs.require_memory()?;
     // For a volume this reads its files, and so finds a wrong grid name.
-    stage_of(scene)?;
+    stage_of(scene, cancellation)?;
     // An animated value can be sound on the first frame and wrong on a later one.
     for &frame in &job.frames {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(cancellation)?;
         scene.look(frame)?;
         scene.physics_at(animation.time_of(frame))?;
     }

@@ -4,6 +4,7 @@ use super::Console;
 use super::progress::Progress;
 use super::request::Request;
 use super::table::{figure, table};
+use crate::cancellation::Cancellation;
 use crate::pipeline::{Failure, Job, Work};
 use crate::tools::compare::{Comparison, Outcome, Vary};
 
@@ -26,6 +27,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(
     Arguments { request, vary, force }: Arguments,
+    cancellation: &Cancellation,
     console: &Console,
 ) -> Result<(), Failure> {
     let vary = match vary {
@@ -33,7 +35,11 @@ pub(super) fn run(
         None => Vary::interpolation(request.load(&[])?.domain().is_some()),
     };
     let mut comparison = Comparison::plan(vary, &|overrides| {
-        Ok(Job { force, ..request.job_for(request.load(overrides)?, Work::Run)? })
+        Ok(Job {
+            force,
+            cancellation: cancellation.clone(),
+            ..request.job_for(request.load(overrides)?, Work::Run)?
+        })
     })?;
     let outcome = comparison.run(&mut Progress::new(console, comparison.frames_to_do()))?;
     let page = comparison.folder().join("compare.html");

@@ -118,16 +118,16 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
         (Command::Bench(_), [first, ..]) => std::slice::from_ref(first),
         (_, counts) => counts,
     })?;
-    signals::stop_on_signals(*console)?;
+    let cancellation = &signals::stop_on_signals(*console)?;
     match arguments.command {
-        Command::Run(arguments) => run::render(&arguments, Work::Run, console),
-        Command::Simulate(arguments) => run::simulate(&arguments, console),
-        Command::Render(arguments) => run::render(&arguments, Work::Render, console),
-        Command::Check(request) => check::run(&request, console),
-        Command::Compare(arguments) => compare::run(arguments, console),
-        Command::Bench(bench) => bench::run(bench, &arguments.threads, console),
+        Command::Run(arguments) => run::render(&arguments, Work::Run, cancellation, console),
+        Command::Simulate(arguments) => run::simulate(&arguments, cancellation, console),
+        Command::Render(arguments) => run::render(&arguments, Work::Render, cancellation, console),
+        Command::Check(request) => check::run(&request, cancellation, console),
+        Command::Compare(arguments) => compare::run(arguments, cancellation, console),
+        Command::Bench(bench) => bench::run(bench, &arguments.threads, cancellation, console),
         Command::Eval(arguments) => eval::run(arguments, console),
-        Command::Slice(arguments) => slice::run(arguments, console),
+        Command::Slice(arguments) => slice::run(arguments, cancellation, console),
         Command::Info(arguments) => info::run(arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
         Command::Farm(farm) => farm::run(&farm, arguments.threads.first().copied(), console),

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::progress::Progress;
 use super::request::{Backend, Request};
 use super::{Console, volume_scene};
+use crate::cancellation::Cancellation;
 use crate::pipeline::{self, Failure, Job, Report, Work};
 use crate::simd;
 
@@ -38,28 +39,38 @@ pub(super) struct PictureArguments {
 }
 
 impl Arguments {
-    fn job(&self, work: Work) -> Result<Job, Failure> {
-        Ok(Job { force: self.force, ..self.request.job(work)? })
+    fn job(&self, work: Work, cancellation: &Cancellation) -> Result<Job, Failure> {
+        Ok(Job { force: self.force, cancellation: cancellation.clone(), ..self.request.job(work)? })
     }
 }
 
-pub(super) fn simulate(arguments: &Arguments, console: &Console) -> Result<(), Failure> {
+pub(super) fn simulate(
+    arguments: &Arguments,
+    cancellation: &Cancellation,
+    console: &Console,
+) -> Result<(), Failure> {
     let started = Instant::now();
-    carry_out(&arguments.job(Work::Simulate)?, arguments.request.backend, started, console)
+    carry_out(
+        &arguments.job(Work::Simulate, cancellation)?,
+        arguments.request.backend,
+        started,
+        console,
+    )
 }
 
 pub(super) fn render(
     arguments: &PictureArguments,
     work: Work,
+    cancellation: &Cancellation,
     console: &Console,
 ) -> Result<(), Failure> {
     let (started, common) = (Instant::now(), &arguments.common);
-    let job = Job { movies: !arguments.no_movies, ..common.job(work)? };
+    let job = Job { movies: !arguments.no_movies, ..common.job(work, cancellation)? };
     if let Some(path) = &arguments.save_scene {
         if !volume_scene::is_volume(&common.request.scene) {
             return Err(Failure::usage("--save-scene goes with an OpenVDB file, not with a scene"));
         }
-        volume_scene::save(&job.scene, path, common.force)?;
+        volume_scene::save(&job.scene, path, common.force, cancellation)?;
         console.note(format_args!("wrote {}", path.display()));
     }
     carry_out(&job, common.request.backend, started, console)

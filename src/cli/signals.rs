@@ -4,25 +4,29 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::{Console, INTERRUPTED};
+use crate::cancellation::Cancellation;
 use crate::pipeline::Failure;
-use crate::stop;
 
 /// A signal this soon after the first is the same one: `timeout`, for one, sends it twice.
 const ECHO: Duration = Duration::from_millis(300);
 
-/// The first signal stops work once the solver has saved its state, and a second stops it at once.
+/// The first signal cancels the token that this returns, and a second ends the process at once.
 /// Files appear only when whole, so both are safe.
-pub(super) fn stop_on_signals(console: Console) -> Result<(), Failure> {
-    let mut first = None;
+pub(super) fn stop_on_signals(console: Console) -> Result<Cancellation, Failure> {
+    let cancellation = Cancellation::default();
+    let (shared, mut first) = (cancellation.clone(), None);
     let handler = move || {
         let waited = first.get_or_insert_with(Instant::now).elapsed();
-        if !stop::request() {
+        if !shared.is_cancelled() {
+            shared.cancel();
             console.note("stopping; interrupt again to stop at once");
         } else if waited > ECHO {
             std::process::exit(INTERRUPTED.into());
         }
     };
-    listen(handler).map_err(|cause| Failure::Work(format!("cannot listen for signals: {cause}")))
+    listen(handler)
+        .map_err(|cause| Failure::Work(format!("cannot listen for signals: {cause}")))?;
+    Ok(cancellation)
 }
 
 /// SIGHUP is left as it is, so that a run under `nohup` outlives its terminal.

@@ -9,7 +9,8 @@ use super::Console;
 use super::progress::Progress;
 use super::request::Request;
 use super::table::{figure, table};
-use crate::pipeline::{Failure, Work};
+use crate::cancellation::Cancellation;
+use crate::pipeline::{Failure, Job, Work};
 use crate::tools::slice::{Cuts, Places, Sliced, Subject, slice};
 
 #[derive(Args)]
@@ -56,9 +57,14 @@ fn parse_range(text: &str) -> Result<[f32; 2], &'static str> {
     }
 }
 
-pub(super) fn run(arguments: Arguments, console: &Console) -> Result<(), Failure> {
+pub(super) fn run(
+    arguments: Arguments,
+    cancellation: &Cancellation,
+    console: &Console,
+) -> Result<(), Failure> {
     let Arguments { request, field, axis, slices, at, range } = arguments;
     let (started, job) = (Instant::now(), request.job(Work::Run)?);
+    let job = Job { cancellation: cancellation.clone(), ..job };
     job.scene.warnings().iter().for_each(|warning| console.warn(warning));
     let cuts = Cuts {
         subject: field,

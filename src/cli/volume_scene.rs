@@ -6,9 +6,10 @@ use std::path::{self, Path};
 use glam::Vec3;
 use toml::{Table, Value};
 
+use crate::cancellation::Cancellation;
 use crate::format::{FramePattern, write_whole};
 use crate::pipeline::{Failure, stage_of};
-use crate::render;
+use crate::render::{self, Stage};
 use crate::scene::Scene;
 use crate::scene::look::LightKind;
 
@@ -32,10 +33,15 @@ pub(super) fn load(path: &Path, overrides: &[String]) -> Result<Scene, Failure> 
 }
 
 /// Writes a scene file that renders the same pictures, with every automatic choice spelt out.
-pub(super) fn save(scene: &Scene, path: &Path, replace: bool) -> Result<(), Failure> {
+pub(super) fn save(
+    scene: &Scene,
+    path: &Path,
+    replace: bool,
+    cancellation: &Cancellation,
+) -> Result<(), Failure> {
     let unwritable = |cause| Failure::file("write", path, cause);
     let mut document = scene.document();
-    add_choices(&mut document, scene)?;
+    add_choices(&mut document, scene, &stage_of(scene, cancellation)?)?;
     let folder = path::absolute(path).map_err(unwritable)?.with_file_name("");
     for (_, value) in &mut document {
         move_files(value, &folder);
@@ -52,9 +58,9 @@ pub(super) fn save(scene: &Scene, path: &Path, replace: bool) -> Result<(), Fail
     write_whole(path, text.as_bytes()).map_err(unwritable)
 }
 
-fn add_choices(document: &mut Table, scene: &Scene) -> Result<(), Failure> {
+fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(), Failure> {
     let given = scene.look(scene.animation().first_frame)?;
-    let chosen = render::complete(&given, &stage_of(scene)?);
+    let chosen = render::complete(&given, stage);
     let mut put = |table: &str, key: &str, value: Value| {
         if let Value::Table(table) = document.entry(table).or_insert(Table::new().into()) {
             table.insert(key.to_owned(), value);

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use crate::cache::CacheError;
+use crate::cancellation::Cancellation;
 use crate::format::FormatError;
 use crate::scene::SceneError;
 
@@ -34,8 +35,8 @@ impl Failure {
     }
 
     /// Fails once the user has asked to stop.
-    pub(crate) fn if_interrupted() -> Result<(), Self> {
-        if crate::stop::requested() { Err(Self::Interrupted) } else { Ok(()) }
+    pub(crate) fn if_cancelled(cancellation: &Cancellation) -> Result<(), Self> {
+        if cancellation.is_cancelled() { Err(Self::Interrupted) } else { Ok(()) }
     }
 
     /// A failed `action` on a file or folder, such as "write" or "read".

@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use super::Failure;
 use crate::cache::frame_file;
+use crate::cancellation::Cancellation;
 use crate::format::Viewing;
 use crate::frame::GridSet;
 use crate::scene::look::LightKind;
@@ -44,6 +45,8 @@ pub(crate) struct Job {
     pub measure_every_frame: bool,
     /// The command that fills the cache, to name when a frame is missing from it.
     pub simulate_command: String,
+    /// Stops the job within a step of the solver or a tile of the picture.
+    pub cancellation: Cancellation,
 }
 
 impl Job {
@@ -60,6 +63,7 @@ impl Job {
             movies: true,
             measure_every_frame: false,
             simulate_command: "plumetrace simulate".to_owned(),
+            cancellation: Cancellation::default(),
             scene,
         }
     }

@@ -63,12 +63,12 @@ fn make_frames(
     let solver_is_elsewhere = job.backend == BackendKind::Gpu && job.work == Work::Run;
     let mut waiting: Option<(Order, Supply)> = None;
     for &number in &job.frames {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(&job.cancellation)?;
         let order = studio.order(number, source.identity(number)?)?;
         let mut fetch = |journal: &mut Journal| source.fetch(number, order.needs_smoke(), journal);
         let supply = if let Some((earlier, smoke)) = waiting.take() {
             let (supply, pictures) = thread::scope(|scope| {
-                let shooting = scope.spawn(|| earlier.shoot(&smoke));
+                let shooting = scope.spawn(|| earlier.shoot(job, &smoke));
                 (fetch(journal), shooting.join().expect("the renderer does not panic"))
             });
             studio.deliver(earlier, &smoke, pictures?, journal)?;
@@ -79,7 +79,7 @@ fn make_frames(
         if solver_is_elsewhere && Some(&number) != job.frames.last() {
             waiting = Some((order, supply));
         } else {
-            let pictures = order.shoot(&supply)?;
+            let pictures = order.shoot(job, &supply)?;
             studio.deliver(order, &supply, pictures, journal)?;
         }
     }

@@ -11,7 +11,8 @@ use super::source::{Supply, as_cached, from_cache};
 use super::{Failure, Job};
 use crate::cache::{Cache, Condition, Lock, Record};
 use crate::frame::GridSet;
-use crate::solver::Simulation;
+use crate::scene::Animation;
+use crate::solver::{Clock, Simulation};
 
 /// Solver time between checkpoints. Saving one takes about 0.1 µs a cell, so they cost about 2%.
 const CHECKPOINT_SECONDS_PER_CELL: f64 = 5e-6;
@@ -24,8 +25,8 @@ pub(super) struct Simulator<'a> {
     _lock: Option<Lock>,
     /// Started when a frame first needs it, and dropped if it fails.
     simulation: Option<Simulation>,
-    /// Frames in the checkpoint on disk.
-    checkpointed: u32,
+    /// The moment of the checkpoint on disk.
+    checkpointed: Option<Clock>,
     since_checkpoint: Duration,
     /// Frames and checkpoints share it, so a checkpoint lands after its frames.
     writer: Background,
@@ -39,7 +40,7 @@ impl<'a> Simulator<'a> {
         cache: Option<Cache>,
         journal: &mut Journal,
     ) -> Result<Self, Failure> {
-        let (mut lock, mut checkpointed) = (None, 0);
+        let (mut lock, mut checkpointed) = (None, None);
         if let Some(cache) = &cache {
             lock = Some(cache.lock()?);
             if let Some(changes) = cache.changes() {
@@ -47,7 +48,7 @@ impl<'a> Simulator<'a> {
             }
             let first = job.scene.animation().first_frame;
             journal.warn(cache.claim(first..=job.frames.last().copied().unwrap_or(first))?);
-            checkpointed = cache.checkpoint().frames_done()?;
+            checkpointed = cache.checkpoint().clock(job.scene.animation())?;
         }
         let cells = job.scene.domain().expect("only a domain is simulated").cells;
         Ok(Self {
@@ -124,9 +125,7 @@ impl<'a> Simulator<'a> {
             {
                 self.collect(passed, false, journal)?;
             }
-            self.save_checkpoint_if_due(journal)?;
             journal.observer.passed(passed);
-            Failure::if_interrupted()?;
         }
         self.advance(number, journal)?;
         let supply = self.collect(number, needs_smoke, journal)?;
@@ -137,21 +136,19 @@ impl<'a> Simulator<'a> {
     /// Takes up the furthest state, in memory or on disk, that has done at most `limit` frames.
     fn start_within(&mut self, limit: u32, journal: &mut Journal) -> Result<(), Failure> {
         let (scene, backend) = (&self.job.scene, self.job.backend);
-        let helps =
-            (self.frames_done() + 1..=limit).contains(&self.checkpointed) && !self.job.force;
+        let now = self.simulation.as_ref().map(Simulation::clock);
+        let is_useful = |saved: Clock| saved.frames_done <= limit && is_later(saved, now);
+        let helps = self.checkpointed.is_some_and(is_useful) && !self.job.force;
         if let Some(cache) = self.cache.as_ref().filter(|_| helps) {
             if let Some(state) = cache.checkpoint().read(scene.animation())? {
-                let frame = scene
-                    .animation()
-                    .first_frame
-                    .saturating_add_unsigned(state.clock.frames_done - 1);
-                journal.note(format!("resuming from the checkpoint after frame {frame}"));
+                let moment = describe(state.clock, scene.animation());
+                journal.note(format!("resuming from the checkpoint {moment}"));
                 self.retire_simulation();
                 self.simulation =
                     Some(Simulation::resume(scene, backend, state).map_err(Failure::work)?);
             } else {
                 journal.warn(["the checkpoint is damaged, so its frames are simulated again"]);
-                self.checkpointed = 0;
+                self.checkpointed = None;
             }
         }
         if self.simulation.is_none() {
@@ -161,15 +158,21 @@ impl<'a> Simulator<'a> {
         Ok(())
     }
 
+    /// Steps to the end of the next frame. Cancelled on the way, it keeps the state for [`Self::close`].
     fn advance(&mut self, number: i32, journal: &mut Journal) -> Result<(), Failure> {
-        let started = Instant::now();
-        if let Err(cause) = self.running().advance() {
-            self.retire_simulation();
-            Failure::if_interrupted()?;
-            return Err(Failure::work(cause));
+        let frames_done = self.frames_done();
+        while self.frames_done() == frames_done {
+            Failure::if_cancelled(&self.job.cancellation)?;
+            // Before the step, since a frame that has just ended is not yet on its way to disk.
+            self.save_checkpoint_if_due(journal)?;
+            let started = Instant::now();
+            if let Err(cause) = self.running().step() {
+                self.retire_simulation();
+                return Err(Failure::work(cause));
+            }
+            self.since_checkpoint += started.elapsed();
         }
         journal.warn(self.running().warnings());
-        self.since_checkpoint += started.elapsed();
         self.computed.insert(number);
         Ok(())
     }
@@ -224,13 +227,15 @@ impl<'a> Simulator<'a> {
 
     /// A checkpoint that is further on, as when one early frame is made again, is left in place.
     fn save_checkpoint(&mut self, journal: &mut Journal) -> Result<(), Failure> {
-        let is_further = self.frames_done() > self.checkpointed;
+        let is_further = self.simulation.as_ref().is_some_and(|simulation| {
+            simulation.statistics().steps > 0 && is_later(simulation.clock(), self.checkpointed)
+        });
         let Some(checkpoint) = self.cache.as_ref().filter(|_| is_further).map(Cache::checkpoint)
         else {
             return Ok(());
         };
         let state = self.running().state().map_err(Failure::work)?;
-        (self.checkpointed, self.since_checkpoint) = (state.clock.frames_done, Duration::ZERO);
+        (self.checkpointed, self.since_checkpoint) = (Some(state.clock), Duration::ZERO);
         self.write(journal, move || {
             Ok(Written {
                 warnings: Vec::from_iter(checkpoint.write(&state)?),
@@ -268,5 +273,19 @@ impl<'a> Simulator<'a> {
 
     fn running(&mut self) -> &mut Simulation {
         self.simulation.as_mut().expect("the simulation was started")
+    }
+}
+
+fn is_later(clock: Clock, other: Option<Clock>) -> bool {
+    other.is_none_or(|other| clock.time() > other.time())
+}
+
+/// A moment, as in "after frame 7".
+fn describe(clock: Clock, animation: &Animation) -> String {
+    let next = animation.first_frame.saturating_add_unsigned(clock.frames_done);
+    match (clock.frames_done, clock.steps_done()) {
+        (0, _) if clock.time() <= 0.0 => format!("in the pre-roll, at {:.3} s", clock.time()),
+        (_, 0) => format!("after frame {}", next - 1),
+        (_, steps) => format!("after step {steps} of frame {next}"),
     }
 }

@@ -49,12 +49,11 @@ impl Order {
         self.takes.iter().any(Option::is_some)
     }
 
-    pub fn shoot(&self, supply: &Supply) -> Result<Vec<Option<Rendered>>, Failure> {
+    pub fn shoot(&self, job: &Job, supply: &Supply) -> Result<Vec<Option<Rendered>>, Failure> {
         let shoot = |take: &Take| {
             let smoke = supply.smoke.as_ref().expect("the smoke was asked for");
-            let rendered = render::render(smoke, &take.look, &take.stage);
-            // The renderer gives up part way when it is asked to stop.
-            Failure::if_interrupted()?;
+            let rendered = render::render(smoke, &take.look, &take.stage, &job.cancellation);
+            Failure::if_cancelled(&job.cancellation)?;
             rendered.map_err(|cause| {
                 Failure::Work(format!("cannot render frame {}: {cause}", self.number))
             })
@@ -71,7 +70,7 @@ impl<'a> Studio<'a> {
         for shot in job.shots_to_render() {
             journal.warn(shot.scene.warnings());
             movie::prepare(job, shot, journal)?;
-            sets.push(Set::new(shot, job.frames[0], journal)?);
+            sets.push(Set::new(job, shot, journal)?);
         }
         let mut report = RenderReport::default();
         report.stages.load = started.elapsed().as_secs_f64();
@@ -180,12 +179,12 @@ impl<'a> Studio<'a> {
 }
 
 impl<'a> Set<'a> {
-    fn new(shot: &'a Shot, first_frame: i32, journal: &mut Journal) -> Result<Self, Failure> {
-        let look = shot.scene.look(first_frame)?;
+    fn new(job: &Job, shot: &'a Shot, journal: &mut Journal) -> Result<Self, Failure> {
+        let look = shot.scene.look(job.frames[0])?;
         // Surveying a volume means reading its files, which a scene that says everything is spared.
         let is_complete =
             look.camera.is_some() && !look.lights.is_empty() && look.smoke.extinction.is_some();
-        let stage = (!is_complete).then(|| stage_of(&shot.scene)).transpose()?;
+        let stage = (!is_complete).then(|| stage_of(&shot.scene, &job.cancellation)).transpose()?;
         let inputs = ShotInputs::of(shot, stage.as_ref());
         let stage = stage.unwrap_or(Stage::of_volume(Survey::EMPTY));
         if look.smoke.extinction.is_none() {

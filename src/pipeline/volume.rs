@@ -9,6 +9,7 @@ use super::journal::Journal;
 use super::source::Supply;
 use super::{Failure, Job, memory};
 use crate::cache::Fingerprint;
+use crate::cancellation::Cancellation;
 use crate::format::vdb::{self, Selection};
 use crate::frame::{Frame, GridSet};
 use crate::render::{Stage, Survey};
@@ -78,7 +79,7 @@ impl<'a> VolumeFiles<'a> {
 
 /// What the automatic camera, lights and extinction are chosen for. It comes from the whole
 /// animation, so a frame looks the same whichever others are rendered with it.
-pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
+pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Stage, Failure> {
     let Some(volume) = scene.volume() else {
         let domain = scene.domain().expect("a scene has a domain or a volume");
         return Ok(Stage::of_domain(domain.min, domain.max()));
@@ -89,7 +90,7 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
     let count = paths.len().min(FRAMES_SURVEYED);
     let (mut survey, mut failures) = (Survey::EMPTY, Vec::new());
     for place in 0..count {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(cancellation)?;
         let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
         match read(path).and_then(|bytes| decode(volume, &GridSet::default(), path, &bytes)) {
             Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),

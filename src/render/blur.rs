@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::RenderError;
 use super::volume::cleaned;
+use crate::cancellation::Cancellation;
 use crate::frame::Frame;
 use crate::grid::sparse::{
     BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cube, cuboid,
@@ -29,6 +30,7 @@ pub(super) struct Shutter<'a> {
     /// From the grid's values to metres.
     scale: f32,
     has_cut_streaks: AtomicBool,
+    cancellation: &'a Cancellation,
 }
 
 /// What can be spread: an amount, or colour × amount and the amount.
@@ -45,10 +47,10 @@ struct Patch<T> {
 
 impl<'a> Shutter<'a> {
     /// `None` if nothing is blurred.
-    pub fn new(frame: &'a Frame, look: &Look) -> Option<Self> {
+    pub fn new(frame: &'a Frame, look: &Look, cancellation: &'a Cancellation) -> Option<Self> {
         let scale = look.shutter * look.smoke.velocity_scale;
         let velocity = frame.velocity.as_ref().filter(|_| scale != 0.0)?;
-        Some(Self { velocity, scale, has_cut_streaks: AtomicBool::new(false) })
+        Some(Self { velocity, scale, has_cut_streaks: AtomicBool::new(false), cancellation })
     }
 
     pub fn warning(self) -> Option<String> {
@@ -102,7 +104,9 @@ impl<'a> Shutter<'a> {
     ) -> Result<Vec<Brick<T>>, RenderError> {
         let bricks = all_bricks(amounts, &|value| cleaned(value) > 0.0)?;
         let mut sums = HashMap::new();
-        for bricks in bricks.chunks(BRICKS_AT_ONCE).take_while(|_| !crate::stop::requested()) {
+        for bricks in
+            bricks.chunks(BRICKS_AT_ONCE).take_while(|_| !self.cancellation.is_cancelled())
+        {
             let patches = bricks.par_iter().map(|brick| {
                 let streaks = self.streaks(amounts.index_to_world(), brick);
                 Patch::new(brick.origin >> 3, &loads(brick), &streaks)

@@ -105,7 +105,7 @@ pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 
         let mut sums = vec![DVec4::ZERO; TILE_PIXELS as usize * planes];
         for (x, &has_smoke) in smoky.iter().enumerate() {
             let is_even = !has_smoke && world.surfaces.is_empty();
-            if is_even && is_dark || crate::stop::requested() {
+            if is_even && is_dark || world.is_cancelled() {
                 continue;
             }
             let corner = UVec2::new(x as u32, y as u32) * TILE_SIDE;

@@ -32,6 +32,7 @@ use self::march::{Layout, Marcher};
 pub(crate) use self::stage::{Stage, Survey};
 use self::volume::Census;
 use self::world::{Medium, World};
+use crate::cancellation::Cancellation;
 use crate::expr::NonFinite;
 use crate::format::{Image, Layer};
 use crate::frame::Frame;
@@ -66,6 +67,8 @@ pub(crate) enum RenderError {
     TooWide { voxels: i64, most: i64 },
     #[error(transparent)]
     Expression(#[from] NonFinite),
+    #[error("it was cancelled")]
+    Cancelled,
 }
 
 /// The look, with the camera, lights and extinction that the stage suggests where it names none.
@@ -92,12 +95,19 @@ pub(crate) fn bytes_per_voxel(look: &Look) -> u32 {
 }
 
 /// Renders one frame. The bits do not depend on the number of threads.
-pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Rendered, RenderError> {
+pub(crate) fn render(
+    frame: &Frame,
+    look: &Look,
+    stage: &Stage,
+    cancellation: &Cancellation,
+) -> Result<Rendered, RenderError> {
     let started = Instant::now();
-    let (census, medium) =
-        rayon::join(|| Census::of(&frame.density), || Medium::new(frame, look, stage));
+    let (census, medium) = rayon::join(
+        || Census::of(&frame.density),
+        || Medium::new(frame, look, stage, cancellation),
+    );
     let medium = medium?;
-    let world = World::new(&medium, look, stage);
+    let world = World::new(&medium, look, stage, cancellation);
     let mut exposure = Exposure::default();
     if census.has_faults {
         let warning = "some voxels are negative, infinite or not a number, and were taken as empty";
@@ -122,6 +132,9 @@ pub(crate) fn render(frame: &Frame, look: &Look, stage: &Stage) -> Result<Render
         image.depth = Some(exposure.timed(|_| depth::measure(&world, &image.pixels)));
     }
     exposure.timed(|_| particles::draw(&world, frame, look, &mut image))?;
+    if cancellation.is_cancelled() {
+        return Err(RenderError::Cancelled);
+    }
     Ok(Rendered {
         samples: (image.pixels.len() as u64).saturating_mul(look.settings.samples.into()),
         image,

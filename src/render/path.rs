@@ -57,7 +57,7 @@ pub(super) fn shade(
 ) {
     for pixel in tile.pixels() {
         let sums = &mut sums[pixel.number as usize * planes..][..planes];
-        for sample in (0..tile.samples).take_while(|_| !crate::stop::requested()) {
+        for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
             let mut sampler = Sampler::new(tile.seed_of(&pixel), sample);
             let u = sampler.point();
             let ray = pixel.ray_through(world, u.xy());

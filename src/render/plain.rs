@@ -71,7 +71,7 @@ pub(super) fn march(
 
 pub(super) fn shade(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
     for pixel in tile.pixels() {
-        for sample in (0..tile.samples).take_while(|_| !crate::stop::requested()) {
+        for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
             let (ray, jitter) = pixel.sample(world, sample);
             let mut sampler = Sampler::new(tile.seed_of(&pixel), sample);
             sums[pixel.number as usize] += see(world, seen, &ray, jitter, &mut sampler).as_dvec4();

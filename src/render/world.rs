@@ -12,6 +12,7 @@ use super::random::Seed;
 use super::stage::Stage;
 use super::surface::Surfaces;
 use super::volume::{Density, Tint};
+use crate::cancellation::Cancellation;
 use crate::frame::Frame;
 use crate::scene::look::{Look, RenderSettings};
 
@@ -26,8 +27,13 @@ pub(super) struct Medium {
 }
 
 impl Medium {
-    pub fn new(frame: &Frame, look: &Look, stage: &Stage) -> Result<Self, RenderError> {
-        let shutter = Shutter::new(frame, look);
+    pub fn new(
+        frame: &Frame,
+        look: &Look,
+        stage: &Stage,
+        cancellation: &Cancellation,
+    ) -> Result<Self, RenderError> {
+        let shutter = Shutter::new(frame, look, cancellation);
         let (blurred, blurred_colors) = match (&shutter, &frame.color) {
             (None, _) => (None, None),
             (Some(shutter), None) => (Some(shutter.smear(&frame.density)?), None),
@@ -73,10 +79,16 @@ pub(super) struct World<'a> {
     pub settings: RenderSettings,
     pub seed: Seed,
     pub shows_sky: bool,
+    pub cancellation: Cancellation,
 }
 
 impl<'a> World<'a> {
-    pub fn new(medium: &'a Medium, look: &'a Look, stage: &Stage) -> Self {
+    pub fn new(
+        medium: &'a Medium,
+        look: &'a Look,
+        stage: &Stage,
+        cancellation: &Cancellation,
+    ) -> Self {
         let settings = look.settings;
         Self {
             medium,
@@ -87,7 +99,14 @@ impl<'a> World<'a> {
             settings,
             seed: Seed::new(settings.seed),
             shows_sky: !look.transparent,
+            cancellation: cancellation.clone(),
         }
+    }
+
+    /// If so, the picture will be thrown away, and any loop may end early.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellation.is_cancelled()
     }
 
     /// With every other light switched off.

@@ -35,11 +35,11 @@ impl Clock {
         Self { frames_done, preroll_left: 0, steps_done: 0, time, last_step_from }
     }
 
-    pub(super) fn time(&self) -> f64 {
+    pub(crate) fn time(&self) -> f64 {
         self.time
     }
 
-    pub(super) fn steps_done(&self) -> u32 {
+    pub(crate) fn steps_done(&self) -> u32 {
         self.steps_done
     }
 

@@ -39,8 +39,6 @@ pub(crate) enum SolverError {
         "the checkpoint does not fit this scene: its field `{0}` is missing or of another size"
     )]
     WrongState(&'static str),
-    #[error("stopped between two steps")]
-    Stopped,
     /// Says what to do.
     #[error("{0}")]
     Gpu(String),

@@ -132,18 +132,20 @@ impl Simulation {
     /// Simulates the next frame, and before the first one the pre-roll.
     pub(crate) fn advance(&mut self) -> Result<(), SolverError> {
         let frames_done = self.clock.frames_done;
-        let frame = self.scene.animation().first_frame.saturating_add_unsigned(frames_done);
         while self.clock.frames_done == frames_done {
-            if frames_done == 0 && crate::stop::requested() {
-                return Err(SolverError::Stopped);
-            }
-            self.step(frame)
-                .map_err(|cause| SolverError::InFrame { frame, cause: Box::new(cause) })?;
+            self.step()?;
         }
         Ok(())
     }
 
-    fn step(&mut self, frame: i32) -> Result<(), SolverError> {
+    /// Takes one step toward the next frame. Its state can be saved after any step.
+    pub(crate) fn step(&mut self) -> Result<(), SolverError> {
+        let frame = self.scene.animation().first_frame.saturating_add_unsigned(self.frames_done());
+        self.step_toward(frame)
+            .map_err(|cause| SolverError::InFrame { frame, cause: Box::new(cause) })
+    }
+
+    fn step_toward(&mut self, frame: i32) -> Result<(), SolverError> {
         let animation = *self.scene.animation();
         if !self.scene.has_air() {
             self.statistics.steps += 1;
@@ -232,6 +234,10 @@ impl Simulation {
             self.stepper.fluid.clear_solids()?;
         }
         Ok(())
+    }
+
+    pub(crate) fn clock(&self) -> Clock {
+        self.clock
     }
 
     pub(crate) fn frames_done(&self) -> u32 {

@@ -11,6 +11,7 @@ use super::journal::Journal;
 use super::stills::read_shown;
 use super::{Failure, Job, Shot};
 use crate::cache::{Fingerprint, stamp};
+use crate::cancellation::Cancellation;
 use crate::format::{Picture, Viewing, gif};
 use crate::scene::Format;
 pub(crate) use player::PLAYBACK_KEYS_SCRIPT;
@@ -24,12 +25,13 @@ struct Reel<'a> {
     frames: &'a [i32],
     fps: f64,
     viewing: Viewing,
+    cancellation: &'a Cancellation,
 }
 
 impl Reel<'_> {
     /// The picture at a place counted from 0, laid over the background.
     fn picture(&self, place: usize) -> Result<Picture, Failure> {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(self.cancellation)?;
         let mut picture = read_shown(self.shot, &self.viewing, self.frames[place])?;
         self.viewing.flatten(&mut picture);
         Ok(picture)
@@ -72,10 +74,16 @@ pub(super) fn build_all(
         let started = Instant::now();
         let unwritable = |cause| Failure::file("write", &path, cause);
         let mut out = BufWriter::new(stamp::create(&path).map_err(unwritable)?);
-        let reel = Reel { shot, frames: &job.frames, fps, viewing: shot.viewing()? };
+        let reel = Reel {
+            shot,
+            frames: &job.frames,
+            fps,
+            viewing: shot.viewing()?,
+            cancellation: &job.cancellation,
+        };
         let encoded = encode(format, &reel, &stamp::blank(inputs), &mut out);
         // Ctrl-C reaches ffmpeg too, whose failure is then no news.
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(&job.cancellation)?;
         encoded.map_err(|cause| Failure::file("write", &path, cause))?;
         let file = out.into_inner().map_err(|cause| unwritable(cause.into_error()))?;
         let warnings = Vec::from_iter(stamp::keep_foreign(&path)?);

@@ -25,7 +25,7 @@ pub(in crate::render) fn shade(
         .max(RenderSettings::SMALLEST_STEP);
     let mut steps = Vec::new();
     for pixel in tile.pixels().filter(|_| tile.has_smoke) {
-        for sample in (0..tile.samples).take_while(|_| !crate::stop::requested()) {
+        for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
             let (ray, jitter) = pixel.sample(world, sample);
             let limit = reach(world.surfaces.hit(&ray, f32::INFINITY));
             let radiance = if world.settings.integrator == Integrator::Path {

@@ -33,7 +33,7 @@ impl LightCache {
         let mut nodes = vec![[0.0; 4]; lattice.tree.bricks.len() * BRICK_NODES];
         let bricks = nodes.par_chunks_mut(BRICK_NODES).enumerate().with_max_len(8);
         bricks
-            .filter(|_| !crate::stop::requested())
+            .filter(|_| !gatherer.world.is_cancelled())
             .for_each(|(slot, nodes)| fill_brick(gatherer, lattice, slot, nodes));
         copy_shared_nodes(lattice, &mut nodes);
         Self { nodes }

@@ -96,7 +96,7 @@ impl Gatherer<'_> {
                 };
                 let target = Target { light: Some(light), number, points, phase };
                 let pace = self.pace_for(kind, width);
-                for_volleys(&sites, target, |volley| {
+                for_volleys(&sites, target, &world.cancellation, |volley| {
                     self.add_light(light, volley, pace, &mut sums)
                 });
             }
@@ -108,7 +108,7 @@ impl Gatherer<'_> {
         }
         let surfaces = if world.surfaces.is_empty() { 0 } else { surfaces.min(MOST_SURFACES) };
         if surfaces > 0 || world.sky() != Vec3A::ZERO {
-            for_volleys(&sites, surroundings, |volley| {
+            for_volleys(&sites, surroundings, &world.cancellation, |volley| {
                 self.add_surroundings(kind, volley, surfaces, &mut sums)
             });
         }

@@ -174,7 +174,7 @@ fn seen_bricks(
     let found = AtomicUsize::new(0);
     let bricks: Vec<_> = parents
         .flat_map_iter(|&parent| cube(spacing.divisions).map(move |part| (parent, part)))
-        .filter(|_| found.load(Ordering::Relaxed) <= most && !crate::stop::requested())
+        .filter(|_| found.load(Ordering::Relaxed) <= most && !world.is_cancelled())
         .filter_map(|(parent, part)| look_at_brick(&gatherer, spacing, parent, part))
         .inspect(|_| _ = found.fetch_add(1, Ordering::Relaxed))
         .collect();

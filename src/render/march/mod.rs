@@ -243,7 +243,7 @@ pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mu
 /// Marches all of a tile's samples.
 fn rounds<'a>(world: &'a World, scenery: Scenery<'a>, tile: Tile) -> impl Iterator<Item = Round> {
     let firsts = (0..tile.samples).step_by(SAMPLES_AT_ONCE as usize);
-    firsts.take_while(|_| !crate::stop::requested()).map(move |first| {
+    firsts.take_while(|_| !world.is_cancelled()).map(move |first| {
         let numbers = first..tile.samples.min(first.saturating_add(SAMPLES_AT_ONCE));
         let count = tile.pixel_count() * numbers.len();
         let (mut rays, mut jitters) = (Rays::with_capacity(count), Vec::with_capacity(count + LANES));

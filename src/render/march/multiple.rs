@@ -158,7 +158,7 @@ impl Averaging {
         let affordable = (lattice.spare_bytes() / (count * size_of::<Node>())).saturating_sub(1);
         let at_once = (2 * rayon::current_num_threads()).min(affordable).min(batches.len()).max(1);
         let (mut total, mut parts) = (vec![[0.0; 4]; count], vec![vec![[0.0; 4]; count]; at_once]);
-        for batches in batches.chunks(at_once).take_while(|_| !crate::stop::requested()) {
+        for batches in batches.chunks(at_once).take_while(|_| !world.is_cancelled()) {
             parts.par_iter_mut().zip(batches).with_max_len(1).for_each(|(bins, batch)| {
                 let scale = (to_radiance / f64::from(batch.total)) as f32;
                 for first in batch.lines.clone().step_by(LINES_AT_ONCE as usize) {

@@ -60,7 +60,7 @@ impl NearLight {
             (u64::from(settings.samples) * RAYS.min(RAYS_PER_PIXEL * pixels)).min(1 << 31) as u32;
         let firsts: Vec<_> = (0..rays).step_by(BATCH as usize).collect();
         let mut sums = light.blank();
-        for firsts in firsts.chunks(256).take_while(|_| !crate::stop::requested()) {
+        for firsts in firsts.chunks(256).take_while(|_| !world.is_cancelled()) {
             let traced = |&first: &u32| light.trace(world, size, first..rays.min(first + BATCH));
             for part in firsts.par_iter().map(traced).collect::<Vec<_>>() {
                 sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);

@@ -7,6 +7,7 @@ use glam::{Vec2, Vec3A, Vec4Swizzles};
 use super::shadow::{self, Pace, Pyramid};
 use super::steps::{self, Marched, Scenery};
 use super::{Layout, scatter};
+use crate::cancellation::Cancellation;
 use crate::grid::Interpolation;
 use crate::render::camera::Ray;
 use crate::render::lanes::{Floats, LANES, Rays, Vectors};
@@ -43,8 +44,9 @@ fn for_each_world(check: impl Fn(&World)) {
             (look.smoke.interpolation, look.smoke.extinction, look.settings.step) =
                 (interpolation, Some(4.0), Some(0.3));
         });
-        let medium = Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap();
-        check(&World::new(&medium, &shot.look, &shot.stage()));
+        let medium =
+            Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap();
+        check(&World::new(&medium, &shot.look, &shot.stage(), &Cancellation::default()));
     }
 }
 
@@ -127,7 +129,8 @@ fn scattering_and_strata_in_lanes_match_the_plain_ones() {
 #[test]
 fn halving_keeps_the_amount_of_smoke() {
     let shot = Shot::puff().of(grid(64, puff));
-    let medium = Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap();
+    let medium =
+        Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap();
     let pyramid = Pyramid::new(&medium.density);
     let amount = |level: usize| {
         let density = pyramid.level(level);
@@ -144,8 +147,9 @@ fn halving_keeps_the_amount_of_smoke() {
 #[test]
 fn a_cache_that_does_not_fit_is_coarsened_with_a_warning() {
     let shot = Shot::puff().of(grid(64, puff));
-    let medium = Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap();
-    let world = World::new(&medium, &shot.look, &shot.stage());
+    let medium =
+        Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap();
+    let world = World::new(&medium, &shot.look, &shot.stage(), &Cancellation::default());
     let (roomy, tight) = (Layout::new(&world), Layout::within(&world, 3 << 20));
     assert!(roomy.warning().is_none() && tight.warning().unwrap().contains("light cache"));
     assert!(

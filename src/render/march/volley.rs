@@ -9,6 +9,7 @@ use glam::{Vec2, Vec3A, Vec4};
 
 use super::gather::Receiver;
 use super::scatter;
+use crate::cancellation::Cancellation;
 use crate::render::lanes::{Floats, LANES, Packet, Stored, Vectors, chosen};
 use crate::render::light::{Light, Source};
 use crate::render::phase::HenyeyGreenstein;
@@ -77,7 +78,12 @@ impl Site {
 }
 
 /// Aims every site's rays at a target, and hands them to `trace` some at a time.
-pub(super) fn for_volleys(sites: &[Site], target: Target, mut trace: impl FnMut(&mut Volley)) {
+pub(super) fn for_volleys(
+    sites: &[Site],
+    target: Target,
+    cancellation: &Cancellation,
+    mut trace: impl FnMut(&mut Volley),
+) {
     let (mut shots, mut volley) = (Vec::with_capacity(PACKETS_AT_ONCE), Volley::default());
     for (number, site) in sites.iter().enumerate() {
         // The nearest power of two is stratified best.
@@ -90,7 +96,7 @@ pub(super) fn for_volleys(sites: &[Site], target: Target, mut trace: impl FnMut(
                 dispatch!(crate::simd::level(), simd => aim(simd, sites, target, &shots, &mut volley));
                 trace(&mut volley);
                 shots.clear();
-                if crate::stop::requested() {
+                if cancellation.is_cancelled() {
                     return;
                 }
             }

@@ -50,7 +50,7 @@ pub(super) fn draw(
         return Ok(());
     }
     let mut sheet = Sheet::new(world);
-    for group in in_order(world, &systems).chunks(GROUP).take_while(|_| !crate::stop::requested()) {
+    for group in in_order(world, &systems).chunks(GROUP).take_while(|_| !world.is_cancelled()) {
         let batches: Vec<_> = group
             .par_chunks(BATCH)
             .map(|batch| splats(world, &systems, batch, look.shutter))

@@ -10,6 +10,7 @@ mod volumes;
 use glam::{DAffine3, DVec3, IVec3, Vec3, Vec4, Vec4Swizzles};
 
 use super::{Rendered, Stage, render};
+use crate::cancellation::Cancellation;
 use crate::format::Image;
 use crate::frame::Frame;
 use crate::grid::Interpolation;
@@ -172,7 +173,7 @@ impl Shot {
     }
 
     fn render(&self) -> Rendered {
-        render(&self.frame, &self.look, &self.stage()).unwrap()
+        render(&self.frame, &self.look, &self.stage(), &Cancellation::default()).unwrap()
     }
 
     fn by(&self, way: Way, samples: u32) -> Self {

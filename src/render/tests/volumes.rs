@@ -1,6 +1,7 @@
 //! Volumes as other programs make them: sparse, tiled, turned, and of any size and density.
 
 use super::*;
+use crate::cancellation::Cancellation;
 use crate::render::RenderError;
 use crate::render::world::Medium;
 
@@ -19,8 +20,12 @@ fn two_puffs(shift: IVec3) -> Shot {
 
 #[test]
 fn two_puffs_far_apart_cost_two_puffs() {
-    let bytes =
-        |shot: Shot| Medium::new(&shot.frame, &shot.look, &shot.stage()).unwrap().density.bytes();
+    let bytes = |shot: Shot| {
+        Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default())
+            .unwrap()
+            .density
+            .bytes()
+    };
     let (one, two) = (bytes(Shot::puff()), bytes(two_puffs(IVec3::splat(20_000))));
     // The tree's extra levels are the difference.
     assert!(two < 2 * one + 400_000, "{two} bytes against {one}");
@@ -124,7 +129,9 @@ fn the_automatic_picture_is_framed_and_exposed_at_any_scale_and_density() {
 
 #[test]
 fn volumes_that_cannot_be_rendered_are_refused_by_name() {
-    let error = |shot: Shot| render(&shot.frame, &shot.look, &shot.stage()).unwrap_err();
+    let error = |shot: Shot| {
+        render(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap_err()
+    };
     let tile = |side| vec![Tile { origin: IVec3::ZERO, side, value: 1.0 }];
     let flat =
         SparseGrid::new(DAffine3::from_scale(DVec3::new(1.0, 0.0, 1.0)), Vec::new(), tile(8));

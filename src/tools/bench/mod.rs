@@ -112,7 +112,7 @@ impl Benchmark {
         note: &dyn Fn(String),
     ) -> Result<Self, Failure> {
         Needs::of(job)?.require_memory()?;
-        let (scene, stage) = (&job.scene, pipeline::stage_of(&job.scene)?);
+        let (scene, stage) = (&job.scene, pipeline::stage_of(&job.scene, &job.cancellation)?);
         let cells = scene.domain().map(|domain| domain.cells);
         let pool = |count| {
             rayon::ThreadPoolBuilder::new().num_threads(count).build().map_err(Failure::no_thread)

@@ -49,9 +49,8 @@ impl Trial {
         for &number in &job.frames {
             let started = Instant::now();
             while simulation.frames_done() <= number.abs_diff(scene.animation().first_frame) {
-                let advanced = simulation.advance();
-                Failure::if_interrupted()?;
-                advanced.map_err(Failure::work)?;
+                Failure::if_cancelled(&job.cancellation)?;
+                simulation.step().map_err(Failure::work)?;
             }
             trial.simulate.whole += started.elapsed().as_secs_f64();
             trial.render(job, stage, number, &mut || {
@@ -75,8 +74,8 @@ impl Trial {
         let started = Instant::now();
         let smoke = load()?;
         let load_seconds = started.elapsed().as_secs_f64();
-        let rendered = render::render(&smoke, &look, stage);
-        Failure::if_interrupted()?;
+        let rendered = render::render(&smoke, &look, stage, &job.cancellation);
+        Failure::if_cancelled(&job.cancellation)?;
         let rendered = rendered.map_err(Failure::work)?;
         let encoding = Instant::now();
         black_box(exr::encode(&rendered.image, job.scene.animation().fps, "")?);

@@ -8,10 +8,12 @@ mod sheet;
 mod timings;
 mod vary;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::cancellation::Cancellation;
 use crate::pipeline::{self, Failure, FrameDone, Job, Needs, Observer, Shot};
 use crate::solver::Measures;
 use timings::Timings;
@@ -27,6 +29,7 @@ pub(crate) struct Comparison {
     stem: String,
     frames: Vec<i32>,
     force: bool,
+    cancellation: Cancellation,
     variants: Vec<Variant>,
     /// One for each simulation, with the variants whose shots it has.
     jobs: Vec<(Job, Vec<usize>)>,
@@ -74,7 +77,7 @@ impl Comparison {
         let alone = |value| job_with(&[vary.overrides(value), vec![FORMATS.to_owned()]].concat());
         let alone: Vec<Job> =
             vary.values.iter().map(|value| alone(value)).collect::<Result<_, _>>()?;
-        let Job { stem, frames, force, shots, cache, scene, .. } = alone[0].clone();
+        let Job { stem, frames, force, shots, cache, scene, cancellation, .. } = alone[0].clone();
         if alone.iter().any(|job| job.frames != frames) {
             return Err(Failure::usage(
                 "the variants have different frames; choose some with --frames",
@@ -122,7 +125,7 @@ impl Comparison {
                 .map(|volume| pipeline::read_volume(volume, &job.scene.shown_grids(), frames[0]))
                 .transpose()?;
         }
-        let comparison = Self { vary, out, stem, frames, force, variants, jobs };
+        let comparison = Self { vary, out, stem, frames, force, cancellation, variants, jobs };
         sheet::require_fit(&comparison).map(|()| comparison)
     }
 
@@ -154,7 +157,12 @@ impl Comparison {
             files.extend(report.files);
         }
 
-        let mut writer = output::Writer { force: self.force, observer, files };
+        let mut writer = output::Writer {
+            force: self.force,
+            cancellation: self.cancellation.clone(),
+            observer,
+            files,
+        };
         let pictures = sheet::write_frames(self, &mut writer)?;
         sheet::write_gif(self, pictures, &mut writer)?;
         let variants = self.variants.iter().map(|variant| VariantOutcome {
@@ -176,6 +184,12 @@ impl Comparison {
             frames_rendered,
             files,
         })
+    }
+
+    /// Reads back a picture that this comparison made.
+    fn read(&self, path: &Path) -> Result<Vec<u8>, Failure> {
+        Failure::if_cancelled(&self.cancellation)?;
+        fs::read(path).map_err(|cause| Failure::file("read", path, cause))
     }
 
     /// The rate at which the chosen frames play.

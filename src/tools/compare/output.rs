@@ -5,11 +5,13 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::cache::{Fingerprint, stamp};
+use crate::cancellation::Cancellation;
 use crate::format::write_whole;
 use crate::pipeline::{Failure, Observer};
 
 pub(super) struct Writer<'a> {
     pub force: bool,
+    pub cancellation: Cancellation,
     pub observer: &'a mut dyn Observer,
     /// Those written so far.
     pub files: Vec<PathBuf>,
@@ -47,7 +49,7 @@ impl Writer<'_> {
         let unwritable = |cause| Failure::file("write", path, cause);
         let mut out = BufWriter::new(stamp::create(path).map_err(unwritable)?);
         let encoded = encode(&mut out, &stamp::blank(inputs));
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(&self.cancellation)?;
         encoded.map_err(|cause| Failure::file("write", path, cause))?;
         let file = out.into_inner().map_err(|cause| unwritable(cause.into_error()))?;
         self.make_way(path)?;
@@ -60,9 +62,4 @@ impl Writer<'_> {
         stamp::keep_foreign(path)?.inspect(|warning| self.observer.warn(warning));
         Ok(())
     }
-}
-
-pub(super) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
-    Failure::if_interrupted()?;
-    fs::read(path).map_err(|cause| Failure::file("read", path, cause))
 }

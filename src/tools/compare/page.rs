@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::output::{Writer, read};
+use super::output::Writer;
 use super::{Comparison, SERIES, VariantOutcome};
 use crate::cache::Fingerprint;
 use crate::pipeline::{Failure, PLAYBACK_KEYS_SCRIPT};
@@ -69,7 +69,7 @@ pub(super) fn write(
         let mut put = |text: &str| out.write_all(text.as_bytes()).map_err(Failure::work);
         put(&before.replace("{stamp}", stamp).replace("{data}", &data))?;
         for path in shown.iter().flat_map(|&place| paths(place)) {
-            let encoded = BASE64_STANDARD.encode(read(&path)?);
+            let encoded = BASE64_STANDARD.encode(comparison.read(&path)?);
             put(&format!("<script type=\"text/plain\" class=\"picture\">{encoded}</script>\n"))?;
         }
         put(after)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::output::{Writer, read};
+use super::output::Writer;
 use super::{Comparison, label};
 use crate::cache::{Fingerprint, frame_file, stamp};
 use crate::format::{Image, Picture, Viewing, exr, gif, png};
@@ -80,8 +80,8 @@ pub(super) fn write_frames(
     for &frame in &comparison.frames {
         let loaded = comparison.variants.par_iter().map(|variant| {
             let path = variant.shot.still_path(frame, Format::Exr);
-            let image =
-                exr::decode(&read(&path)?).map_err(|cause| Failure::file("read", &path, cause))?;
+            let image = exr::decode(&comparison.read(&path)?)
+                .map_err(|cause| Failure::file("read", &path, cause))?;
             let picture = Viewing { transparent: false, ..variant.shot.viewing()? }.show(&image);
             Ok((image, picture))
         });
@@ -105,7 +105,7 @@ pub(super) fn write_gif(
 ) -> Result<(), Failure> {
     let load = |place: usize| {
         let path = frame_path(comparison, comparison.frames[place]);
-        png::decode(&read(&path)?).map_err(|cause| Failure::file("read", &path, cause))
+        png::decode(&comparison.read(&path)?).map_err(|cause| Failure::file("read", &path, cause))
     };
     let fps = comparison.fps();
     writer.streamed(&comparison.out.join("compare.gif"), frames.and(fps), &|out, stamp| {

@@ -95,14 +95,15 @@ pub(crate) fn slice(
     };
     let mut written = Vec::new();
     for &frame in &job.frames {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(&job.cancellation)?;
         let inspection = match &mut simulated {
             Some((simulation, quantity)) => {
                 let first = scene.animation().first_frame;
                 for next in first + simulation.frames_done() as i32..=frame {
-                    let advanced = simulation.advance();
-                    Failure::if_interrupted()?;
-                    advanced.map_err(Failure::work)?;
+                    while simulation.frames_done() <= next.abs_diff(first) {
+                        Failure::if_cancelled(&job.cancellation)?;
+                        simulation.step().map_err(Failure::work)?;
+                    }
                     observer.passed(next);
                 }
                 simulation.inspect(*quantity)
