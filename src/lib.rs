@@ -25,6 +25,9 @@
 //! # Ok::<(), plumetrace::Error>(())
 //! ```
 
+// `clippy.toml` lists every way to write a file, and only `cache::store` may use one.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
+
 mod api;
 mod cache;
 mod cancellation;

@@ -1,11 +1,11 @@
 //! The solver's whole state in one file: a stamp, a line of JSON, and the fields' raw values.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CacheError, Condition, Fingerprint, stamp};
+use super::{CacheError, Condition, Fingerprint, stamp, store};
 use crate::scene::Animation;
 use crate::solver::{Clock, State};
 
@@ -75,14 +75,7 @@ impl Checkpoint {
         let fields: Vec<&[u8]> =
             state.fields.iter().map(|(_, values)| bytemuck::cast_slice(values)).collect();
         stamp::seal(&mut head, &fields);
-
-        let warning = stamp::keep_foreign(&self.path)?;
-        let written = stamp::create(&self.path).and_then(|mut file| {
-            file.write_all(&head)?;
-            fields.iter().try_for_each(|field| file.write_all(field))?;
-            file.commit()
-        });
-        written.map(|()| warning).map_err(|cause| CacheError::cannot("write", &self.path, cause))
+        store::write(&self.path, &[&[&head[..]], &fields[..]].concat())
     }
 }
 

@@ -1,16 +1,16 @@
 //! A simulation's folder of frames: an OpenVDB file each, and a PLY for each system of particles.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::describe_changes;
+use super::lock::{Lock, LockError};
 use super::manifest::Manifest;
-use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, particles, stamp};
+use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, particles, stamp, store};
 use crate::format::vdb::{self, Precision, Selection};
-use crate::format::write_whole;
 use crate::frame::{Frame, GridSet};
 use crate::scene::Scene;
 use crate::solver::Measures;
@@ -35,12 +35,6 @@ impl Record {
         let Condition::Current(notes) = condition else { return None };
         serde_json::Deserializer::from_slice(notes).into_iter().next()?.ok()
     }
-}
-
-/// The right to write a cache. It ends when it is dropped, or when its process dies.
-#[derive(Debug)]
-pub(crate) struct Lock {
-    _file: File,
 }
 
 /// The files of one scene's simulation. Making this value touches none of them.
@@ -121,6 +115,11 @@ impl Cache {
         self.with_particles(frame, grids, stamp::peek)
     }
 
+    /// Whether the stamps of all these frames are current.
+    pub fn holds(&self, frames: &[i32]) -> bool {
+        frames.iter().all(|&frame| self.peek(frame).is_ok_and(|found| found.is_current()))
+    }
+
     pub fn examine(&self, frame: i32) -> Result<Condition, CacheError> {
         let grids = stamp::examine(&self.path(frame), self.of_frames.and(frame))?;
         self.with_particles(frame, grids, stamp::examine)
@@ -151,21 +150,8 @@ impl Cache {
     }
 
     /// Shuts other simulations out. Readers need no lock, since files appear only when whole.
-    pub fn lock(&self) -> Result<Lock, CacheError> {
-        let path = self.companion("lock");
-        fs::create_dir_all(&self.folder)
-            .map_err(|cause| CacheError::cannot("make the folder", &self.folder, cause))?;
-        let file = File::options().create(true).append(true).open(&path);
-        let file = file.map_err(|cause| CacheError::cannot("write", &path, cause))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Lock { _file: file }),
-            Err(TryLockError::Error(cause)) => Err(CacheError::cannot("lock", &path, cause)),
-            Err(TryLockError::WouldBlock) => Err(CacheError(format!(
-                "the cache {} is locked: another simulation is writing it; \
-                 wait for that one, or choose another folder with --cache",
-                self.folder.display()
-            ))),
-        }
+    pub fn lock(&self) -> Result<Lock, LockError> {
+        Lock::take(&self.companion("lock"), &self.folder)
     }
 
     /// Records that these frames are about to be written, unless another program's file has the
@@ -187,8 +173,7 @@ impl Cache {
         if new == old {
             return Ok(None);
         }
-        let warning = stamp::keep_foreign(&path)?;
-        new.write(&path).map(|()| warning)
+        new.write(&path)
     }
 
     /// Returns a warning for each other file that had to make way.
@@ -207,8 +192,7 @@ impl Cache {
         let stamp = stamp::blank(self.of_frames.and(frame)) + &record;
         let mut bytes = vdb::encode(grids, self.precision, &stamp);
         stamp::seal(&mut bytes, &[]);
-        warnings.extend(stamp::keep_foreign(&path)?);
-        write_whole(&path, &bytes).map_err(|cause| CacheError::cannot("write", &path, cause))?;
+        warnings.extend(store::write(&path, &[&bytes])?);
         Ok(warnings)
     }
 

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CacheError, Fingerprint, Inputs, stamp};
-use crate::format::write_whole;
+use super::{CacheError, Fingerprint, Inputs, stamp, store};
 
 /// Frames stand alone, so a lost manifest costs only the detail of some messages.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,12 +28,13 @@ impl Manifest {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
-    pub fn write(&self, path: &Path) -> Result<(), CacheError> {
+    /// Returns a warning if another file had to make way.
+    pub fn write(&self, path: &Path) -> Result<Option<String>, CacheError> {
         let stamp = stamp::blank(Fingerprint::of_inputs(&self.inputs, &[]));
         let mut text = serde_json::to_vec_pretty(&Stamped { stamp, manifest: self })
             .expect("strings and numbers are JSON");
         stamp::seal(&mut text, &[]);
-        write_whole(path, &text).map_err(|cause| CacheError::cannot("write", path, cause))
+        store::write(path, &[&text])
     }
 
     pub fn owns(&self, frame: i32) -> bool {

@@ -1,10 +1,9 @@
 //! One frame of one system of particles, as a stamped PLY file.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
-use super::{CacheError, Fingerprint, stamp};
+use super::{CacheError, Fingerprint, stamp, store};
 use crate::format::ply;
 use crate::frame::Particle;
 
@@ -17,13 +16,7 @@ pub(super) fn write(
     let mut head = ply::header(particles.len(), &stamp::blank(inputs)).into_bytes();
     let vertices = bytemuck::cast_slice(particles);
     stamp::seal(&mut head, &[vertices]);
-    let warning = stamp::keep_foreign(path)?;
-    let written = stamp::create(path).and_then(|mut file| {
-        file.write_all(&head)?;
-        file.write_all(vertices)?;
-        file.commit()
-    });
-    written.map(|()| warning).map_err(|cause| CacheError::cannot("write", path, cause))
+    store::write(path, &[&head, vertices])
 }
 
 /// Reads a file that has been judged current.

@@ -9,12 +9,10 @@
 //! The checksum is of the whole file with its own digits taken as zeros. That rule is the same in
 //! every version, so a damaged version number is never mistaken for a newer one.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::{Range, RangeInclusive};
-use std::path::{Path, PathBuf};
-
-use atomic_write_file::AtomicWriteFile;
+use std::path::Path;
 
 use super::{CacheError, Fingerprint};
 
@@ -64,30 +62,39 @@ pub(crate) fn seal(head: &mut [u8], tail: &[&[u8]]) {
     head[digits].copy_from_slice(Fingerprint::from(hasher.finalize()).to_string().as_bytes());
 }
 
-/// Starts a file that appears at `path`, whole, only when it is committed.
-pub(crate) fn create(path: &Path) -> io::Result<AtomicWriteFile> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    AtomicWriteFile::options().read(true).open(path)
+/// Fills in the checksum of a file that was too long to hold in memory.
+pub(super) fn seal_file(file: &mut File) -> io::Result<()> {
+    file.rewind()?;
+    let head = read_head(file)?;
+    let digits = checksum_digits(&head).ok_or_else(|| io::Error::other("its stamp was lost"))?;
+    let checksum = checksum(&head, &digits, file)?;
+    file.seek(SeekFrom::Start(digits.start as u64))?;
+    file.write_all(checksum.as_bytes())
 }
 
-/// Seals and commits a file that was too long to hold in memory.
-pub(crate) fn seal_and_commit(mut file: AtomicWriteFile) -> io::Result<()> {
-    file.rewind()?;
-    let head = read_head(&mut file)?;
-    let digits = checksum_digits(&head).ok_or_else(|| io::Error::other("its stamp was lost"))?;
-    let checksum = checksum(&head, &digits, &mut file)?;
-    file.seek(SeekFrom::Start(digits.start as u64))?;
-    file.write_all(checksum.as_bytes())?;
-    file.commit()
+/// Whether the start of a file has a stamp.
+pub(super) fn is_in(head: &[u8]) -> bool {
+    checksum_digits(head).is_some()
+}
+
+/// Whether a whole file has a stamp, and is as it was when that was sealed.
+pub(super) fn is_sealed(bytes: &[u8]) -> bool {
+    checksum_digits(bytes).is_some_and(|digits| {
+        checksum(bytes, &digits, &mut io::empty()).is_ok_and(|sum| sum.as_bytes() == &bytes[digits])
+    })
 }
 
 /// Judges a file by its stamp alone, which is quick and notices no damage elsewhere.
 pub(crate) fn peek(path: &Path, wanted: Fingerprint) -> Result<Condition, CacheError> {
-    let Some(mut file) = open(path)? else { return Ok(Condition::Missing) };
-    let head = read_head(&mut file).map_err(|cause| CacheError::cannot("read", path, cause))?;
-    Ok(checksum_digits(&head).map_or(Condition::Unstamped, |digits| {
+    Ok(head_of(path)?.map_or(Condition::Missing, |head| peek_at(&head, wanted)))
+}
+
+/// As [`peek`], for contents that are at hand.
+pub(crate) fn peek_at(bytes: &[u8], wanted: Fingerprint) -> Condition {
+    let head = &bytes[..bytes.len().min(HEAD_BYTES as usize)];
+    checksum_digits(head).map_or(Condition::Unstamped, |digits| {
         compare(&head[digits.end..], wanted).unwrap_or(Condition::Damaged)
-    }))
+    })
 }
 
 /// Judges a file by its stamp and its checksum.
@@ -112,21 +119,10 @@ pub(super) fn judge(
     })
 }
 
-/// Moves a file that has no stamp out of the way of ours, and returns a warning that says where to.
-/// It may be one of ours in ruins, but nothing can prove that, so it is kept.
-pub(crate) fn keep_foreign(path: &Path) -> Result<Option<String>, CacheError> {
-    let Some(mut file) = open(path)? else { return Ok(None) };
-    let head = read_head(&mut file).map_err(|cause| CacheError::cannot("read", path, cause))?;
-    if head.is_empty() || checksum_digits(&head).is_some() {
-        return Ok(None);
-    }
-    let mut kept = PathBuf::from(path);
-    while kept.symlink_metadata().is_ok() {
-        kept.as_mut_os_string().push(".kept");
-    }
-    fs::rename(path, &kept).map_err(|cause| CacheError::cannot("move", path, cause))?;
-    let (path, kept) = (path.display(), kept.display());
-    Ok(Some(format!("{path} is damaged or another program's, so it was moved to {kept}")))
+/// The part of a file in which a stamp would lie, if there is a file.
+pub(super) fn head_of(path: &Path) -> Result<Option<Vec<u8>>, CacheError> {
+    let head = open(path)?.map(|mut file| read_head(&mut file)).transpose();
+    head.map_err(|cause| CacheError::cannot("read", path, cause))
 }
 
 /// Opens a file, if there is one.

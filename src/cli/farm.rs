@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 
 use super::Console;
 use super::request::Request;
-use crate::format::write_whole;
+use crate::cache::store;
 use crate::pipeline::{Failure, Work, shell_line};
 use crate::tools::farm::{MOST_TASKS, Plan, openjd, slurm};
 
@@ -83,8 +83,7 @@ pub(super) fn run(
     let mut paths = Vec::new();
     for (name, text) in files {
         let path = folder.join(name);
-        write_whole(&path, text.as_bytes())
-            .map_err(|cause| Failure::file("write", &path, cause))?;
+        store::write_document(&path, text.as_bytes())?.inspect(|warning| console.warn(warning));
         paths.push(path.display().to_string());
     }
     let mut json = json!({ "files": paths, "tasks": plan.chunks.len() });

@@ -1,15 +1,14 @@
 //! `new`: copies one of the shipped scenes into the working directory.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
-use tempfile::Builder;
 
 use super::Console;
+use crate::cache::store;
 use crate::pipeline::Failure;
 
 /// Every file of `scenes/`, by its path from there.
@@ -43,8 +42,7 @@ pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<(), Failur
         files.push((path, contents));
     }
     for &(path, contents) in &files {
-        write_new(Path::new(path), contents)
-            .map_err(|cause| Failure::file("write", Path::new(path), cause))?;
+        store::write_new(Path::new(path), contents)?;
     }
     let paths: Vec<_> = files.iter().map(|file| file.0).collect();
     console.result(paths.join("\n"), &json!({ "files": paths }))?;
@@ -74,13 +72,4 @@ fn templates() -> impl Iterator<Item = (&'static str, &'static str)> {
 fn first_sentence(scene: &str) -> String {
     let comment: Vec<_> = scene.lines().map_while(|line| line.strip_prefix("# ")).collect();
     comment.join(" ").split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()
-}
-
-/// Whole or not at all, and never over a file that has appeared meanwhile.
-fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let folder = Path::new(".").join(path).with_file_name("");
-    fs::create_dir_all(&folder)?;
-    let mut file = Builder::new().make_in(folder, |temporary| fs::File::create_new(temporary))?;
-    file.write_all(contents)?;
-    Ok(file.persist_noclobber(path).map(drop)?)
 }

@@ -70,7 +70,9 @@ pub(super) fn render(
         if !volume_scene::is_volume(&common.request.scene) {
             return Err(Failure::usage("--save-scene goes with an OpenVDB file, not with a scene"));
         }
-        volume_scene::save(&job.scene, path, common.force, cancellation)?;
+        let scene = Request { preview: false, ..common.request.clone() }.load(&[])?;
+        volume_scene::save(&scene, path, common.force, cancellation)?
+            .inspect(|warning| console.warn(warning));
         console.note(format_args!("wrote {}", path.display()));
     }
     carry_out(&job, common.request.backend, started, console)

@@ -6,8 +6,9 @@ use std::path::{self, Path};
 use glam::Vec3;
 use toml::{Table, Value};
 
+use crate::cache::store;
 use crate::cancellation::Cancellation;
-use crate::format::{FramePattern, write_whole};
+use crate::format::FramePattern;
 use crate::pipeline::{Failure, stage_of};
 use crate::render::{self, Stage};
 use crate::scene::Scene;
@@ -33,12 +34,13 @@ pub(super) fn load(path: &Path, overrides: &[String]) -> Result<Scene, Failure> 
 }
 
 /// Writes a scene file that renders the same pictures, with every automatic choice spelt out.
+/// Returns a warning if another file had to make way.
 pub(super) fn save(
     scene: &Scene,
     path: &Path,
     replace: bool,
     cancellation: &Cancellation,
-) -> Result<(), Failure> {
+) -> Result<Option<String>, Failure> {
     let unwritable = |cause| Failure::file("write", path, cause);
     let mut document = scene.document();
     add_choices(&mut document, scene, &stage_of(scene, cancellation)?)?;
@@ -49,13 +51,14 @@ pub(super) fn save(
     let text = format!(
         "# The camera, lights and extinction that plumetrace chose for this volume.\n\n{document}"
     );
-    if !replace && fs::read(path).is_ok_and(|old| old != text.as_bytes()) {
-        return Err(Failure::Usage(format!(
+    match fs::read(path) {
+        Ok(old) if old == text.as_bytes() => Ok(None),
+        Ok(_) if !replace => Err(Failure::Usage(format!(
             "{} already exists; choose another name, or replace it with --force",
             path.display()
-        )));
+        ))),
+        _ => Ok(store::hand_over(path, text.as_bytes())?),
     }
-    write_whole(path, text.as_bytes()).map_err(unwritable)
 }
 
 fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(), Failure> {

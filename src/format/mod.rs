@@ -17,7 +17,6 @@ mod sprite;
 mod text;
 pub(crate) mod vdb;
 mod view;
-mod whole;
 
 pub(crate) use error::FormatError;
 pub use image::Image;
@@ -27,7 +26,6 @@ pub(crate) use ranges::FrameRanges;
 pub(crate) use rate::rate_as_fraction;
 pub(crate) use sprite::Sprite;
 pub(crate) use view::{Picture, View, Viewing};
-pub(crate) use whole::write_whole;
 
 /// The name under which a file holds the text that tells what made it.
 const STAMP_KEY: &str = "plumetrace";

@@ -128,6 +128,11 @@ impl Shot {
         }
     }
 
+    /// The kind of still that movies are built from.
+    pub(super) fn movie_source(&self) -> Format {
+        if self.still_formats().contains(&Format::Png) { Format::Png } else { Format::Exr }
+    }
+
     pub fn movie_formats(&self) -> Vec<Format> {
         self.wanted(&[Format::Gif, Format::Mp4, Format::Html])
     }

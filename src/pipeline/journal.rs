@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Failure;
 use super::background::Written;
+use super::{Failure, Still};
 use crate::format::Image;
 use crate::solver::Measures;
 
@@ -16,6 +16,8 @@ pub(crate) struct FrameDone<'a> {
     pub measures: Option<&'a Measures>,
     /// One for each shot, or none where the files at [`super::Shot::still_path`] were current.
     pub pictures: &'a [Option<Arc<Image>>],
+    /// For each shot, the frame's files.
+    pub stills: &'a [Vec<Still>],
     /// The solver computed it in this run.
     pub simulated: bool,
     /// What this run spent on reaching it, with any frames that it passed on the way.

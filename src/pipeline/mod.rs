@@ -28,6 +28,7 @@ pub(crate) use needs::Needs;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use source::as_cached;
+pub(crate) use stills::{Still, read_stamped};
 pub(crate) use volume::{read_volume, stage_of};
 
 use crate::solver::BackendKind;

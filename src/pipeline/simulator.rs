@@ -9,7 +9,7 @@ use super::journal::Journal;
 use super::report::{SimulateReport, SimulateStages};
 use super::source::{Supply, as_cached, from_cache};
 use super::{Failure, Job};
-use crate::cache::{Cache, Condition, Lock, Record};
+use crate::cache::{Cache, CacheError, Condition, Lock, LockError, Record};
 use crate::frame::GridSet;
 use crate::scene::Animation;
 use crate::solver::{Clock, Simulation};
@@ -22,7 +22,8 @@ const CHECKPOINT_SECONDS: [f64; 2] = [1.0, 30.0];
 pub(super) struct Simulator<'a> {
     job: &'a Job,
     cache: Option<Cache>,
-    _lock: Option<Lock>,
+    /// Or why the cache cannot be written, which matters only once a frame must be simulated.
+    lock: Result<Option<Lock>, CacheError>,
     /// Started when a frame first needs it, and dropped if it fails.
     simulation: Option<Simulation>,
     /// The moment of the checkpoint on disk.
@@ -40,21 +41,25 @@ impl<'a> Simulator<'a> {
         cache: Option<Cache>,
         journal: &mut Journal,
     ) -> Result<Self, Failure> {
-        let (mut lock, mut checkpointed) = (None, None);
+        let (mut lock, mut checkpointed) = (Ok(None), None);
         if let Some(cache) = &cache {
-            lock = Some(cache.lock()?);
-            if let Some(changes) = cache.changes() {
-                journal.note(format!("simulating again: {changes}"));
+            lock = match cache.lock() {
+                Ok(lock) => claim(job, cache, lock, journal).map(Some),
+                Err(LockError::Unwritable(cause)) => Err(cause),
+                Err(LockError::Held(cause)) => return Err(cause.into()),
+            };
+            if let Err(cause) = &lock
+                && (job.force || !cache.holds(&job.frames))
+            {
+                return Err(Failure::work(cause));
             }
-            let first = job.scene.animation().first_frame;
-            journal.warn(cache.claim(first..=job.frames.last().copied().unwrap_or(first))?);
             checkpointed = cache.checkpoint().clock(job.scene.animation())?;
         }
         let cells = job.scene.domain().expect("only a domain is simulated").cells;
         Ok(Self {
             job,
             cache,
-            _lock: lock,
+            lock,
             simulation: None,
             checkpointed,
             since_checkpoint: Duration::ZERO,
@@ -116,6 +121,7 @@ impl<'a> Simulator<'a> {
     ) -> Result<Supply, Failure> {
         let first = self.job.scene.animation().first_frame;
         let frames_before = number.abs_diff(first);
+        self.lock.as_ref().map_err(Failure::work)?;
         self.start_within(frames_before, journal)?;
         while self.frames_done() < frames_before {
             let passed = first.saturating_add_unsigned(self.frames_done());
@@ -274,6 +280,17 @@ impl<'a> Simulator<'a> {
     fn running(&mut self) -> &mut Simulation {
         self.simulation.as_mut().expect("the simulation was started")
     }
+}
+
+/// Makes a locked cache ready for the job's frames.
+fn claim(job: &Job, cache: &Cache, lock: Lock, journal: &mut Journal) -> Result<Lock, CacheError> {
+    journal.warn(&lock.warning);
+    if let Some(changes) = cache.changes() {
+        journal.note(format!("simulating again: {changes}"));
+    }
+    let first = job.scene.animation().first_frame;
+    journal.warn(cache.claim(first..=job.frames.last().copied().unwrap_or(first))?);
+    Ok(lock)
 }
 
 fn is_later(clock: Clock, other: Option<Clock>) -> bool {

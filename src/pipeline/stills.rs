@@ -1,11 +1,11 @@
 //! The EXR and PNG files of single frames.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Failure, Shot};
-use crate::cache::{Fingerprint, stamp};
-use crate::format::{Image, Picture, Viewing, exr, png, write_whole};
+use crate::cache::{Fingerprint, stamp, store};
+use crate::format::{Image, Picture, Viewing, exr, png};
 use crate::render::Stage;
 use crate::scene::Format;
 
@@ -39,15 +39,15 @@ impl ShotInputs {
 
 /// One file of one frame.
 #[derive(Clone, Debug)]
-pub(super) struct Still {
+pub(crate) struct Still {
     pub path: PathBuf,
-    format: Format,
+    pub format: Format,
     inputs: Fingerprint,
 }
 
 impl Still {
     /// `frame` covers the frame's number and, for a volume, its file.
-    pub fn new(
+    pub(super) fn new(
         shot: &Shot,
         inputs: ShotInputs,
         number: i32,
@@ -58,7 +58,7 @@ impl Still {
         Self { path: shot.still_path(number, format), format, inputs: inputs.and(frame) }
     }
 
-    pub fn is_current(&self) -> Result<bool, Failure> {
+    pub(super) fn is_current(&self) -> Result<bool, Failure> {
         if !stamp::peek(&self.path, self.inputs)?.is_current() {
             return Ok(false);
         }
@@ -70,7 +70,7 @@ impl Still {
     }
 
     /// Returns a warning if another file had to make way.
-    pub fn write(
+    pub(super) fn write(
         &self,
         image: &Image,
         fps: f64,
@@ -85,22 +85,34 @@ impl Still {
             }),
         };
         let bytes = encoded.map_err(|cause| Failure::file("write", &self.path, cause))?;
-        let warning = stamp::keep_foreign(&self.path)?;
-        write_whole(&self.path, &bytes)
-            .map_err(|cause| Failure::file("write", &self.path, cause))?;
-        Ok(warning)
+        Ok(store::write(&self.path, &[&bytes])?)
+    }
+
+    /// Renders take no lock, so another may have put its own picture here since this was made.
+    pub(crate) fn read(&self) -> Result<Vec<u8>, Failure> {
+        read_stamped(&self.path, self.inputs)
+    }
+
+    /// Reads it back as screen colours.
+    pub(super) fn read_shown(&self, viewing: &Viewing) -> Result<Picture, Failure> {
+        let bytes = self.read()?;
+        let picture = match self.format {
+            Format::Png => png::decode(&bytes),
+            _ => exr::decode(&bytes).map(|image| viewing.show(&image)),
+        };
+        picture.map_err(|cause| Failure::file("read", &self.path, cause))
     }
 }
 
-/// Reads a finished frame back as screen colours, from its PNG where it has one.
-pub(super) fn read_shown(shot: &Shot, viewing: &Viewing, number: i32) -> Result<Picture, Failure> {
-    let format =
-        if shot.still_formats().contains(&Format::Png) { Format::Png } else { Format::Exr };
-    let path = shot.still_path(number, format);
-    let bytes = fs::read(&path).map_err(|cause| Failure::file("read", &path, cause))?;
-    let picture = match format {
-        Format::Png => png::decode(&bytes),
-        _ => exr::decode(&bytes).map(|image| viewing.show(&image)),
-    };
-    picture.map_err(|cause| Failure::file("read", &path, cause))
+/// Reads back a picture that this command made or found current, if it is still that picture.
+pub(crate) fn read_stamped(path: &Path, inputs: Fingerprint) -> Result<Vec<u8>, Failure> {
+    let bytes = fs::read(path).map_err(|cause| Failure::file("read", path, cause))?;
+    if !stamp::peek_at(&bytes, inputs).is_current() {
+        return Err(Failure::Work(format!(
+            "{} was replaced meanwhile, as by a render with other values into the same folder; \
+             run this command again once that has ended, or give each its own --out",
+            path.display()
+        )));
+    }
+    Ok(bytes)
 }

@@ -16,8 +16,8 @@ use crate::scene::look::Look;
 pub(super) struct Studio<'a> {
     job: &'a Job,
     sets: Vec<Set<'a>>,
-    /// Covers every frame so far, for the movies.
-    sequence: Fingerprint,
+    /// Of each frame so far, for the movies: see [`Still::new`].
+    frames: Vec<Fingerprint>,
     /// Frames whose smoke cannot be seen.
     unlit: Vec<i32>,
     writer: Background,
@@ -35,6 +35,8 @@ struct Set<'a> {
 pub(super) struct Order {
     number: i32,
     takes: Vec<Option<Take>>,
+    /// All of each shot's files, current or not.
+    files: Vec<Vec<Still>>,
 }
 
 struct Take {
@@ -74,27 +76,35 @@ impl<'a> Studio<'a> {
         }
         let mut report = RenderReport::default();
         report.stages.load = started.elapsed().as_secs_f64();
-        let sequence = Fingerprint::of_bytes(&[]);
-        Ok(Self { job, sets, sequence, unlit: Vec::new(), writer: Background::default(), report })
+        Ok(Self {
+            job,
+            sets,
+            frames: Vec::new(),
+            unlit: Vec::new(),
+            writer: Background::default(),
+            report,
+        })
     }
 
     /// Finds out which of a frame's files are not current. `file` identifies a volume's file.
     pub fn order(&mut self, number: i32, file: Option<Fingerprint>) -> Result<Order, Failure> {
         let frame = file.unwrap_or(Fingerprint::of_bytes(&[])).and(number);
-        self.sequence = self.sequence.and(frame);
-        let mut takes = Vec::new();
+        self.frames.push(frame);
+        let (mut takes, mut files) = (Vec::new(), Vec::new());
         for &Set { shot, stage, inputs } in &self.sets {
             let mut stills = Vec::new();
-            for format in shot.still_formats() {
-                let still = Still::new(shot, inputs, number, frame, format);
+            let still = |format| Still::new(shot, inputs, number, frame, format);
+            let all: Vec<_> = shot.still_formats().into_iter().map(still).collect();
+            for still in &all {
                 if self.job.force || !still.is_current()? {
-                    stills.push(still);
+                    stills.push(still.clone());
                 }
             }
+            files.push(all);
             let look = (!stills.is_empty()).then(|| shot.scene.look(number)).transpose()?;
             takes.push(look.map(|look| Take { look, stage, stills }));
         }
-        Ok(Order { number, takes })
+        Ok(Order { number, takes, files })
     }
 
     /// Sends a frame's new pictures to disk, and tells the observer.
@@ -135,6 +145,7 @@ impl<'a> Studio<'a> {
             number: order.number,
             measures: supply.record.as_ref().map(|record| &record.measures),
             pictures: &pictures,
+            stills: &order.files,
             simulated: supply.simulated,
             simulate_seconds: supply.simulate_seconds,
             render_seconds: &render_seconds,
@@ -159,7 +170,7 @@ impl<'a> Studio<'a> {
             )]);
         }
         for set in &self.sets {
-            movie::build_all(self.job, set.shot, set.inputs.shown().and(self.sequence), journal)?;
+            movie::build_all(self.job, set.shot, set.inputs, &self.frames, journal)?;
         }
         let stages = &mut self.report.stages;
         stages.write = journal.picture_write_seconds;

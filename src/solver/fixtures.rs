@@ -54,7 +54,8 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
 /// Each scheme with each interpolation, moving the air about `dt` × 10 cells.
 pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {
     [false, true].into_iter().flat_map(move |is_corrected| {
-        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport { flow: Flow::Velocity,
+        [Interpolation::Linear, Interpolation::Cubic].map(|interpolation| Transport {
+            flow: Flow::Velocity,
             interpolation,
             is_corrected,
             dt,

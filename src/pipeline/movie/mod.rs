@@ -3,13 +3,14 @@
 mod mp4;
 mod player;
 
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 use std::time::Instant;
 
 use super::background::Written;
 use super::journal::Journal;
-use super::stills::read_shown;
+use super::stills::{ShotInputs, Still};
 use super::{Failure, Job, Shot};
+use crate::cache::store::{self, Draft};
 use crate::cache::{Fingerprint, stamp};
 use crate::cancellation::Cancellation;
 use crate::format::{Picture, Viewing, gif};
@@ -23,6 +24,9 @@ const LONGEST_GIF_SIDE: u32 = 65_535;
 struct Reel<'a> {
     shot: &'a Shot,
     frames: &'a [i32],
+    inputs: ShotInputs,
+    /// One for each frame: see [`Still::new`].
+    identities: &'a [Fingerprint],
     fps: f64,
     viewing: Viewing,
     cancellation: &'a Cancellation,
@@ -32,7 +36,9 @@ impl Reel<'_> {
     /// The picture at a place counted from 0, laid over the background.
     fn picture(&self, place: usize) -> Result<Picture, Failure> {
         Failure::if_cancelled(self.cancellation)?;
-        let mut picture = read_shown(self.shot, &self.viewing, self.frames[place])?;
+        let (number, identity) = (self.frames[place], self.identities[place]);
+        let still = Still::new(self.shot, self.inputs, number, identity, self.shot.movie_source());
+        let mut picture = still.read_shown(&self.viewing)?;
         self.viewing.flatten(&mut picture);
         Ok(picture)
     }
@@ -58,36 +64,40 @@ pub(super) fn prepare(job: &Job, shot: &Shot, journal: &mut Journal) -> Result<(
     })
 }
 
-/// Builds those of a shot's movies that were not made from `frames`, the fingerprint of its frames.
+/// Builds those of a shot's movies that were not made from these frames.
 pub(super) fn build_all(
     job: &Job,
     shot: &Shot,
-    frames: Fingerprint,
+    inputs: ShotInputs,
+    identities: &[Fingerprint],
     journal: &mut Journal,
 ) -> Result<(), Failure> {
+    let sequence = identities.iter().fold(Fingerprint::of_bytes(&[]), Fingerprint::and);
+    let frames = inputs.shown().and(sequence);
     for format in formats(job, shot) {
         let fps = shot.scene.animation().fps / f64::from(stride(&job.frames));
-        let (path, inputs) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
-        if !job.force && stamp::examine(&path, inputs)?.is_current() {
+        let (path, movie) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
+        if !job.force && stamp::examine(&path, movie)?.is_current() {
             continue;
         }
         let started = Instant::now();
-        let unwritable = |cause| Failure::file("write", &path, cause);
-        let mut out = BufWriter::new(stamp::create(&path).map_err(unwritable)?);
+        let mut out = BufWriter::new(store::create(&path)?);
         let reel = Reel {
             shot,
             frames: &job.frames,
+            inputs,
+            identities,
             fps,
             viewing: shot.viewing()?,
             cancellation: &job.cancellation,
         };
-        let encoded = encode(format, &reel, &stamp::blank(inputs), &mut out);
+        let encoded = encode(format, &reel, &stamp::blank(movie), &mut out);
         // Ctrl-C reaches ffmpeg too, whose failure is then no news.
         Failure::if_cancelled(&job.cancellation)?;
         encoded.map_err(|cause| Failure::file("write", &path, cause))?;
-        let file = out.into_inner().map_err(|cause| unwritable(cause.into_error()))?;
-        let warnings = Vec::from_iter(stamp::keep_foreign(&path)?);
-        stamp::seal_and_commit(file).map_err(unwritable)?;
+        let draft =
+            out.into_inner().map_err(|cause| Failure::file("write", &path, cause.error()))?;
+        let warnings = Vec::from_iter(store::seal_and_commit(draft)?);
         journal.wrote(Written {
             files: vec![path],
             warnings,
@@ -107,9 +117,14 @@ fn with_recipe(format: Format, inputs: Fingerprint) -> Fingerprint {
     }
 }
 
-fn encode(format: Format, reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
+fn encode(
+    format: Format,
+    reel: &Reel,
+    stamp: &str,
+    out: &mut BufWriter<Draft>,
+) -> Result<(), Failure> {
     match format {
-        Format::Mp4 => mp4::encode(reel, stamp, out),
+        Format::Mp4 => mp4::encode(reel, stamp, out.get_mut()),
         Format::Html => player::encode(reel, stamp, out),
         _ => gif::encode(out, reel.frames.len(), reel.fps, &reel.viewing, stamp, &|place| {
             reel.picture(place)

@@ -1,10 +1,11 @@
 //! H.264 in an MP4 file, by way of the `ffmpeg` on the PATH.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::process::{ChildStdin, Command, Stdio};
 
 use super::{Reel, stride};
+use crate::cache::store::Draft;
 use crate::format::{Picture, rate_as_fraction};
 use crate::pipeline::Failure;
 
@@ -13,16 +14,16 @@ use crate::pipeline::Failure;
 pub(super) const FILTERS: &str = "scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,\
     setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv";
 /// A low rate factor, since thin smoke is the first thing that an encoder turns into blocks.
-const ENCODING: &str = "-c:v libx264 -crf 16 -movflags +faststart";
+const ENCODING: &str = "-c:v libx264 -crf 16 -movflags +faststart -f mp4";
 
 pub(super) fn require_ffmpeg() -> Result<(), Failure> {
     Command::new("ffmpeg").arg("-version").output().map(drop).map_err(no_ffmpeg)
 }
 
-pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
+pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut Draft) -> Result<(), Failure> {
     // ffmpeg has to seek in its output, so it cannot write to ours through a pipe.
-    let scratch = tempfile::tempdir().map_err(Failure::work)?;
-    let (movie, log) = (scratch.path().join("movie.mp4"), scratch.path().join("log"));
+    let movie = out.scratch().map_err(Failure::work)?;
+    let mut log = tempfile::tempfile().map_err(Failure::work)?;
     let first = with_even_sides(reel.picture(0)?);
     let (frames, seconds) = rate_as_fraction(reel.shot.scene.animation().fps);
     let rate = format!("{frames}/{}", u64::from(seconds) * u64::from(stride(reel.frames)));
@@ -36,13 +37,13 @@ pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<()
         .arg(&movie)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
-        .stderr(File::create(&log).map_err(Failure::work)?)
+        .stderr(log.try_clone().map_err(Failure::work)?)
         .spawn()
         .map_err(no_ffmpeg)?;
     let fed = feed(reel, ffmpeg.stdin.take().expect("it was piped"));
     let status = ffmpeg.wait().map_err(Failure::work)?;
     if !status.success() {
-        let complaint = fs::read_to_string(&log).unwrap_or_default();
+        let complaint = log.rewind().and_then(|()| io::read_to_string(log)).unwrap_or_default();
         return Err(Failure::Work(format!("ffmpeg failed ({status}): {}", complaint.trim())));
     }
     fed?;

@@ -8,13 +8,14 @@ mod sheet;
 mod timings;
 mod vary;
 
-use std::fs;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::cache::Fingerprint;
 use crate::cancellation::Cancellation;
-use crate::pipeline::{self, Failure, FrameDone, Job, Needs, Observer, Shot};
+use crate::pipeline::{self, Failure, FrameDone, Job, Needs, Observer, Shot, Still};
 use crate::solver::Measures;
 use timings::Timings;
 pub(crate) use vary::Vary;
@@ -33,6 +34,8 @@ pub(crate) struct Comparison {
     variants: Vec<Variant>,
     /// One for each simulation, with the variants whose shots it has.
     jobs: Vec<(Job, Vec<usize>)>,
+    /// The variants' pictures, once they have run.
+    stills: HashMap<PathBuf, Still>,
 }
 
 struct Variant {
@@ -125,7 +128,17 @@ impl Comparison {
                 .map(|volume| pipeline::read_volume(volume, &job.scene.shown_grids(), frames[0]))
                 .transpose()?;
         }
-        let comparison = Self { vary, out, stem, frames, force, cancellation, variants, jobs };
+        let comparison = Self {
+            vary,
+            out,
+            stem,
+            frames,
+            force,
+            cancellation,
+            variants,
+            jobs,
+            stills: HashMap::new(),
+        };
         sheet::require_fit(&comparison).map(|()| comparison)
     }
 
@@ -146,8 +159,13 @@ impl Comparison {
             let values: Vec<_> =
                 members.iter().map(|&nth| self.variants[nth].value.as_str()).collect();
             observer.note(&format!("{} = {}", self.vary.key, values.join(", ")));
-            let mut recorder =
-                Recorder { observer, job, timings: &mut timings, measures: Vec::new() };
+            let mut recorder = Recorder {
+                observer,
+                job,
+                timings: &mut timings,
+                stills: &mut self.stills,
+                measures: Vec::new(),
+            };
             let report = pipeline::execute(job, &mut recorder)?;
             members
                 .iter()
@@ -163,8 +181,9 @@ impl Comparison {
             observer,
             files,
         };
-        let pictures = sheet::write_frames(self, &mut writer)?;
-        sheet::write_gif(self, pictures, &mut writer)?;
+        let sheets = sheet::write_frames(self, &mut writer)?;
+        let pictures = sheets.iter().fold(Fingerprint::of_bytes(&[]), Fingerprint::and);
+        sheet::write_gif(self, &sheets, pictures, &mut writer)?;
         let variants = self.variants.iter().map(|variant| VariantOutcome {
             value: variant.value.clone(),
             folder: variant.shot.out.display().to_string(),
@@ -186,10 +205,10 @@ impl Comparison {
         })
     }
 
-    /// Reads back a picture that this comparison made.
+    /// Reads back one of the variants' pictures.
     fn read(&self, path: &Path) -> Result<Vec<u8>, Failure> {
         Failure::if_cancelled(&self.cancellation)?;
-        fs::read(path).map_err(|cause| Failure::file("read", path, cause))
+        self.stills[path].read()
     }
 
     /// The rate at which the chosen frames play.
@@ -230,6 +249,7 @@ struct Recorder<'a> {
     observer: &'a mut dyn Observer,
     job: &'a Job,
     timings: &'a mut Timings,
+    stills: &'a mut HashMap<PathBuf, Still>,
     measures: Vec<Measures>,
 }
 
@@ -248,7 +268,8 @@ impl Observer for Recorder<'_> {
 
     fn frame(&mut self, done: &FrameDone) -> Result<(), Failure> {
         self.measures.extend(done.measures);
-        self.timings.record(self.job, done)?;
+        self.stills.extend(done.stills.iter().flatten().map(|it| (it.path.clone(), it.clone())));
+        self.timings.record(self.job, done)?.inspect(|warning| self.observer.warn(warning));
         self.observer.frame(done)
     }
 }

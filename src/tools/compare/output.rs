@@ -4,9 +4,8 @@ use std::fs;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::cache::{Fingerprint, stamp};
+use crate::cache::{Fingerprint, stamp, store};
 use crate::cancellation::Cancellation;
-use crate::format::write_whole;
 use crate::pipeline::{Failure, Observer};
 
 pub(super) struct Writer<'a> {
@@ -21,19 +20,20 @@ pub(super) struct Writer<'a> {
 type Encode<'a> = dyn Fn(&mut dyn Write, &str) -> Result<(), Failure> + 'a;
 
 impl Writer<'_> {
-    /// For a file that is small enough to make first and compare afterwards.
+    /// For text with no place for a stamp.
     pub(super) fn plain(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-        if self.force || !fs::read(path).is_ok_and(|old| old == bytes) {
-            write_whole(path, bytes).map_err(|cause| Failure::file("write", path, cause))?;
-            self.files.push(path.to_owned());
+        if !self.is_there(path, bytes) {
+            self.wrote(path, store::write_document(path, bytes)?);
         }
         Ok(())
     }
 
-    /// As [`Self::plain`], for bytes that have a stamp.
+    /// For a stamped file that is small enough to make first and compare afterwards.
     pub(super) fn stamped(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-        self.make_way(path)?;
-        self.plain(path, bytes)
+        if !self.is_there(path, bytes) {
+            self.wrote(path, store::write(path, &[bytes])?);
+        }
+        Ok(())
     }
 
     /// For a file that grows with the number of frames, and so is never held in memory.
@@ -46,20 +46,22 @@ impl Writer<'_> {
         if !self.force && stamp::examine(path, inputs)?.is_current() {
             return Ok(());
         }
-        let unwritable = |cause| Failure::file("write", path, cause);
-        let mut out = BufWriter::new(stamp::create(path).map_err(unwritable)?);
+        let mut out = BufWriter::new(store::create(path)?);
         let encoded = encode(&mut out, &stamp::blank(inputs));
         Failure::if_cancelled(&self.cancellation)?;
         encoded.map_err(|cause| Failure::file("write", path, cause))?;
-        let file = out.into_inner().map_err(|cause| unwritable(cause.into_error()))?;
-        self.make_way(path)?;
-        stamp::seal_and_commit(file).map_err(unwritable)?;
-        self.files.push(path.to_owned());
+        let draft =
+            out.into_inner().map_err(|cause| Failure::file("write", path, cause.error()))?;
+        self.wrote(path, store::seal_and_commit(draft)?);
         Ok(())
     }
 
-    fn make_way(&mut self, path: &Path) -> Result<(), Failure> {
-        stamp::keep_foreign(path)?.inspect(|warning| self.observer.warn(warning));
-        Ok(())
+    fn is_there(&self, path: &Path, bytes: &[u8]) -> bool {
+        !self.force && fs::read(path).is_ok_and(|old| old == bytes)
+    }
+
+    fn wrote(&mut self, path: &Path, warning: Option<String>) {
+        warning.inspect(|warning| self.observer.warn(warning));
+        self.files.push(path.to_owned());
     }
 }

@@ -8,7 +8,7 @@ use super::output::Writer;
 use super::{Comparison, label};
 use crate::cache::{Fingerprint, frame_file, stamp};
 use crate::format::{Image, Picture, Viewing, exr, gif, png};
-use crate::pipeline::Failure;
+use crate::pipeline::{Failure, read_stamped};
 use crate::scene::Format;
 
 /// Pixels between panels.
@@ -68,15 +68,15 @@ fn frame_path(comparison: &Comparison, frame: i32) -> PathBuf {
     frame_file(&comparison.out, "compare", frame, "png")
 }
 
-/// Also fills in the variants' differences. Returns a fingerprint of all the frames.
+/// Also fills in the variants' differences. Returns the fingerprint of each frame.
 pub(super) fn write_frames(
     comparison: &mut Comparison,
     writer: &mut Writer,
-) -> Result<Fingerprint, Failure> {
+) -> Result<Vec<Fingerprint>, Failure> {
     let layout = Layout::of(comparison)?;
     let values: Vec<_> = comparison.variants.iter().map(|variant| variant.value.as_str()).collect();
     let labels = label::strips(comparison.vary.short_key(), &values, layout.panel[0]);
-    let mut all = Fingerprint::of_bytes(&[]);
+    let mut all = Vec::new();
     for &frame in &comparison.frames {
         let loaded = comparison.variants.par_iter().map(|variant| {
             let path = variant.shot.still_path(frame, Format::Exr);
@@ -93,22 +93,25 @@ pub(super) fn write_frames(
         let inputs = Fingerprint::of_bytes(sheet.pixels.as_flattened());
         let bytes = png::encode_picture(&sheet, false, &stamp::blank(inputs))?;
         writer.stamped(&frame_path(comparison, frame), &bytes)?;
-        all = all.and(inputs);
+        all.push(inputs);
     }
     Ok(all)
 }
 
 pub(super) fn write_gif(
     comparison: &Comparison,
-    frames: Fingerprint,
+    sheets: &[Fingerprint],
+    all: Fingerprint,
     writer: &mut Writer,
 ) -> Result<(), Failure> {
     let load = |place: usize| {
         let path = frame_path(comparison, comparison.frames[place]);
-        png::decode(&comparison.read(&path)?).map_err(|cause| Failure::file("read", &path, cause))
+        Failure::if_cancelled(&comparison.cancellation)?;
+        png::decode(&read_stamped(&path, sheets[place])?)
+            .map_err(|cause| Failure::file("read", &path, cause))
     };
     let fps = comparison.fps();
-    writer.streamed(&comparison.out.join("compare.gif"), frames.and(fps), &|out, stamp| {
+    writer.streamed(&comparison.out.join("compare.gif"), all.and(fps), &|out, stamp| {
         gif::encode(out, comparison.frames.len(), fps, &Viewing::default(), stamp, &load)
     })
 }

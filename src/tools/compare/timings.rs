@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
-use crate::cache::Fingerprint;
-use crate::format::write_whole;
+use serde_json::{Value, json};
+
+use crate::cache::{Fingerprint, stamp, store};
 use crate::pipeline::{Failure, FrameDone, Job};
 use crate::scene::Scene;
 
@@ -27,12 +28,20 @@ fn look(scene: &Scene) -> Fingerprint {
 impl Timings {
     /// Times that cannot be read are only times, so they start again.
     pub(super) fn open(folder: &Path) -> Self {
-        let path = folder.join(".compare-times-1.json");
-        let seconds = serde_json::from_slice(&fs::read(&path).unwrap_or_default());
-        Self { path, seconds: seconds.unwrap_or_default() }
+        let path = folder.join(".compare-times-2.json");
+        let read = |path: &Path| serde_json::from_slice::<Value>(&fs::read(path).ok()?).ok();
+        // Version 1 is the seconds alone, with no stamp.
+        let seconds = read(&path).and_then(|saved| saved.get("seconds").cloned());
+        let seconds = seconds.or_else(|| read(&folder.join(".compare-times-1.json")));
+        Self { path, seconds: serde_json::from_value(seconds.into()).unwrap_or_default() }
     }
 
-    pub(super) fn record(&mut self, job: &Job, done: &FrameDone) -> Result<(), Failure> {
+    /// Returns a warning if another file had to make way.
+    pub(super) fn record(
+        &mut self,
+        job: &Job,
+        done: &FrameDone,
+    ) -> Result<Option<String>, Failure> {
         let rendered = job
             .shots
             .iter()
@@ -41,13 +50,15 @@ impl Timings {
         let spent = rendered.chain([(simulation(&job.scene), done.simulate_seconds)]);
         let spent: Vec<_> = spent.filter(|&(_, seconds)| seconds > 0.0).collect();
         if spent.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         for (work, seconds) in spent {
             self.seconds.entry(work.to_string()).or_default().insert(done.number, seconds);
         }
-        let text = serde_json::to_vec(&self.seconds).expect("numbers are JSON");
-        write_whole(&self.path, &text).map_err(|cause| Failure::file("write", &self.path, cause))
+        let stamp = stamp::blank(Fingerprint::of_bytes(&[]));
+        let mut text = json!({ "stamp": stamp, "seconds": self.seconds }).to_string().into_bytes();
+        stamp::seal(&mut text, &[]);
+        Ok(store::write(&self.path, &[&text])?)
     }
 
     /// Seconds for each of `frames`, with those of the frames skipped on the way to it.

@@ -6,7 +6,8 @@ mod ramp;
 
 use std::path::PathBuf;
 
-use crate::format::{png, write_whole};
+use crate::cache::{Fingerprint, stamp, store};
+use crate::format::png;
 use crate::pipeline::{Failure, Job, Observer, require_memory};
 use crate::scene::physics::Domain;
 use crate::solver::{Inspection, Quantity, Simulation};
@@ -111,7 +112,7 @@ pub(crate) fn slice(
             None => Simulation::forces_at(scene, scene.animation().time_of(frame)),
         };
         let inspection = inspection.map_err(Failure::work)?;
-        written.extend(cuts.write(job, domain, &layers, frame, &inspection)?);
+        written.extend(cuts.write(job, domain, &layers, frame, &inspection, observer)?);
     }
     Ok(written)
 }
@@ -152,6 +153,7 @@ impl Cuts {
         layers: &[usize],
         frame: i32,
         inspection: &Inspection,
+        observer: &mut dyn Observer,
     ) -> Result<Vec<Sliced>, Failure> {
         let (name, unit, _) = self.subject.details();
         let time = job.scene.animation().time_of(frame);
@@ -174,8 +176,9 @@ impl Cuts {
             let picture = Figure { cut, ramp: &ramp, colliders: &colliders, title }.draw();
             let path =
                 self.folder.join(format!("{}.{name}.{axis}{number}.{frame:04}.png", job.stem));
-            write_whole(&path, &png::encode_picture(&picture, false, "slice")?)
-                .map_err(|cause| Failure::file("write", &path, cause))?;
+            let stamp = stamp::blank(Fingerprint::of_bytes(picture.pixels.as_flattened()));
+            let bytes = png::encode_picture(&picture, false, &stamp)?;
+            store::write(&path, &[&bytes])?.inspect(|warning| observer.warn(warning));
             Ok(Sliced {
                 file: path.display().to_string(),
                 frame,

@@ -85,7 +85,8 @@ fn an_expression_that_is_not_finite_gets_the_cpus_message() {
     }
     let Twins { mut cpu, mut gpu } = Twins::new([11, 7, 5], CLOSED);
     let acceleration = field("[0, sqrt(0.5 - $P[0]), 0]");
-    let force = ForceField { is_wind: false,
+    let force = ForceField {
+        is_wind: false,
         acceleration: acceleration.clone(),
         collider_shadow: None,
         smoke_shadow: None,
