@@ -15,6 +15,8 @@ mod simulator;
 mod source;
 mod stills;
 mod studio;
+#[cfg(test)]
+mod tests;
 mod volume;
 
 use std::thread;

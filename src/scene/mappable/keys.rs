@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::Moment;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::scene) enum Ease {
     Linear,
     /// Comes to rest at each key.

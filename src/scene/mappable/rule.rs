@@ -1,5 +1,7 @@
 //! Reads a mappable value.
 
+use std::collections::BTreeSet;
+
 use glam::{DVec3, Vec3};
 use serde_json::{Value as Json, json};
 
@@ -10,6 +12,9 @@ use crate::expr::{Expression, Mistake, Point, PointInput, Scope, Type};
 use crate::scene::reader::{
     Choice, Entry, Node, Number, Problem, Range, Rule, Sub, Triple, Value, show, table,
 };
+
+const EASES: &[(&str, Ease)] =
+    &[("linear", Ease::Linear), ("smooth", Ease::Smooth), ("step", Ease::Step)];
 
 /// The rule for a [`Mappable`].
 #[derive(Clone, Copy)]
@@ -104,8 +109,17 @@ impl Mapped {
             spellings.extend(entry.unrecord());
             part
         });
+        let parts = [x?, y?, z?];
+        // The components' tables share one dotted key, so its `ease` and its `keys` or `frames` are
+        // recorded once. That says all only where they agree, and stored frames rely on it there.
+        let timings = parts.each_ref().map(timing);
+        if timings.iter().flatten().collect::<BTreeSet<_>>().len() > 1 {
+            for (spelling, timing) in spellings.iter_mut().zip(timings) {
+                spelling.extend(timing);
+            }
+        }
         entry.record(format!("[{}]", spellings.join(", ")));
-        Ok(Source::Components(Box::new([x?, y?, z?])))
+        Ok(Source::Components(Box::new(parts)))
     }
 
     fn read_keys(self, entry: &Entry) -> Result<Source, Problem> {
@@ -156,6 +170,13 @@ impl Mapped {
         entry.record(spelling);
         Ok(Source::Expression(expression))
     }
+}
+
+/// How a value's keys are read, if it has any, as in ` in frames eased by "step"`.
+fn timing(value: &Mappable) -> Option<String> {
+    let Source::Keys(keys) = &value.source else { return None };
+    let (ease, _) = EASES.iter().find(|(_, ease)| *ease == keys.ease)?;
+    Some(format!(" in {} eased by {ease:?}", if keys.in_frames { "frames" } else { "seconds" }))
 }
 
 /// `voronoi` gives a vector of three equal components, and is as good as a number.
@@ -241,8 +262,7 @@ table! {
         /// Pairs of a frame number and a value, in place of `keys`.
         frames: Option<Vec<[Node; 2]>> = Pairs.optional(),
         /// How the value passes from one key to the next.
-        ease: Ease = Choice(&[("linear", Ease::Linear), ("smooth", Ease::Smooth), ("step", Ease::Step)])
-            .or(r#""linear""#),
+        ease: Ease = Choice(EASES).or(r#""linear""#),
     }
 }
 

@@ -64,6 +64,14 @@ fn any_two_keyed_values_differ() {
     assert_eq!(inputs.iter().collect::<std::collections::BTreeSet<_>>().len(), inputs.len());
 }
 
+#[test]
+fn components_that_are_eased_alike_keep_their_spelling() {
+    let keys = "{ keys = [[0, 0], [1, 2]], ease = 'step' }";
+    let inputs = plume(&format!("translate = [{keys}, {keys}, 0]"), &[]).simulation_inputs();
+    assert_eq!(inputs["emitter.0.translate"], "[keys [[0, 0], [1, 2]], keys [[0, 0], [1, 2]], 0]");
+    assert_eq!(inputs["emitter.0.translate.ease"], "step");
+}
+
 /// Stored frames carry these words, so a change to them would stale every user's cache.
 #[test]
 fn inputs_keep_their_spelling_from_release_to_release() {
