@@ -66,6 +66,11 @@ impl Cache {
         }
     }
 
+    /// Whether any scene of this stem has been simulated into a folder.
+    pub fn exists(folder: &Path, stem: &str) -> bool {
+        ["manifest", "lock"].iter().any(|extension| companion(folder, stem, extension).exists())
+    }
+
     pub fn path(&self, frame: i32) -> PathBuf {
         frame_file(&self.folder, &self.stem, frame, "vdb")
     }
@@ -197,6 +202,10 @@ impl Cache {
     }
 
     fn companion(&self, extension: &str) -> PathBuf {
-        self.folder.join(format!("{}.{extension}", self.stem))
+        companion(&self.folder, &self.stem, extension)
     }
+}
+
+fn companion(folder: &Path, stem: &str, extension: &str) -> PathBuf {
+    folder.join(format!("{stem}.{extension}"))
 }

@@ -7,9 +7,10 @@ use clap::{Args, ValueEnum};
 use serde_json::{Map, json};
 
 use super::Console;
-use super::request::Request;
+use super::request::{Backend, Request};
 use crate::cache::store;
 use crate::pipeline::{Failure, Work, shell_line};
+use crate::scene::Scene;
 use crate::tools::farm::{MOST_TASKS, Plan, openjd, slurm};
 
 #[derive(Args)]
@@ -50,13 +51,14 @@ pub(super) fn run(
             "--submit is for Slurm; give the template to your scheduler's own tool, or to `openjd run`",
         ));
     }
-    let request = Request {
+    let mut request = Request {
         scene: whole(&request.scene)?,
         out: Some(whole(&request.out_folder())?),
         cache: request.cache.as_deref().map(whole).transpose()?,
         ..request.clone()
     };
     let job = request.job(Work::Run)?;
+    make_files_whole(&mut request.set, &job.scene)?;
     job.scene.warnings().iter().for_each(|warning| console.warn(warning));
     if request.no_cache && job.scene.domain().is_some() {
         return Err(Failure::usage(
@@ -64,7 +66,8 @@ pub(super) fn run(
         ));
     }
     let program = whole(&std::env::current_exe().map_err(Failure::work)?)?.display().to_string();
-    let plan = Plan::new(&job, program, &request.words(), chunk.map(usize::from), threads);
+    let words = Request { backend: Backend::Cpu, ..request }.words();
+    let plan = Plan::new(&job, program, &words, chunk.map(usize::from), threads);
     if plan.chunks.len() > MOST_TASKS {
         return Err(Failure::Usage(format!(
             "that is {} tasks, and schedulers take about {MOST_TASKS}; use --chunk {} or more",
@@ -101,6 +104,16 @@ pub(super) fn run(
         ));
     }
     console.result(paths.join("\n"), &json)
+}
+
+/// With no scene file to start from, a `--set` names its file from the working directory.
+fn make_files_whole(settings: &mut Vec<String>, scene: &Scene) -> Result<(), Failure> {
+    for (key, path) in scene.files().iter().filter(|(_, path)| path.is_relative()) {
+        settings.retain(|setting| setting.split('=').next().map(str::trim) != Some(key));
+        let path = whole(path)?.display().to_string();
+        settings.push(format!("{key}={}", toml::Value::from(path)));
+    }
+    Ok(())
 }
 
 /// A path that means the same from any working directory, and that can be written into a script.

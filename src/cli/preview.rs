@@ -8,8 +8,8 @@ use crate::scene::look::Integrator;
 const MOST_CELLS: f64 = 120_000.0;
 const LONGEST_PICTURE_SIDE: f64 = 360.0;
 
-/// Overrides, as for `--set`.
-pub(super) fn overrides(scene: &Scene) -> Result<Vec<String>, Failure> {
+/// The overrides of the picture, as for `--set`.
+pub(super) fn picture(scene: &Scene) -> Result<Vec<String>, Failure> {
     let settings = scene.look(scene.animation().first_frame)?.settings;
     let shrink = (LONGEST_PICTURE_SIDE / f64::from(settings.width.max(settings.height))).min(1.0);
     let pixels = |side: u32| (f64::from(side) * shrink).round().max(1.0);
@@ -24,11 +24,13 @@ pub(super) fn overrides(scene: &Scene) -> Result<Vec<String>, Failure> {
         overrides.push("render.integrator=raymarch".to_owned());
         overrides.push(format!("render.max_bounces={}", settings.max_bounces));
     }
-    if let Some(domain) = scene.domain().filter(|_| scene.has_air()) {
-        let cells = domain.cells.map(|count| count as f64);
-        let shrink = (MOST_CELLS / cells.iter().product::<f64>()).cbrt().min(1.0);
-        let longest = cells.into_iter().fold(1.0, f64::max);
-        overrides.push(format!("domain.resolution={}", (longest * shrink).round()));
-    }
     Ok(overrides)
+}
+
+/// The override of the domain, if there is one.
+pub(super) fn domain(scene: &Scene) -> Option<String> {
+    let cells = scene.domain().filter(|_| scene.has_air())?.cells.map(|count| count as f64);
+    let shrink = (MOST_CELLS / cells.iter().product::<f64>()).cbrt().min(1.0);
+    let longest = cells.into_iter().fold(1.0, f64::max);
+    Some(format!("domain.resolution={}", (longest * shrink).round()))
 }

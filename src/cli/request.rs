@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::{preview, volume_scene};
+use crate::cache::Cache;
 use crate::format::{self, FrameRanges};
 use crate::pipeline::{Failure, Job, Work, shell_line};
 use crate::scene::Scene;
 use crate::solver::BackendKind;
+
+const PREVIEW_FOLDER: &str = "preview";
 
 #[derive(Args, Clone)]
 pub(super) struct Request {
@@ -63,21 +66,40 @@ impl Request {
         };
         let overrides = [&self.set, extra].concat();
         let scene = load(&overrides)?;
-        if self.preview {
-            load(&[overrides, preview::overrides(&scene)?].concat())
-        } else {
-            Ok(scene)
+        if !self.preview {
+            return Ok(scene);
         }
+        let lowered = [preview::picture(&scene)?, Vec::from_iter(preview::domain(&scene))].concat();
+        // Its meshes are freed before they are read again.
+        drop(scene);
+        load(&[overrides, lowered].concat())
     }
 
     pub fn job(&self, work: Work) -> Result<Job, Failure> {
-        self.job_for(self.load(&[])?, work)
+        let job = self.job_for(self.load(&[])?, work)?;
+        if self.preview && work == Work::Render && job.scene.domain().is_some() && !job.is_cached()
+        {
+            let real = self.preview_of_final_cache()?;
+            if real.is_cached() {
+                return Ok(real);
+            }
+        }
+        Ok(job)
+    }
+
+    /// A preview's pictures, of the final's smoke.
+    fn preview_of_final_cache(&self) -> Result<Job, Failure> {
+        let full = Self { preview: false, ..self.clone() };
+        let lowered = preview::picture(&full.load(&[])?)?;
+        let mut job = full.job_for(full.load(&lowered)?, Work::Render)?;
+        job.shots[0].out.push(PREVIEW_FOLDER);
+        Ok(job)
     }
 
     /// The job for a scene that came from [`Self::load`].
     pub fn job_for(&self, scene: Scene, work: Work) -> Result<Job, Failure> {
         let own_folder =
-            |folder: PathBuf| if self.preview { folder.join("preview") } else { folder };
+            |folder: PathBuf| if self.preview { folder.join(PREVIEW_FOLDER) } else { folder };
         let mut job = Job::new(scene, &format::stem(&self.scene), own_folder(self.out_folder()));
         job.work = work;
         if let Some(ranges) = &self.frames {
@@ -93,9 +115,16 @@ impl Request {
         Ok(job)
     }
 
-    /// `--out`, or its default.
+    /// `--out`, or its default. A scene and its cached frames have one stem, so a volume leaves
+    /// a folder that a scene simulates into to that scene's pictures.
     pub fn out_folder(&self) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| Path::new("renders").join(format::stem(&self.scene)))
+        self.out.clone().unwrap_or_else(|| {
+            let stem = format::stem(&self.scene);
+            let usual = Path::new("renders").join(&stem);
+            let is_taken =
+                volume_scene::is_volume(&self.scene) && Cache::exists(&usual.join("cache"), &stem);
+            if is_taken { usual.join("volume") } else { usual }
+        })
     }
 
     /// The arguments that make this request again, but for its frames.

@@ -14,9 +14,10 @@ pub(crate) struct FramePattern {
 }
 
 impl FramePattern {
-    /// Finds the last place for a number in the file's name. Folders are taken as they stand.
+    /// Finds the last place for a number in the file's name. Folders are taken as they stand,
+    /// and so is the name of a file that exists, such as `take#2.toml`.
     pub(crate) fn parse(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_str()?;
+        let name = path.file_name().filter(|_| !path.is_file())?.to_str()?;
         let (start, (width, after)) = name.char_indices().rev().find_map(|(start, _)| {
             let within_hashes = name[..start].ends_with('#') && name[start..].starts_with('#');
             placeholder(&name[start..]).filter(|_| !within_hashes).map(|found| (start, found))

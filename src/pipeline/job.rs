@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use glam::Vec3;
 
 use super::Failure;
-use crate::cache::frame_file;
+use crate::cache::{Cache, frame_file};
 use crate::cancellation::Cancellation;
 use crate::format::Viewing;
 use crate::frame::GridSet;
@@ -66,6 +66,15 @@ impl Job {
             cancellation: Cancellation::default(),
             scene,
         }
+    }
+
+    /// Whether its cache has all of its frames, as far as their stamps tell.
+    pub fn is_cached(&self) -> bool {
+        self.open_cache().is_some_and(|cache| cache.holds(&self.frames))
+    }
+
+    pub(super) fn open_cache(&self) -> Option<Cache> {
+        self.cache.as_ref().map(|folder| Cache::new(folder, &self.stem, &self.scene))
     }
 
     pub(super) fn simulates(&self) -> bool {

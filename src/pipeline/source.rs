@@ -32,8 +32,7 @@ pub(super) enum Source<'a> {
 impl<'a> Source<'a> {
     /// Fails at once if it can already tell that a frame cannot be had.
     pub fn open(job: &'a Job, journal: &mut Journal) -> Result<Self, Failure> {
-        let cache = job.cache.as_ref().map(|folder| Cache::new(folder, &job.stem, &job.scene));
-        match (job.scene.volume(), job.work, cache) {
+        match (job.scene.volume(), job.work, job.open_cache()) {
             (Some(_), Work::Simulate, _) => Err(Failure::usage(
                 "there is nothing to simulate: the scene has a [volume], not a [domain]; \
                  `plumetrace render` renders it",

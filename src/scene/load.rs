@@ -1,6 +1,7 @@
 //! From a scene's text to its checked values.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::fingerprint::Inputs;
 use super::look::{Glow, Look};
@@ -24,6 +25,7 @@ pub(super) struct Loaded {
     /// The most that can be alive at once.
     pub most_particles: u64,
     pub inputs: Inputs,
+    pub files: BTreeMap<String, PathBuf>,
     pub warnings: Vec<String>,
 }
 
@@ -78,6 +80,7 @@ impl Loaded {
             volume,
             most_particles,
             inputs,
+            files: context.files.take(),
             warnings: Vec::new(),
         };
         super::shown::review(&loaded)?;

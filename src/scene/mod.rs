@@ -15,6 +15,7 @@ mod review;
 mod shown;
 mod tables;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -90,6 +91,11 @@ impl Scene {
     /// The file's keys, with the overrides in their places.
     pub(crate) fn document(&self) -> toml::Table {
         self.sources.parse().expect("these texts were parsed on loading").to_toml_table()
+    }
+
+    /// Each dotted key that names a file, with its path from the working directory.
+    pub(crate) fn files(&self) -> &BTreeMap<String, PathBuf> {
+        &self.loaded.files
     }
 
     pub(crate) fn animation(&self) -> &Animation {

@@ -120,6 +120,28 @@ fn a_new_solver_value_simulates_again_and_is_named() {
 }
 
 #[test]
+fn a_new_ease_of_one_component_simulates_again() {
+    let folder = Folder::new();
+    folder.write("shot.toml", include_str!("../faults/files/stale-ease.toml"));
+    let stepped = "run shot.toml --set emitter.0.translate.0.ease=step";
+    assert_eq!(work(&folder, "run shot.toml --out out"), [6, 6]);
+    assert_eq!(work(&folder, &format!("{stepped} --out out")), [6, 6]);
+    folder.run(&format!("{stepped} --out fresh")).succeeds();
+    folder.assert_same_files("out", "fresh");
+}
+
+#[test]
+fn a_complete_cache_that_cannot_be_written_serves_run() {
+    let folder = finished();
+    // Permissions do not hold root back, but nobody can open a folder to write.
+    fs::remove_file(folder.path("out/cache/plume.lock")).unwrap();
+    fs::create_dir(folder.path("out/cache/plume.lock")).unwrap();
+    let run = "run plume.toml --cache out/cache --out other";
+    assert_eq!(work(&folder, run), [0, 4]);
+    folder.run(&format!("{run} --set animation.frames=5")).exits(1).says("cannot write");
+}
+
+#[test]
 fn a_mesh_counts_by_its_contents() {
     let folder = Folder::new();
     let plate = |height| format!("v 0 {height} 0\nv 1 {height} 0\nv 0.5 {height} 1\nf 1 2 3\n");

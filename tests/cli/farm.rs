@@ -80,6 +80,39 @@ fn a_volume_has_no_simulation_and_a_single_frame_no_movie() {
 }
 
 #[test]
+#[cfg(unix)]
+fn files_that_are_set_for_a_volume_are_found_from_any_folder() {
+    let folder = Folder::with_plume();
+    folder.run("simulate plume.toml --cache .").succeeds();
+    folder.write("cam.chan", "1 0.5 0.5 4 0 0 0\n");
+    folder.write("plate.obj", "v 0 0.6 0\nv 1 0.6 0\nv 0.5 0.7 1\nf 1 2 3\n");
+    let request = "plume.0004.vdb --set camera.file=cam.chan --set render={width=16,height=16} \
+                   --set collider=[{shape.mesh.file='plate.obj'}]";
+    folder.run(&format!("render {request} --out local")).succeeds();
+    folder.run(&format!("farm {request} --out out --for slurm")).succeeds();
+    let script = folder.path("out/farm/render.sbatch");
+    run(Command::new("sh").arg(script).env("SLURM_ARRAY_TASK_ID", "0")).succeeds();
+    assert!(folder.read("out/plume.0004.0001.exr") == folder.read("local/plume.0004.0001.exr"));
+}
+
+#[test]
+fn only_the_simulation_asks_for_a_gpu() {
+    let folder = Folder::with_plume();
+    let text = |name: &str| String::from_utf8(folder.read(&format!("farm/{name}"))).unwrap();
+    folder.run("farm plume.toml --out . --backend gpu --for slurm").succeeds();
+    assert!(text("simulate.sbatch").contains("\n#SBATCH --gres=gpu:1\nexec "));
+    assert!(text("simulate.sbatch").contains(" --backend=gpu"));
+    for name in ["render.sbatch", "movies.sbatch"] {
+        assert!(!text(name).contains("=gpu"), "{name}");
+    }
+    folder.run("farm plume.toml --out . --backend gpu --for openjd").succeeds();
+    let template: Value = serde_json::from_str(&text("template.json")).unwrap();
+    let amounts = |step: usize| &template["steps"][step]["hostRequirements"]["amounts"];
+    assert_eq!(*amounts(0), serde_json::json!([{ "name": "amount.worker.gpu", "min": 1 }]));
+    assert!(amounts(1).is_null() && amounts(2).is_null());
+}
+
+#[test]
 fn a_job_that_could_not_run_is_not_written() {
     let folder = Folder::with_plume();
     for (flags, words) in [

@@ -88,6 +88,9 @@ fn a_folder_that_cannot_be_written_gets_a_message_and_status_1() {
 
 #[cfg(unix)]
 mod unix {
+    use std::thread;
+    use std::time::Duration;
+
     use super::*;
 
     /// Stops a long run, carries it a little further, and holds the result against a straight run.
@@ -105,8 +108,7 @@ mod unix {
         for (stopped, straight) in [("stopped", "straight"), ("stopped/cache", "straight/cache")] {
             // The manifests differ, as the stopped run had claimed more frames.
             for name in folder.list(stopped) {
-                // A kill in the instant between naming a whole file and renaming it leaves that name.
-                if name.ends_with(".manifest") || (signal == "KILL" && name.starts_with('.')) {
+                if name.ends_with(".manifest") {
                     let _ = [stopped, straight]
                         .map(|side| std::fs::remove_file(folder.path(side).join(&name)));
                 }
@@ -149,6 +151,52 @@ mod unix {
     }
 
     #[test]
+    fn sigterm_stops_a_pre_roll_or_a_long_frame_which_then_goes_on_to_the_same_bits() {
+        for (setting, moment) in [
+            ("animation.preroll=60", "in the pre-roll"),
+            ("solver.steps_per_frame=1500", "after step"),
+        ] {
+            let folder = Folder::with_plume();
+            let simulate = "simulate plume.toml --frames 1 --set domain.resolution=8";
+            let long = format!("{simulate} --set {setting}");
+            let stopped = format!("{long} --cache stopped");
+            // Until it has taken a step there is nothing to save, so the wait grows.
+            for wait in (0..).map(|doublings| Duration::from_millis(5 << doublings)) {
+                // After other values, a run has something to say before its first frame.
+                folder.run(&format!("{simulate} --cache stopped")).succeeds();
+                let before = folder.read("stopped/plume.checkpoint");
+                let running = folder.start_until(&stopped, "simulating again");
+                thread::sleep(wait);
+                running.signal("TERM").exits(130);
+                if folder.read("stopped/plume.checkpoint") != before {
+                    break;
+                }
+            }
+            folder.run(&stopped).succeeds().says(&format!("resuming from the checkpoint {moment}"));
+            folder.run(&format!("{long} --cache straight")).succeeds();
+            folder.assert_same_files("stopped", "straight");
+        }
+    }
+
+    #[test]
+    fn what_kill_9_leaves_of_a_movie_is_cleared_by_the_next_run() {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = Folder::with_plume();
+        let run = "run plume.toml --out out --set output.formats=png";
+        // In place of an encoder, it writes a little and then kills the command that started it.
+        let encoder = "#!/bin/sh\n[ $1 = -version ] && exit\n\
+                       for last; do :; done; echo half >\"$last\"; kill -KILL $PPID";
+        folder.write("bin/ffmpeg", encoder);
+        std::fs::set_permissions(folder.path("bin/ffmpeg"), PermissionsExt::from_mode(0o755))
+            .unwrap();
+        let hidden = || folder.list("out").iter().filter(|name| name.starts_with('.')).count();
+        let killed = folder.shell(&format!("export PATH=$PWD/bin:$PATH; plumetrace {run},mp4"));
+        assert_eq!((killed.status, hidden()), (None, 2));
+        folder.run(&format!("{run},gif")).succeeds();
+        assert_eq!(hidden(), 0);
+    }
+
+    #[test]
     fn a_run_under_nohup_outlives_a_hangup() {
         let script = "trap '' HUP; (plumetrace run plume.toml --set animation.frames=40) 2>log & \
                       until grep -q frame log; do sleep 0.01; done; kill -HUP $!; wait $!";
@@ -159,10 +207,9 @@ mod unix {
     fn a_full_disk_gets_a_message_and_status_1_and_finished_frames_stay_whole() {
         let folder = Folder::with_plume();
         folder.run("run plume.toml --out full --frames 1-2").succeeds();
-        // With the signal ignored, a write past the limit fails as it does on a full disk.
-        let outcome =
-            folder.shell("trap '' XFSZ; ulimit -f 2; plumetrace run plume.toml --out full");
-        outcome.exits(1).says("cannot write full/cache/plume.0003.vdb");
+        // A write past the limit fails as it does on a full disk.
+        let outcome = folder.shell("ulimit -f 2; plumetrace run plume.toml --out full");
+        outcome.exits(1).says("cannot write full/cache/plume.0003.vdb: File too large");
         assert_eq!(folder.json("run plume.toml --out full")["simulate"]["frames_computed"], 2);
         folder.run("run plume.toml --out straight --frames 1-4").succeeds();
         folder.assert_same_files("full", "straight");

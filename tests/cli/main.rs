@@ -8,10 +8,13 @@ mod eval;
 mod extremes;
 mod farm;
 mod faults;
+mod files;
 mod glow;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod library;
+#[cfg(target_os = "linux")]
+mod memory;
 mod openvdb;
 #[cfg(unix)]
 mod pages;

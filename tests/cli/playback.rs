@@ -164,6 +164,19 @@ fn a_preview_is_small_and_keeps_to_its_own_folders() {
 }
 
 #[test]
+fn a_preview_with_no_cache_of_its_own_shows_the_finals() {
+    let folder = Folder::with_plume();
+    let request = "plume.toml --frames 1 --set domain.resolution=72 --set render.samples=2";
+    folder.run(&format!("render {request} --preview")).exits(1).says("is missing");
+    folder.run(&format!("simulate {request}")).succeeds();
+    folder.run(&format!("render {request} --preview")).succeeds();
+    assert_eq!(folder.list("renders/plume"), ["cache", "preview"]);
+    folder.run(&format!("render {request} --set render.samples=1")).succeeds();
+    let picture = |name| folder.read(&format!("renders/plume/{name}/plume.0001.exr"));
+    assert!(picture("preview") == picture("."));
+}
+
+#[test]
 fn a_preview_has_the_brightness_of_the_final() {
     let folder = Folder::with_plume();
     let mean = |flag: &str, picture: &str| {

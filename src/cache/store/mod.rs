@@ -40,8 +40,8 @@ pub(crate) fn seal_and_commit(mut draft: Draft) -> Result<Option<String>, CacheE
 pub(crate) fn write_document(path: &Path, text: &[u8]) -> Result<Option<String>, CacheError> {
     let draft = draft_of(path, &[text])?;
     let mut warning = None;
-    if let Some(file) = stamp::open(path)? {
-        let old = read_all(file).map_err(|cause| CacheError::cannot("read", path, cause))?;
+    if path.exists() {
+        let old = fs::read(path).map_err(|cause| CacheError::cannot("read", path, cause))?;
         let is_unedited = stamp::is_sealed(&old)
             || stamp::peek(&companion(path), Fingerprint::of_bytes(&old))?.is_current();
         if !(is_unedited || old.is_empty() || old == text) {
@@ -112,11 +112,6 @@ fn companion(path: &Path) -> PathBuf {
     let mut name = OsString::from(".");
     name.extend([path.file_name().unwrap_or_default(), ".stamp".as_ref()]);
     path.with_file_name(name)
-}
-
-fn read_all(mut file: File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    io::copy(&mut file, &mut bytes).map(|_| bytes)
 }
 
 fn unwritable(path: &Path) -> impl Fn(io::Error) -> CacheError {

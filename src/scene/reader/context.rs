@@ -26,6 +26,8 @@ pub(in crate::scene) struct Context<'a> {
     pub variables_used: RefCell<BTreeSet<String>>,
     /// Each key that is not at its default, with its value in one spelling.
     pub inputs: RefCell<BTreeMap<String, String>>,
+    /// Each key that names a file, with its path.
+    pub files: RefCell<BTreeMap<String, PathBuf>>,
     pub warnings: RefCell<Vec<String>>,
 }
 
@@ -38,6 +40,7 @@ impl<'a> Context<'a> {
             variables: BTreeMap::new(),
             variables_used: RefCell::default(),
             inputs: RefCell::default(),
+            files: RefCell::default(),
             warnings: RefCell::default(),
         }
     }
@@ -120,7 +123,9 @@ impl<'a> Entry<'a> {
     /// The file that this value names.
     pub fn path(&self) -> Result<PathBuf, Problem> {
         let name = self.node.text().filter(|name| !name.is_empty());
-        Ok(self.context.folder.join(name.ok_or_else(|| self.expected("a file's name"))?))
+        let path = self.context.folder.join(name.ok_or_else(|| self.expected("a file's name"))?);
+        self.context.files.borrow_mut().insert(self.key.clone(), path.clone());
+        Ok(path)
     }
 
     /// Decodes the file that this value names, and records a hash of what it holds.

@@ -4,6 +4,7 @@ pub(crate) mod openjd;
 pub(crate) mod slurm;
 
 use crate::pipeline::Job;
+use crate::solver::BackendKind;
 
 /// Few enough to spread a short shot over several machines, and enough to outweigh a task's start.
 const FRAMES_PER_TASK: usize = 8;
@@ -18,6 +19,8 @@ pub(crate) struct Plan {
     /// For each task.
     cpus: Option<u16>,
     simulate: Option<Vec<String>>,
+    /// That stage alone asks for a GPU, since the renderer uses none.
+    simulates_on_gpu: bool,
     /// Lacks only its `--frames`.
     render: Vec<String>,
     /// Each task's `--frames`. No frame is in two, so no two tasks write one file.
@@ -26,7 +29,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// `request` names the scene, its overrides and its folders, with whole paths.
+    /// `request` names the scene, its overrides and its folders, with whole paths and no back end.
     pub fn new(
         job: &Job,
         program: String,
@@ -49,11 +52,15 @@ impl Plan {
         let plain = |letter: char| {
             if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' }
         };
+        let simulates_on_gpu = job.backend == BackendKind::Gpu;
+        let mut simulate: Vec<_> = command("simulate", every_frame.clone());
+        simulate.extend(simulates_on_gpu.then(|| "--backend=gpu".to_owned()));
         Self {
             name: job.stem.chars().take(64).map(plain).collect(),
             program,
             cpus,
-            simulate: job.scene.domain().map(|_| command("simulate", every_frame.clone())),
+            simulate: job.scene.domain().map(|_| simulate),
+            simulates_on_gpu,
             render: command("render", "--no-movies".to_owned()),
             chunks: job.frames.chunks(chunk).map(ranges).collect(),
             // By then the frames are up to date, so this builds the movies and nothing else.

@@ -7,7 +7,8 @@ use crate::pipeline::Failure;
 
 pub(crate) const TEMPLATE: &str = "template.json";
 
-/// Time for the solver to finish its frame and save its state.
+const SIMULATE: &str = "Simulate";
+/// Time for the solver to finish its step and save its state.
 const GRACE_SECONDS: u32 = 60;
 
 pub(crate) fn template(plan: &Plan) -> Result<String, Failure> {
@@ -21,7 +22,7 @@ pub(crate) fn template(plan: &Plan) -> Result<String, Failure> {
         "taskParameterDefinitions": [{ "name": "Frames", "type": "STRING", "range": plan.chunks }]
     });
     let steps = [
-        plan.simulate.as_ref().map(|command| step(plan, "Simulate", command, None)),
+        plan.simulate.as_ref().map(|command| step(plan, SIMULATE, command, None)),
         Some(render),
         plan.movies.as_ref().map(|command| step(plan, "Movies", command, None)),
     ];
@@ -60,9 +61,12 @@ fn step(plan: &Plan, name: &str, command: &[String], last: Option<&str>) -> Valu
             "cancelation": { "mode": "NOTIFY_THEN_TERMINATE", "notifyPeriodInSeconds": GRACE_SECONDS },
         } } },
     });
-    if let Some(count) = plan.cpus {
-        step["hostRequirements"] =
-            json!({ "amounts": [{ "name": "amount.worker.vcpu", "min": count }] });
+    let gpus = (plan.simulates_on_gpu && name == SIMULATE).then_some(1);
+    let amounts = [("amount.worker.vcpu", plan.cpus), ("amount.worker.gpu", gpus)].into_iter();
+    let amounts: Vec<_> =
+        amounts.filter_map(|(name, count)| Some(json!({ "name": name, "min": count? }))).collect();
+    if !amounts.is_empty() {
+        step["hostRequirements"] = json!({ "amounts": amounts });
     }
     step
 }

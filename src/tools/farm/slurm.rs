@@ -36,6 +36,7 @@ pub(crate) fn files(plan: &Plan) -> Vec<(String, String)> {
     };
     let cpus =
         plan.cpus.map(|count| format!("#SBATCH --cpus-per-task={count}\n")).unwrap_or_default();
+    let gpu = if plan.simulates_on_gpu { "#SBATCH --gres=gpu:1\n" } else { "" };
     let stage = |stage: &'static str, body: String| {
         let name = &plan.name;
         let header = format!("#SBATCH --job-name={name}-{stage}\n");
@@ -48,7 +49,7 @@ pub(crate) fn files(plan: &Plan) -> Vec<(String, String)> {
         run(&plan.render)
     );
     let stages = [
-        plan.simulate.as_ref().map(|command| stage("simulate", run(command))),
+        plan.simulate.as_ref().map(|command| stage("simulate", format!("{gpu}{}", run(command)))),
         Some(stage("render", array)),
         plan.movies.as_ref().map(|command| stage("movies", run(command))),
     ];
