@@ -10,8 +10,9 @@ use crate::cancellation::Cancellation;
 use crate::channel::Channel;
 use crate::format::Image;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
+use crate::pipeline::{Job, Needs, Work};
 use crate::solver::BackendKind;
-use crate::{frame, pipeline, render, scene, solver};
+use crate::{frame, memory, pipeline, render, scene, solver};
 
 /// Why a call failed, worded for the person who wrote the scene.
 #[derive(Clone, thiserror::Error)]
@@ -55,7 +56,7 @@ impl Scene {
     /// the scene that was simulated. The picture is the one that the command would make.
     pub fn render(&self, frame: &Frame) -> Result<Image, Error> {
         let look = self.0.look(frame.number).map_err(Error::new)?;
-        pipeline::require_memory(render::bytes_needed(&look), "the picture", "make it smaller")
+        memory::require(render::bytes_needed(&look), "the picture", "make it smaller")
             .map_err(Error::new)?;
         let cancellation = Cancellation::default();
         let stage = pipeline::stage_of(&self.0, &cancellation).map_err(Error::new)?;
@@ -79,10 +80,9 @@ impl Simulation {
         if scene.0.domain().is_none() {
             return Err(Error::new("there is nothing to simulate: the scene has no [domain]"));
         }
-        pipeline::require_particle_memory(scene.0.most_particles()).map_err(Error::new)?;
-        let bytes = solver::Simulation::bytes_needed(&scene.0);
-        pipeline::require_memory(bytes, "the domain", "lower domain.resolution")
-            .map_err(Error::new)?;
+        let job =
+            Job { work: Work::Simulate, cache: None, ..Job::new(scene.0.clone(), "", "".into()) };
+        Needs::of(&job).and_then(|needs| needs.require_memory()).map_err(Error::new)?;
         let solver = solver::Simulation::new(&scene.0, BackendKind::Cpu).map_err(Error::new)?;
         Ok(Self { solver, first_frame: scene.0.animation().first_frame })
     }

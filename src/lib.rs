@@ -38,6 +38,7 @@ mod force;
 mod format;
 mod frame;
 mod grid;
+mod memory;
 mod particles;
 mod pipeline;
 mod render;

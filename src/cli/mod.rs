@@ -95,7 +95,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn command_line() -> ExitCode {
-    crate::pipeline::return_large_blocks();
+    crate::memory::return_large_blocks();
     let arguments = Arguments::parse();
     let console = Console { json: arguments.json, quiet: arguments.quiet };
     let Err(failure) = execute(arguments, &console) else {

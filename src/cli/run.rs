@@ -11,7 +11,7 @@ use super::request::{Backend, Request};
 use super::{Console, volume_scene};
 use crate::cancellation::Cancellation;
 use crate::pipeline::{self, Failure, Job, Report, Work};
-use crate::simd;
+use crate::{memory, simd};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -117,7 +117,7 @@ fn to_json(report: &Report, backend: Backend, seconds: f64) -> Value {
         "backend": backend,
         "adapter": report.simulate.as_ref().and_then(|part| part.adapter.as_ref()),
         "seconds": seconds,
-        "peak_mib": pipeline::peak_mib(),
+        "peak_mib": memory::peak_mib(),
         "files": report.files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "simulate": report.simulate,
         "render": report.render,

@@ -32,9 +32,12 @@ pub(super) fn stop_on_signals(console: Console) -> Result<Cancellation, Failure>
 /// SIGHUP is left as it is, so that a run under `nohup` outlives its terminal.
 #[cfg(unix)]
 fn listen(mut handler: impl FnMut() + Send + 'static) -> io::Result<()> {
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicBool;
+
     use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
     // Once it has a handler, a write past `ulimit -f` fails with its cause, as on a full disk.
-    signal_hook::flag::register(SIGXFSZ, Default::default())?;
+    signal_hook::flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)))?;
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
     std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| handler())).map(drop)
 }

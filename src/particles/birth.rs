@@ -27,12 +27,28 @@ pub(super) struct Births {
     has_started: u32,
 }
 
-pub(super) fn prepare(shape: &PlacedShape) {
+/// The size of cell for which a shape is prepared, for particles to be born in it.
+pub(crate) fn birthplace_cell_size(shape: &PlacedShape) -> f32 {
     let (min, max) = shape.bounds();
-    shape.prepare((max - min).max_element() / MESH_VOXELS);
+    (max - min).max_element() / MESH_VOXELS
 }
 
 impl Births {
+    /// How many [`Self::bear`] would add, and what it would then remember.
+    pub fn due(self, system: &System, [start, end]: [f64; 2]) -> (usize, Self) {
+        let (from, to) = (system.start.max(start), system.end.min(end));
+        let is_starting = self.has_started == 0 && from < end;
+        let at_once = if is_starting { system.points.len() + system.count as usize } else { 0 };
+        let owed = self.owed + system.rate * (to - from).max(0.0);
+        let count = at_once.saturating_add(owed as usize);
+        let next = Self {
+            owed: owed.fract(),
+            next_id: self.next_id.wrapping_add(count as u32),
+            has_started: self.has_started | u32::from(is_starting),
+        };
+        (count, next)
+    }
+
     /// Adds those born from `start` to `end`, while the shape moves along `path`. Each has a
     /// negative age: the part of the step that it sits out.
     pub fn bear(
@@ -42,19 +58,15 @@ impl Births {
         path: Option<(PlacedShape, PlacedShape)>,
         [start, end]: [f64; 2],
     ) -> Result<(), Fault> {
-        let (from, to) = (system.start.max(start), system.end.min(end));
-        let is_starting = self.has_started == 0 && from < end;
+        let (count, next) = self.due(system, [start, end]);
+        let Self { owed, next_id: first_id, has_started } = std::mem::replace(self, next);
+        let is_starting = has_started != next.has_started;
         let listed = if is_starting { &system.points[..] } else { &[] };
         let at_once = if is_starting { listed.len() + system.count as usize } else { 0 };
-        let (owed, earned) = (self.owed, system.rate * (to - from).max(0.0));
-        let count = at_once + (owed + earned) as usize;
-        let (first_id, elders) = (self.next_id, particles.len());
-        *self = Self {
-            owed: (owed + earned).fract(),
-            next_id: first_id.wrapping_add(count as u32),
-            has_started: self.has_started | u32::from(is_starting),
-        };
+        let (from, elders) = (system.start.max(start), particles.len());
 
+        // Room that doubled as it grew would count against `ulimit`, used or not.
+        particles.reserve_exact(count);
         particles.resize(elders + count, Particle::zeroed());
         change_all(&mut particles[elders..], &|first, batch| {
             for (number, particle) in (first..).zip(&mut *batch) {

@@ -15,13 +15,15 @@ use std::sync::Arc;
 
 pub(crate) use air::Air;
 pub(crate) use batch::{BATCH, Batch, center_of_mass};
-pub(crate) use trail::Deposit;
+pub(crate) use birth::birthplace_cell_size;
+pub(crate) use trail::{Deposit, trail_cells};
 
 use crate::expr::NonFinite;
 use crate::frame::Particle;
 use crate::scene::particles::{MOST_FOR_ALL_PAIRS, Motion};
 use crate::scene::{Scene, SceneError};
 use birth::Births;
+use trail::Deposits;
 
 /// Why particles cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -66,7 +68,7 @@ impl Swarm {
     pub(crate) fn all_of(scene: &Scene) -> Result<Vec<Self>, ParticleError> {
         let swarm = |(index, name): (usize, &str)| {
             if let Some(shape) = scene.system_at(index, 0.0)?.shape {
-                birth::prepare(&shape);
+                shape.prepare(birthplace_cell_size(&shape));
             }
             let (particles, births) = Default::default();
             Ok(Self { index, name: name.to_owned(), particles, births })
@@ -86,13 +88,29 @@ impl Swarm {
         air: Option<&Air>,
         [start, end]: [f64; 2],
     ) -> Result<Vec<Deposit>, ParticleError> {
-        let substeps = scene.system_at(self.index, end)?.substeps;
-        let time_after = |done: u32| start + (end - start) * f64::from(done) / f64::from(substeps);
-        let mut deposits = Vec::new();
-        for done in 0..substeps {
-            self.step(scene, air, [time_after(done), time_after(done + 1)], &mut deposits)?;
+        let mut deposits = None;
+        for times in self.substeps(scene, [start, end])? {
+            self.step(scene, air, times, &mut deposits)?;
         }
-        Ok(trail::merged(deposits))
+        Ok(deposits.map(Deposits::into_list).unwrap_or_default())
+    }
+
+    /// How many would be alive after [`Self::advance`] if none died.
+    pub(crate) fn most_alive(&self, scene: &Scene, times: [f64; 2]) -> Result<u64, SceneError> {
+        let (mut most, mut births) = (self.particles.len(), self.births);
+        for [start, end] in self.substeps(scene, times)? {
+            let born;
+            (born, births) =
+                births.due(&scene.system_at(self.index, start.midpoint(end))?, [start, end]);
+            most = most.saturating_add(born);
+        }
+        Ok(most as u64)
+    }
+
+    fn substeps(&self, scene: &Scene, [start, end]: [f64; 2]) -> Result<Vec<[f64; 2]>, SceneError> {
+        let count = scene.system_at(self.index, end)?.substeps;
+        let time_after = |done: u32| start + (end - start) * f64::from(done) / f64::from(count);
+        Ok((0..count).map(|done| [time_after(done), time_after(done + 1)]).collect())
     }
 
     fn step(
@@ -100,7 +118,7 @@ impl Swarm {
         scene: &Scene,
         air: Option<&Air>,
         [start, end]: [f64; 2],
-        deposits: &mut Vec<Deposit>,
+        deposits: &mut Option<Deposits>,
     ) -> Result<(), ParticleError> {
         let blame = |cause| ParticleError::Fault { name: self.name.clone(), time: start, cause };
         let physics_at = |share: f64| scene.physics_at(start + share * (end - start));
@@ -133,7 +151,8 @@ impl Swarm {
                 && bounded_by.is_none_or(|air| air.contains(particle.position))
         });
         if let Some((trail, air)) = system.trail.as_ref().zip(air) {
-            deposits.extend(trail::deposits(particles, trail, air.domain, dt).map_err(blame)?);
+            let deposits = deposits.get_or_insert_with(|| Deposits::new(air.domain));
+            deposits.add(particles, trail, dt).map_err(|cause| blame(cause.into()))?;
         }
         Ok(())
     }

@@ -1,12 +1,15 @@
 //! The smoke and heat that particles leave along their paths.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{BATCH, Batch, Fault, center_of_mass};
+use super::{BATCH, Batch, center_of_mass};
 use crate::expr::NonFinite;
 use crate::frame::Particle;
-use crate::grid::dense::indices;
+use crate::grid::dense::{indices, rows};
 use crate::scene::particles::Trail;
 use crate::scene::physics::Domain;
 
@@ -18,53 +21,99 @@ pub(crate) struct Deposit {
     pub temperature: f32,
 }
 
-/// Along the step of `dt` seconds that the particles have just taken.
-pub(super) fn deposits(
-    particles: &[Particle],
-    trail: &Trail,
-    domain: &Domain,
-    dt: f32,
-) -> Result<Vec<Deposit>, Fault> {
-    let center = center_of_mass(particles, &[&trail.density, &trail.temperature]);
-    let radius = (trail.radius / domain.cell_size).max(1.0);
-    let cells = Vec3::from(domain.cells.map(|count| count as f32));
-    let of_batch = |batch: &[Particle]| -> Result<_, NonFinite> {
-        let rows = Batch::new(batch, center, None);
-        let (densities, heats) = (rows.values(&trail.density)?, rows.values(&trail.temperature)?);
-        let mut deposits = Vec::new();
-        for (index, particle) in batch.iter().enumerate() {
-            // In cells, whose centres are at whole numbers.
-            let head = (particle.position - domain.min) / domain.cell_size - 0.5;
-            let back = particle.velocity * (-dt.min(particle.age) / domain.cell_size);
-            let low = (head.min(head + back) - radius).ceil().clamp(Vec3::ZERO, cells);
-            let high = (head.max(head + back) + radius).ceil().max(low).min(cells);
-            for cell in indices(low.as_ivec3(), high.as_ivec3()) {
-                let offset = cell.as_vec3() - head;
-                let along = (offset.dot(back) / back.length_squared().max(1e-12)).clamp(0.0, 1.0);
-                let share = 1.0 - offset.distance_squared(back * along) / (radius * radius);
-                if share > 0.0 {
-                    let [density, temperature] =
-                        [densities[index].x, heats[index].x].map(|x| x * share);
-                    deposits.push(Deposit { cell, density, temperature });
+/// The greatest of some values, none of them negative, in whichever order threads give them.
+/// It is that one's bits plus 1, since such floats are ordered as their bits are.
+#[derive(Default)]
+struct Greatest(AtomicU32);
+
+impl Greatest {
+    fn raise(&self, value: f32) {
+        let code = value.abs().to_bits() + 1;
+        // Most values are not the greatest, and a read leaves the cache line shared.
+        if code > self.0.load(Ordering::Relaxed) {
+            self.0.fetch_max(code, Ordering::Relaxed);
+        }
+    }
+
+    fn into_value(self) -> Option<f32> {
+        self.0.into_inner().checked_sub(1).map(f32::from_bits)
+    }
+}
+
+/// The density and temperature of each cell along x.
+type Row = Box<[[Greatest; 2]]>;
+
+/// The most that each cell has been given. Its memory follows the cells, not the particles.
+pub(super) struct Deposits {
+    domain: Domain,
+    /// Each is made when it is first touched.
+    rows: Vec<OnceLock<Row>>,
+}
+
+impl Deposits {
+    pub fn new(domain: &Domain) -> Self {
+        Self { domain: *domain, rows: rows(domain.extent()).map(|_| OnceLock::new()).collect() }
+    }
+
+    /// Along the step of `dt` seconds that the particles have just taken.
+    pub fn add(&self, particles: &[Particle], trail: &Trail, dt: f32) -> Result<(), NonFinite> {
+        let center = center_of_mass(particles, &[&trail.density, &trail.temperature]);
+        let radius = radius_in_cells(trail, &self.domain);
+        let add_batch = |batch: &[Particle]| {
+            let rows = Batch::new(batch, center, None);
+            let levels = rows.values(&trail.density)?.into_iter();
+            let levels = levels.zip(rows.values(&trail.temperature)?);
+            for (particle, (density, temperature)) in batch.iter().zip(levels) {
+                self.add_path(particle, [density.x, temperature.x], radius, dt);
+            }
+            Ok(())
+        };
+        particles.par_chunks(BATCH).find_map_first(|it| add_batch(it).err()).map_or(Ok(()), Err)
+    }
+
+    fn add_path(&self, particle: &Particle, levels: [f32; 2], radius: f32, dt: f32) {
+        let (domain, cells) = (&self.domain, self.domain.extent().as_vec3());
+        // In cells, whose centres are at whole numbers.
+        let head = (particle.position - domain.min) / domain.cell_size - 0.5;
+        let back = particle.velocity * (-dt.min(particle.age) / domain.cell_size);
+        let low = (head.min(head + back) - radius).ceil().clamp(Vec3::ZERO, cells);
+        let high = (head.max(head + back) + radius).ceil().max(low).min(cells);
+        for cell in indices(low.as_ivec3(), high.as_ivec3()) {
+            let offset = cell.as_vec3() - head;
+            let along = (offset.dot(back) / back.length_squared().max(1e-12)).clamp(0.0, 1.0);
+            let share = 1.0 - offset.distance_squared(back * along) / (radius * radius);
+            if share > 0.0 {
+                self.at(cell).iter().zip(levels).for_each(|(it, level)| it.raise(level * share));
+            }
+        }
+    }
+
+    fn at(&self, cell: IVec3) -> &[Greatest; 2] {
+        let [width, height, _] = self.domain.cells;
+        let row = &self.rows[cell.z as usize * height + cell.y as usize];
+        &row.get_or_init(|| (0..width).map(|_| Default::default()).collect())[cell.x as usize]
+    }
+
+    /// Each cell that was touched, in memory order.
+    pub fn into_list(self) -> Vec<Deposit> {
+        let mut list = Vec::new();
+        for ((y, z), row) in rows(self.domain.extent()).zip(self.rows) {
+            for (levels, x) in row.into_inner().into_iter().flatten().zip(0..) {
+                if let [Some(density), Some(temperature)] = levels.map(Greatest::into_value) {
+                    list.push(Deposit { cell: IVec3::new(x, y, z), density, temperature });
                 }
             }
         }
-        Ok(merged(deposits))
-    };
-    let batches: Vec<_> = particles.par_chunks(BATCH).map(of_batch).collect();
-    Ok(batches.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+        list
+    }
 }
 
-/// Each cell once, in memory order, with the most that it was given.
-pub(super) fn merged(mut deposits: Vec<Deposit>) -> Vec<Deposit> {
-    deposits.sort_unstable_by_key(|Deposit { cell, .. }| (cell.z, cell.y, cell.x));
-    deposits.dedup_by(|next, kept| {
-        let is_same = next.cell == kept.cell;
-        if is_same {
-            kept.density = kept.density.max(next.density);
-            kept.temperature = kept.temperature.max(next.temperature);
-        }
-        is_same
-    });
-    deposits
+fn radius_in_cells(trail: &Trail, domain: &Domain) -> f32 {
+    (trail.radius / domain.cell_size).max(1.0)
+}
+
+/// About how many cells one particle touches in a step, in which it is taken to move by two.
+pub(crate) fn trail_cells(trail: &Trail, domain: &Domain) -> f64 {
+    let radius = f64::from(radius_in_cells(trail, domain));
+    std::f64::consts::PI * radius * radius * (4.0 / 3.0 * radius + 2.0)
 }

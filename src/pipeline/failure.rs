@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::cache::CacheError;
 use crate::cancellation::Cancellation;
 use crate::format::FormatError;
+use crate::memory::Shortage;
 use crate::scene::SceneError;
 
 /// A message for the user, with who is to act on it.
@@ -53,6 +54,13 @@ impl From<CacheError> for Failure {
 
 impl From<SceneError> for Failure {
     fn from(cause: SceneError) -> Self {
+        Self::usage(cause)
+    }
+}
+
+/// One that is found before any work.
+impl From<Shortage> for Failure {
+    fn from(cause: Shortage) -> Self {
         Self::usage(cause)
     }
 }

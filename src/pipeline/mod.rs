@@ -6,7 +6,6 @@ mod background;
 mod failure;
 mod job;
 mod journal;
-mod memory;
 mod movie;
 mod needs;
 mod report;
@@ -24,7 +23,6 @@ use std::thread;
 pub(crate) use failure::Failure;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
-pub(crate) use memory::{peak_mib, require_memory, require_particle_memory, return_large_blocks};
 pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, stride};
 pub(crate) use needs::Needs;
 pub(crate) use report::Report;
@@ -41,11 +39,12 @@ use studio::{Order, Studio};
 /// Brings every file of a job up to date, doing only the work that is left.
 pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, Failure> {
     let mut journal = Journal::new(observer);
-    Needs::of(job)?.require_memory()?;
+    let needs = Needs::of(job)?;
+    needs.require_memory()?;
     let mut studio = Studio::open(job, &mut journal)?;
-    let mut source = Source::open(job, &mut journal)?;
+    let mut source = Source::open(job, &needs, &mut journal)?;
 
-    let made = make_frames(job, &mut source, &mut studio, &mut journal);
+    let made = make_frames(job, &needs, &mut source, &mut studio, &mut journal);
     // Whatever stopped the loop, the work that was done is kept.
     let (simulated, rendered) = (source.close(&mut journal), studio.flush(&mut journal));
     made?;
@@ -58,6 +57,7 @@ pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, 
 
 fn make_frames(
     job: &Job,
+    needs: &Needs,
     source: &mut Source,
     studio: &mut Studio,
     journal: &mut Journal,
@@ -79,6 +79,9 @@ fn make_frames(
         } else {
             fetch(journal)?
         };
+        if let Some(smoke) = supply.smoke.as_ref().filter(|_| job.scene.domain().is_some()) {
+            needs.require_memory_to_render(number, smoke)?;
+        }
         if solver_is_elsewhere && Some(&number) != job.frames.last() {
             waiting = Some((order, supply));
         } else {

@@ -1,43 +1,174 @@
 //! The memory and disk that a job will take, reckoned before it starts.
 
-use super::{Failure, Job, memory};
+use super::{Failure, Job};
 use crate::format::vdb::Precision;
-use crate::frame::{GridSet, Particle};
+use crate::frame::{Frame, GridSet, Particle};
+use crate::grid::sparse::BRICK_VOXELS;
+use crate::memory::{self, Footprint, PROGRAM_BYTES};
 use crate::render;
 use crate::scene::Format;
-use crate::solver::Simulation;
+use crate::solver::{Load, Reserve, Simulation};
 
-/// The program itself, with its threads' stacks.
-const PROGRAM_BYTES: f64 = 16e6;
 /// The share of a domain that smoke is taken to reach, over an animation.
 const SMOKY_SHARE: f64 = 0.25;
-/// The share that is taken to lie in bricks with any smoke, in the fullest frame. Only those are held.
+/// The share that is taken to lie in bricks with any smoke, in the fullest frame, unless emitters
+/// cover more. Only those are held.
 const BRICKED_SHARE: f64 = 0.6;
 /// Three of velocity, density, temperature and pressure.
 const STATE_FIELDS: f64 = 6.0;
 /// A picture is being rendered, the one before is being encoded, and the encoder has its copy.
 const PICTURES_AT_ONCE: f64 = 3.0;
+const PARTICLE_BYTES: f64 = size_of::<Particle>() as f64;
+/// A particle's place in the order of drawing.
+const DRAWING_BYTES: f64 = size_of::<[u32; 2]>() as f64;
 
 /// In bytes. They are estimates, since they depend on how far the smoke will spread.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Needs {
-    /// What grows with the domain: the solver, its frames, and the renderer's copy of them.
-    pub domain_memory: u64,
-    pub picture_memory: u64,
     pub cache_disk: u64,
     pub picture_disk: u64,
-    particles: u64,
+    /// The solver's grids, and their copy in a checkpoint.
+    grids: f64,
+    /// In the bricks of the fullest frame.
+    voxels: f64,
+    /// For the frame that is being cached, and for the renderer.
+    per_voxel: f64,
+    /// Beside the solver's own.
+    per_particle: f64,
+    load: Load,
+    triangles: Footprint,
+    pictures: f64,
     cells: [usize; 3],
     picture_size: [u32; 2],
 }
 
 impl Needs {
     pub fn of(job: &Job) -> Result<Self, Failure> {
-        let mut needs = Self { particles: job.scene.most_particles(), ..Self::default() };
-        if let Some(domain) = job.scene.domain().filter(|_| job.simulates()) {
-            needs.cells = domain.cells;
-            needs.add_simulation(job);
+        let mut needs = Self { triangles: job.scene.meshes_footprint(), ..Self::default() };
+        match job.scene.domain().filter(|_| job.simulates()) {
+            Some(domain) => needs.add_simulation(job, domain.cells)?,
+            None => {
+                needs.load.particles =
+                    job.scene.most_particles().iter().copied().fold(0, u64::saturating_add);
+                // The file's bytes, and what they decode to.
+                needs.per_particle = 2.0 * PARTICLE_BYTES;
+            }
         }
+        needs.add_pictures(job)?;
+        Ok(needs)
+    }
+
+    /// For a tool that keeps grids of its own.
+    pub fn with_more_for_each_cell(self, bytes: u64) -> Self {
+        Self { grids: self.grids + bytes as f64 * self.cell_count(), ..self }
+    }
+
+    /// Meshes are built before any other work.
+    pub fn memory(&self) -> u64 {
+        let working = self.reserve().bytes + self.load.bytes(self.per_particle);
+        working.max(PROGRAM_BYTES + self.triangles.peak()) as u64
+    }
+
+    pub fn disk(&self) -> u64 {
+        self.cache_disk.saturating_add(self.picture_disk)
+    }
+
+    /// What each of the solver's steps must leave room for.
+    pub(super) fn reserve(&self) -> Reserve {
+        let bytes = PROGRAM_BYTES + self.triangles.held + self.domain_memory() + self.pictures;
+        Reserve { bytes, per_particle: self.per_particle }
+    }
+
+    /// Names the part that takes the most.
+    pub fn require_memory(&self) -> Result<(), Failure> {
+        let ([x, y, z], [width, height], load) = (self.cells, self.picture_size, &self.load);
+        let particles = load.particle_bytes + load.particles as f64 * self.per_particle;
+        let room = memory::allowed() as f64 - (self.memory() as f64 - particles);
+        let most_particles = (room / particles * load.particles as f64) as u64;
+        let parts = [
+            (
+                self.domain_memory(),
+                format!("a domain of {x}×{y}×{z} cells"),
+                "lower domain.resolution".to_owned(),
+            ),
+            (
+                self.pictures,
+                format!("a picture of {width}×{height} pixels"),
+                "lower render.width and render.height".to_owned(),
+            ),
+            (
+                load.stamps.peak(),
+                format!("a scene with emitters over {:.0} cells", load.emitted_cells),
+                "make them smaller, or lower domain.resolution".to_owned(),
+            ),
+            (
+                self.triangles.and(load.meshes).peak(),
+                "a scene with these meshes".to_owned(),
+                "use coarser ones, or lower domain.resolution".to_owned(),
+            ),
+            (
+                particles,
+                format!("a scene of {} particles", load.particles),
+                format!(
+                    "the limit is {most_particles} particles: lower `count`, `rate` or `lifetime`"
+                ),
+            ),
+        ];
+        let largest = parts.iter().max_by(|one, other| one.0.total_cmp(&other.0));
+        let (_, purpose, advice) = largest.expect("there are parts");
+        Ok(memory::require(self.memory(), purpose, advice)?)
+    }
+
+    /// Holds a simulated frame, whose smoke may have spread further than was foreseen.
+    pub(super) fn require_memory_to_render(
+        &self,
+        number: i32,
+        smoke: &Frame,
+    ) -> Result<(), Failure> {
+        let voxels = (smoke.density.bricks().len() * BRICK_VOXELS) as f64;
+        let particles = smoke.particles.iter().map(|system| system.len() as u64).sum();
+        let load = Load { particles, ..self.load };
+        let bytes = Self { voxels, load, ..self.clone() }.memory();
+        let purpose = format!("frame {number}, with {voxels} voxels and {particles} particles,");
+        let advice = "lower domain.resolution, or run the same command with more memory";
+        memory::require(bytes, &purpose, advice).map_err(Failure::work)
+    }
+
+    fn domain_memory(&self) -> f64 {
+        self.grids + self.voxels * self.per_voxel
+    }
+
+    fn cell_count(&self) -> f64 {
+        self.cells.iter().map(|&count| count as f64).product()
+    }
+
+    fn add_simulation(&mut self, job: &Job, cells: [usize; 3]) -> Result<(), Failure> {
+        let last_frame = job.frames[job.frames.len() - 1];
+        (self.cells, self.load) = (cells, Load::foreseen(&job.scene, last_frame)?);
+        let cells = self.cell_count();
+        self.grids = Simulation::bytes_needed(&job.scene) as f64;
+        self.voxels = self.load.emitted_cells.clamp(BRICKED_SHARE * cells, cells);
+        if job.cache.is_none() {
+            return Ok(());
+        }
+        let (settings, colors) = (job.scene.cache(), 3 * u8::from(job.scene.is_colored()));
+        let GridSet { scalars, velocity } = &settings.grids;
+        let components = f64::from(1 + colors + scalars.len() as u8 + 3 * u8::from(*velocity));
+        let value_bytes = if settings.precision == Precision::Half { 2.0 } else { 4.0 };
+        let checkpoint = cells * (STATE_FIELDS + f64::from(colors)) * 4.0;
+        self.grids += checkpoint;
+        self.per_voxel += components * (4.0 + value_bytes);
+        // The solver goes on from a copy while a frame or a checkpoint is written.
+        self.per_particle += PARTICLE_BYTES;
+
+        let frames = f64::from(last_frame.abs_diff(job.scene.animation().first_frame) + 1);
+        let particles = self.load.particles as f64 * PARTICLE_BYTES * (frames + 1.0);
+        let grids = SMOKY_SHARE * cells * components * value_bytes * frames;
+        self.cache_disk = (checkpoint + particles + grids) as u64;
+        Ok(())
+    }
+
+    fn add_pictures(&mut self, job: &Job) -> Result<(), Failure> {
         let mut voxel_bytes = 0;
         for shot in job.shots_to_render() {
             let look = shot.scene.look(job.frames[0])?;
@@ -55,62 +186,14 @@ impl Needs {
             };
             let formats = shot.still_formats().into_iter().chain(shot.movie_formats());
             let disk = formats.map(file_bytes).sum::<f64>() * job.frames.len() as f64;
-            needs.picture_disk = needs.picture_disk.saturating_add(disk as u64);
-            needs.picture_memory =
-                needs.picture_memory.saturating_add((bytes * PICTURES_AT_ONCE) as u64);
-            needs.picture_size = needs.picture_size.max([width, height]);
+            self.picture_disk = self.picture_disk.saturating_add(disk as u64);
+            self.pictures += bytes * PICTURES_AT_ONCE;
+            self.picture_size = self.picture_size.max([width, height]);
         }
-        let smoke = needs.cell_count() * BRICKED_SHARE * f64::from(voxel_bytes);
-        needs.domain_memory = needs.domain_memory.saturating_add(smoke as u64);
-        Ok(needs)
-    }
-
-    pub fn memory(&self) -> u64 {
-        self.domain_memory.saturating_add(self.picture_memory).saturating_add(PROGRAM_BYTES as u64)
-    }
-
-    pub fn disk(&self) -> u64 {
-        self.cache_disk.saturating_add(self.picture_disk)
-    }
-
-    /// Names whichever of the domain and the picture takes more.
-    pub fn require_memory(&self) -> Result<(), Failure> {
-        memory::require_particle_memory(self.particles)?;
-        let ([x, y, z], [width, height]) = (self.cells, self.picture_size);
-        let (purpose, advice) = if self.domain_memory > self.picture_memory {
-            (format!("a domain of {x}×{y}×{z} cells"), "lower domain.resolution")
-        } else {
-            (
-                format!("a picture of {width}×{height} pixels"),
-                "lower render.width and render.height",
-            )
-        };
-        memory::require_memory(self.memory(), &purpose, advice)
-    }
-
-    fn cell_count(&self) -> f64 {
-        self.cells.iter().map(|&count| count as f64).product()
-    }
-
-    fn add_simulation(&mut self, job: &Job) {
-        let cells = self.cell_count();
-        let (settings, colors) = (job.scene.cache(), 3 * u8::from(job.scene.is_colored()));
-        let mut memory = Simulation::bytes_needed(&job.scene) as f64;
-        memory += self.particles as f64 * memory::PARTICLE_BYTES as f64;
-        if job.cache.is_some() {
-            let GridSet { scalars, velocity } = &settings.grids;
-            let components = 1 + colors + scalars.len() as u8 + 3 * u8::from(*velocity);
-            let frame_values = cells * f64::from(components);
-            let value_bytes = if settings.precision == Precision::Half { 2.0 } else { 4.0 };
-            let checkpoint = cells * (STATE_FIELDS + f64::from(colors)) * 4.0;
-            let frames =
-                job.frames[job.frames.len() - 1].abs_diff(job.scene.animation().first_frame) + 1;
-            memory += checkpoint + BRICKED_SHARE * frame_values * (4.0 + value_bytes);
-            let particles =
-                self.particles as f64 * size_of::<Particle>() as f64 * f64::from(frames + 1);
-            let grids = SMOKY_SHARE * frame_values * value_bytes * f64::from(frames);
-            self.cache_disk = (checkpoint + particles + grids) as u64;
+        self.per_voxel += f64::from(voxel_bytes);
+        if !job.shots_to_render().is_empty() {
+            self.per_particle += DRAWING_BYTES;
         }
-        self.domain_memory = memory as u64;
+        Ok(())
     }
 }

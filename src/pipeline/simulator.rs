@@ -12,7 +12,7 @@ use super::{Failure, Job};
 use crate::cache::{Cache, CacheError, Condition, Lock, LockError, Record};
 use crate::frame::GridSet;
 use crate::scene::Animation;
-use crate::solver::{Clock, Simulation};
+use crate::solver::{Clock, Reserve, Simulation};
 
 /// Solver time between checkpoints. Saving one takes about 0.1 µs a cell, so they cost about 2%.
 const CHECKPOINT_SECONDS_PER_CELL: f64 = 5e-6;
@@ -26,6 +26,7 @@ pub(super) struct Simulator<'a> {
     lock: Result<Option<Lock>, CacheError>,
     /// Started when a frame first needs it, and dropped if it fails.
     simulation: Option<Simulation>,
+    reserve: Reserve,
     /// The moment of the checkpoint on disk.
     checkpointed: Option<Clock>,
     since_checkpoint: Duration,
@@ -39,6 +40,7 @@ impl<'a> Simulator<'a> {
     pub fn open(
         job: &'a Job,
         cache: Option<Cache>,
+        reserve: Reserve,
         journal: &mut Journal,
     ) -> Result<Self, Failure> {
         let (mut lock, mut checkpointed) = (Ok(None), None);
@@ -61,6 +63,7 @@ impl<'a> Simulator<'a> {
             cache,
             lock,
             simulation: None,
+            reserve,
             checkpointed,
             since_checkpoint: Duration::ZERO,
             writer: Background::default(),
@@ -160,11 +163,13 @@ impl<'a> Simulator<'a> {
         if self.simulation.is_none() {
             self.simulation = Some(Simulation::new(scene, backend).map_err(Failure::work)?);
         }
+        let reserve = self.reserve;
+        self.running().set_reserve(reserve);
         journal.warn(self.running().warnings());
         Ok(())
     }
 
-    /// Steps to the end of the next frame. Cancelled on the way, it keeps the state for [`Self::close`].
+    /// Steps to the end of the next frame. Stopped between two, it keeps the state for [`Self::close`].
     fn advance(&mut self, number: i32, journal: &mut Journal) -> Result<(), Failure> {
         let frames_done = self.frames_done();
         while self.frames_done() == frames_done {
@@ -173,7 +178,9 @@ impl<'a> Simulator<'a> {
             self.save_checkpoint_if_due(journal)?;
             let started = Instant::now();
             if let Err(cause) = self.running().step() {
-                self.retire_simulation();
+                if !cause.leaves_state_whole() {
+                    self.retire_simulation();
+                }
                 return Err(Failure::work(cause));
             }
             self.since_checkpoint += started.elapsed();

@@ -7,7 +7,7 @@ use super::journal::Journal;
 use super::report::SimulateReport;
 use super::simulator::Simulator;
 use super::volume::VolumeFiles;
-use super::{Failure, Job, Work};
+use super::{Failure, Job, Needs, Work};
 use crate::cache::{Cache, Condition, Fingerprint, Record};
 use crate::format::vdb::{self, Precision};
 use crate::frame::{Frame, GridSet};
@@ -31,7 +31,7 @@ pub(super) enum Source<'a> {
 
 impl<'a> Source<'a> {
     /// Fails at once if it can already tell that a frame cannot be had.
-    pub fn open(job: &'a Job, journal: &mut Journal) -> Result<Self, Failure> {
+    pub fn open(job: &'a Job, needs: &Needs, journal: &mut Journal) -> Result<Self, Failure> {
         match (job.scene.volume(), job.work, job.open_cache()) {
             (Some(_), Work::Simulate, _) => Err(Failure::usage(
                 "there is nothing to simulate: the scene has a [volume], not a [domain]; \
@@ -47,7 +47,9 @@ impl<'a> Source<'a> {
                 }
                 Ok(Self::Cache(job, cache))
             }
-            (None, _, cache) => Ok(Self::Solver(Box::new(Simulator::open(job, cache, journal)?))),
+            (None, _, cache) => {
+                Ok(Self::Solver(Box::new(Simulator::open(job, cache, needs.reserve(), journal)?)))
+            }
         }
     }
 

@@ -7,11 +7,12 @@ use std::time::Instant;
 
 use super::journal::Journal;
 use super::source::Supply;
-use super::{Failure, Job, memory};
+use super::{Failure, Job};
 use crate::cache::Fingerprint;
 use crate::cancellation::Cancellation;
 use crate::format::vdb::{self, Selection};
 use crate::frame::{Frame, GridSet};
+use crate::memory;
 use crate::render::{Stage, Survey};
 use crate::scene::{Scene, Volume};
 
@@ -112,11 +113,7 @@ pub(crate) fn read_volume(volume: &Volume, shown: &GridSet, number: i32) -> Resu
 
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let length = fs::metadata(path).map_err(|cause| Failure::file("read", path, cause))?.len();
-    memory::require_memory(
-        length,
-        &path.display().to_string(),
-        "export fewer grids, or coarser ones",
-    )?;
+    memory::require(length, &path.display().to_string(), "export fewer grids, or coarser ones")?;
     fs::read(path).map_err(|cause| Failure::file("read", path, cause))
 }
 

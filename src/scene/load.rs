@@ -11,6 +11,7 @@ use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
 use super::tables::{SceneKeys, particles, variables};
 use super::{Animation, CacheSettings, Output, Volume};
+use crate::memory::Footprint;
 
 /// A scene's keys, and what follows from them at all times.
 pub(super) struct Loaded {
@@ -22,8 +23,9 @@ pub(super) struct Loaded {
     pub initial: Initial,
     pub cache: CacheSettings,
     pub output: Output,
-    /// The most that can be alive at once.
-    pub most_particles: u64,
+    /// For each system, the most that are foreseen to be alive at once.
+    pub most_particles: Vec<u64>,
+    pub meshes: Footprint,
     pub inputs: Inputs,
     pub files: BTreeMap<String, PathBuf>,
     pub warnings: Vec<String>,
@@ -79,6 +81,7 @@ impl Loaded {
             domain,
             volume,
             most_particles,
+            meshes: context.meshes.get(),
             inputs,
             files: context.files.take(),
             warnings: Vec::new(),

@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use crate::channel::Channel;
 use crate::frame::GridSet;
+use crate::memory::Footprint;
 use fingerprint::Inputs;
 use load::Loaded;
 use look::Look;
@@ -166,9 +167,14 @@ impl Scene {
         self.loaded.keys.particles.iter().map(|(keys, _)| keys.name.0.as_str())
     }
 
-    /// The most particles that can be alive at once.
-    pub(crate) fn most_particles(&self) -> u64 {
-        self.loaded.most_particles
+    /// For each system, the most particles that are foreseen to be alive at once.
+    pub(crate) fn most_particles(&self) -> &[u64] {
+        &self.loaded.most_particles
+    }
+
+    /// The memory of its meshes' triangles.
+    pub(crate) fn meshes_footprint(&self) -> Footprint {
+        self.loaded.meshes
     }
 
     /// One of the systems of particles at the solver's `time`, in seconds.

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::lattice::Lattice;
 use super::surface::{Nearest, Surface};
+use crate::memory::Footprint;
 
 /// A mesh of a few cells still needs its form; one of very many must not fill the memory.
 const FEWEST_VOXELS_ACROSS: f32 = 40.0;
@@ -58,12 +59,7 @@ enum Kind {
 impl DistanceGrid {
     /// For a surface that reaches `half` each way, to be read on a grid with cells of size `cell`.
     pub fn new(surface: &Surface, half: Vec3, cell: f32, is_hollow: bool) -> Self {
-        let span = 2.0 * half.max_element();
-        let mut lattice =
-            Lattice::around(half, cell.clamp(span / 4096.0, span / FEWEST_VOXELS_ACROSS));
-        while lattice.len() > MOST_VOXELS {
-            lattice = Lattice::around(half, lattice.voxel * 1.05);
-        }
+        let lattice = lattice_for(half, cell);
         let nearest = nearest_points(surface, &lattice);
         let distances: Vec<f32> = (nearest.par_iter().enumerate())
             .map(|(index, nearest)| lattice.center(lattice.cell(index)).distance(nearest.point))
@@ -79,6 +75,14 @@ impl DistanceGrid {
             shares.into_iter().map(f64::from).sum::<f64>() as f32 * grid.lattice.voxel.powi(3);
         grid.voxels = voxels;
         grid
+    }
+
+    /// The memory of what [`Self::new`] would make. Most of its work space is [`nearest_points`]'.
+    pub fn footprint(half: Vec3, cell: f32) -> Footprint {
+        let held = size_of::<Voxel>() + size_of::<Option<bool>>();
+        let searching = size_of::<(Option<Nearest>, Vec3, usize, Nearest)>();
+        let voxels = lattice_for(half, cell).len() as f64;
+        Footprint { held: voxels * held as f64, temporary: voxels * (searching - held) as f64 }
     }
 
     pub fn volume(&self) -> f32 {
@@ -187,6 +191,15 @@ impl Voxel {
         };
         distance - self.slack
     }
+}
+
+fn lattice_for(half: Vec3, cell: f32) -> Lattice {
+    let span = 2.0 * half.max_element();
+    let mut lattice = Lattice::around(half, cell.clamp(span / 4096.0, span / FEWEST_VOXELS_ACROSS));
+    while lattice.len() > MOST_VOXELS {
+        lattice = Lattice::around(half, lattice.voxel * 1.05);
+    }
+    lattice
 }
 
 /// Exact near the surface. Farther out, where the hierarchy is slow, each voxel takes the best of

@@ -9,6 +9,7 @@ use glam::Vec3;
 use super::distance_grid::DistanceGrid;
 use super::surface::Surface;
 use super::{Hit, holes};
+use crate::memory::Footprint;
 
 /// What counts as the inside of a mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,11 @@ pub(crate) enum Interior {
 /// Holes are small if they come to this share of a piece's area. A cube that lacks half a side
 /// (1/11) is a damaged body; one that lacks a whole side (1/5) is a cup.
 const SMALL_HOLES: f32 = 0.1;
+
+/// Bytes for each triangle: the file's own corners, and the welded surface with its hierarchy.
+const HELD_PER_TRIANGLE: f64 = 130.0;
+/// And while it is built: the corners in unit space, and the work space of welding and sorting.
+const TEMPORARY_PER_TRIANGLE: f64 = 110.0;
 
 /// Its triangles are kept in unit space: about the middle of their bounds, in the proportions in
 /// which they are mostly seen, and reaching 1 along the longest axis.
@@ -68,6 +74,17 @@ impl Mesh {
         });
         let (surface, is_hollow) = (Surface::new(vertices, faces), interior == Interior::Hollow);
         Self { center, half, unit, usual_size, is_hollow, surface, closed, grid: OnceLock::new() }
+    }
+
+    /// The memory of one with so many triangles, before it is prepared.
+    pub(crate) fn footprint(triangles: usize) -> Footprint {
+        let count = triangles as f64;
+        Footprint { held: count * HELD_PER_TRIANGLE, temporary: count * TEMPORARY_PER_TRIANGLE }
+    }
+
+    /// What [`Self::prepare`] adds.
+    pub(super) fn prepared_footprint(&self, cell_size: f32) -> Footprint {
+        DistanceGrid::footprint(self.half / self.unit, cell_size / self.usual_size)
     }
 
     fn skin(&self) -> &Surface {

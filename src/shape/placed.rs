@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{Affine3A, Mat3, Vec3};
 
 use super::{Hit, Mesh, Placement, cuboid, ellipsoid};
+use crate::memory::Footprint;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Form {
@@ -74,6 +75,14 @@ impl PlacedShape {
     pub(crate) fn prepare(&self, cell_size: f32) {
         if let Form::Mesh(mesh) = &self.form {
             mesh.prepare(cell_size);
+        }
+    }
+
+    /// The memory that [`Self::prepare`] takes.
+    pub(crate) fn prepared_footprint(&self, cell_size: f32) -> Footprint {
+        match &self.form {
+            Form::Mesh(mesh) => mesh.prepared_footprint(cell_size),
+            Form::Sphere | Form::Box => Footprint::default(),
         }
     }
 

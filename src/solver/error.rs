@@ -1,6 +1,7 @@
 //! Why a simulation stops.
 
 use crate::expr::NonFinite;
+use crate::memory::Shortage;
 use crate::particles::ParticleError;
 use crate::scene::SceneError;
 
@@ -15,6 +16,8 @@ pub(crate) enum SolverError {
     TooManyCells(u64),
     #[error("there is not enough memory for the domain ({0}); lower `domain.resolution`")]
     OutOfMemory(#[from] std::io::Error),
+    #[error(transparent)]
+    Shortage(#[from] Shortage),
     #[error(transparent)]
     Scene(#[from] SceneError),
     #[error(transparent)]
@@ -44,4 +47,14 @@ pub(crate) enum SolverError {
     Gpu(String),
     #[error("frame {frame}: {cause}")]
     InFrame { frame: i32, cause: Box<SolverError> },
+}
+
+impl SolverError {
+    /// Whether it came before the step began, so that a checkpoint can still be saved.
+    pub(crate) fn leaves_state_whole(&self) -> bool {
+        match self {
+            Self::InFrame { cause, .. } => cause.leaves_state_whole(),
+            other => matches!(other, Self::Shortage(_)),
+        }
+    }
 }

@@ -11,7 +11,9 @@ use super::fields::{Fields, fill};
 use super::runaway::Watch;
 use super::sources::{Forces, OutsideAir, Part, Rasterizer, Stamp, travel};
 use super::step::Stepper;
-use super::{Clock, Inspection, Measures, Quantity, SolverError, State, cpu, export};
+use super::{
+    Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, export,
+};
 use crate::channel::Channel;
 use crate::expr::{Field, Point};
 use crate::force;
@@ -45,6 +47,7 @@ pub(crate) struct Simulation {
     clock: Clock,
     watch: Watch,
     statistics: Statistics,
+    reserve: Reserve,
 }
 
 impl Simulation {
@@ -114,10 +117,16 @@ impl Simulation {
             clock,
             watch: Watch::default(),
             statistics: Statistics::default(),
+            reserve: Reserve { bytes: Self::bytes_needed(scene) as f64, per_particle: 0.0 },
         })
     }
 
-    /// The memory that simulating a scene on the CPU takes.
+    /// A step is refused if it does not fit beside this. At first it is the solver's own grids.
+    pub(crate) fn set_reserve(&mut self, reserve: Reserve) {
+        self.reserve = reserve;
+    }
+
+    /// The memory of a scene's grids on the CPU. A step's [`Load`] comes on top.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
         let bytes = |domain: &Domain| {
             cpu::bytes_needed(
@@ -146,14 +155,15 @@ impl Simulation {
     }
 
     fn step_toward(&mut self, frame: i32) -> Result<(), SolverError> {
-        let animation = *self.scene.animation();
+        let steps_left = if self.scene.has_air() { self.steps_left()? } else { 1.0 };
+        let mut clock = self.clock;
+        let step = clock.tick(self.scene.animation(), steps_left);
+        Load::of_step(&self.scene, &self.swarms, step)?.require_memory(self.reserve)?;
+        self.clock = clock;
         if !self.scene.has_air() {
             self.statistics.steps += 1;
-            let times = self.clock.tick(&animation, 1.0);
-            return self.move_particles(times);
+            return self.move_particles(step);
         }
-        let steps_left = self.steps_left()?;
-        let step = self.clock.tick(&animation, steps_left);
         for (part, times) in parts(self.stepper.settings.advection, step) {
             self.take_part(frame, part, times)?;
         }

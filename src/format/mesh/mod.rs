@@ -38,6 +38,12 @@ pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Vec<[Vec3; 3]>, Stri
     }
 }
 
+/// About how many triangles [`decode`] would give, found without holding any.
+pub(crate) fn count_triangles(path: &Path, bytes: &[u8]) -> usize {
+    let is_obj = path.extension().is_some_and(|found| found.eq_ignore_ascii_case("obj"));
+    if is_obj { obj::count_triangles(bytes) } else { stl::count_triangles(bytes) }
+}
+
 /// The first three words as a point. The error is worded to follow "line 12".
 fn vertex<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Vec3, String> {
     let mut next = || text::number(words.next().ok_or("has a vertex of fewer than three numbers")?);

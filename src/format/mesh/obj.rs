@@ -33,6 +33,12 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
     Ok(triangles)
 }
 
+pub(super) fn count_triangles(bytes: &[u8]) -> usize {
+    let text = text::decode(bytes);
+    let faces = statements(&text).filter(|(statement, _)| keyword(statement) == "f");
+    faces.map(|(face, _)| arguments(&face).count().saturating_sub(2)).sum()
+}
+
 /// Each `v` and `f` statement, with the number of its first line. A backslash carries one on to the
 /// next line. At the end of a comment or of any other statement it is only the end of a path.
 fn statements(text: &str) -> impl Iterator<Item = (Cow<'_, str>, usize)> {

@@ -27,6 +27,14 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
     }
 }
 
+/// Text taken as a header counts over 150 million, which no file that is read can hold.
+pub(super) fn count_triangles(bytes: &[u8]) -> usize {
+    match Binary::new(bytes).filter(|it| it.body.len() as u64 >= it.promised_bytes()) {
+        Some(binary) => binary.count as usize,
+        None => text::lines(&text::decode(bytes)).count() / FACET.len(),
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Binary<'a> {
     count: u32,

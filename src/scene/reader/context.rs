@@ -1,9 +1,9 @@
 //! What a rule has to hand while it reads one value.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::io::Read;
+use std::io::{Error, Read};
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
@@ -12,6 +12,7 @@ use super::message::{Origin, Problem, Span, show};
 use super::node::{Node, Value};
 use super::source::Sources;
 use crate::expr::Type;
+use crate::memory::{self, Footprint, PROGRAM_BYTES};
 
 /// Dotted keys, each with a default in TOML that takes the place of its rule's own.
 pub(in crate::scene) type Defaults = &'static [(&'static str, &'static str)];
@@ -28,6 +29,8 @@ pub(in crate::scene) struct Context<'a> {
     pub inputs: RefCell<BTreeMap<String, String>>,
     /// Each key that names a file, with its path.
     pub files: RefCell<BTreeMap<String, PathBuf>>,
+    /// The memory of the meshes that have been read.
+    pub meshes: Cell<Footprint>,
     pub warnings: RefCell<Vec<String>>,
 }
 
@@ -41,6 +44,7 @@ impl<'a> Context<'a> {
             variables_used: RefCell::default(),
             inputs: RefCell::default(),
             files: RefCell::default(),
+            meshes: Cell::default(),
             warnings: RefCell::default(),
         }
     }
@@ -147,13 +151,17 @@ impl<'a> Entry<'a> {
 /// Reads a whole file, unless it is over the limit.
 pub(in crate::scene) fn read_at_most(path: &Path, most_bytes: u64) -> std::io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
-    let mut bytes = Vec::new();
+    let too_long = || Error::other(format!("it is over the limit of {} MiB", most_bytes >> 20));
+    let length = file.metadata()?.len();
+    if length > most_bytes {
+        return Err(too_long());
+    }
+    memory::require(length + PROGRAM_BYTES as u64, "it", "use a smaller one")
+        .map_err(Error::other)?;
+    let mut bytes = Vec::with_capacity(length as usize);
     // A pipe has no length to ask for, so the read is bounded as well.
-    if file.metadata()?.len() > most_bytes
-        || file.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes
-    {
-        let limit = most_bytes >> 20;
-        return Err(std::io::Error::other(format!("it is over the limit of {limit} MiB")));
+    if file.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes {
+        return Err(too_long());
     }
     Ok(bytes)
 }

@@ -6,6 +6,7 @@ use glam::Vec3;
 use serde_json::{Value as Json, json};
 
 use crate::format::mesh;
+use crate::memory::{self, PROGRAM_BYTES};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, Sub, table};
 use crate::scene::tables::animation::Animation;
@@ -77,7 +78,18 @@ impl Rule for MeshFile {
     type Value = Vec<[Vec3; 3]>;
 
     fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
-        entry.read_file(mesh::MOST_BYTES, mesh::decode)
+        // Meshes are built while the scene is checked, which is before any job can count them.
+        entry.read_file(mesh::MOST_BYTES, |path, bytes| {
+            let count = mesh::count_triangles(path, &bytes);
+            let mut own = Mesh::footprint(count);
+            own.temporary = own.temporary.max(bytes.len() as f64);
+            let all = entry.context.meshes.get().and(own);
+            entry.context.meshes.set(all);
+            let purpose = format!("a scene with its {count} triangles");
+            memory::require((PROGRAM_BYTES + all.peak()) as u64, &purpose, "use a coarser mesh")
+                .map_err(|shortage| shortage.to_string())?;
+            mesh::decode(path, bytes)
+        })
     }
 
     fn schema(&self) -> Json {

@@ -70,15 +70,13 @@ impl Stamp {
             Ok(stamp)
         };
         let planes: Vec<_> = (cover.low.z..cover.high.z + 1).into_par_iter().map(plane).collect();
-        planes.into_iter().try_fold(Self::default(), |mut whole, plane: Result<Self, _>| {
-            let plane = plane?;
-            whole.cells.extend(plane.cells);
-            whole.expansion.extend(plane.expansion);
-            for (channel, values) in plane.scalars {
-                whole.scalars.entry(channel).or_default().extend(values);
-            }
-            whole.faces.iter_mut().zip(plane.faces).for_each(|(whole, part)| whole.extend(part));
-            Ok(whole)
+        let planes: Vec<Self> = planes.into_iter().collect::<Result<_, NonFinite>>()?;
+        let scalar = |&(channel, _): &_| (channel, joined(&planes, |it| &it.scalars[&channel]));
+        Ok(Self {
+            cells: joined(&planes, |plane| &plane.cells),
+            scalars: values.scalars.iter().map(scalar).collect(),
+            expansion: joined(&planes, |plane| &plane.expansion),
+            faces: [0, 1, 2].map(|axis| joined(&planes, |plane| &plane.faces[axis])),
         })
     }
 
@@ -107,6 +105,11 @@ impl Stamp {
         channels.sort_by_key(|channel| !channel.is_tint());
         channels
     }
+}
+
+/// One list of each plane, end to end. A list that grew as it went could take twice the memory.
+fn joined<T: Copy>(planes: &[Stamp], list: impl Fn(&Stamp) -> &[T]) -> Vec<T> {
+    planes.iter().map(list).collect::<Vec<_>>().concat()
 }
 
 /// What an emitter gives to a cell that it wholly covers, over world space and with its noise.

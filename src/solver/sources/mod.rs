@@ -12,7 +12,7 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3};
 
 pub(super) use crate::force::DENSE_SMOKE;
-pub(super) use emission::Stamp;
+pub(super) use emission::{EmittedFace, Stamp};
 pub(super) use obstacles::{Body, Obstacles};
 pub(super) use outside::{OutsideAir, Side};
 pub(super) use rasterizer::Rasterizer;
@@ -108,7 +108,7 @@ impl Forces {
 }
 
 /// The cells whose centres lie within `margin` cells of a box, as a low and an exclusive high index.
-fn cells_near(domain: &Domain, (min, max): (Vec3, Vec3), margin: f32) -> (IVec3, IVec3) {
+pub(super) fn cells_near(domain: &Domain, (min, max): (Vec3, Vec3), margin: f32) -> (IVec3, IVec3) {
     let cells = Vec3::from(domain.cells.map(|count| count as f32));
     let index = |world: Vec3| (world - domain.min) / domain.cell_size - 0.5;
     let low = (index(min) - margin).ceil().max(Vec3::ZERO).min(cells);

@@ -21,7 +21,7 @@ pub(super) fn memory_bandwidth() -> Option<f64> {
     const BLOCK: usize = 1 << 16;
     // Caches grow with the cores: 128 MiB in each array, and up to 512 MiB on a large machine.
     let length = (rayon::current_num_threads() << 22).clamp(1 << 25, 1 << 27);
-    crate::pipeline::require_memory(16 * length as u64, "", "").ok()?;
+    crate::memory::require(16 * length as u64, "", "").ok()?;
     // Each thread touches its pages first, so that they lie in the memory nearest to it.
     let filled = || rayon::iter::repeat_n(1.0, length).collect::<Vec<f32>>();
     let (x, mut y) = (filled(), filled());

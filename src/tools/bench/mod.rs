@@ -129,7 +129,7 @@ impl Benchmark {
             }
         }
         // The test of bandwidth takes more memory than most scenes.
-        let peak_mib = pipeline::peak_mib();
+        let peak_mib = crate::memory::peak_mib();
 
         let results = pools.iter().zip(&trials).map(|(pool, trials)| {
             let simulate: Vec<_> = trials.iter().map(|trial| &trial.simulate).collect();

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use crate::cache::{Fingerprint, stamp, store};
 use crate::format::png;
-use crate::pipeline::{Failure, Job, Observer, require_memory};
+use crate::pipeline::{Failure, Job, Needs, Observer, Work};
 use crate::scene::physics::Domain;
 use crate::solver::{Inspection, Quantity, Simulation};
 use cut::Cut;
@@ -84,9 +84,8 @@ pub(crate) fn slice(
     let scene = &job.scene;
     let domain = scene.domain().ok_or(Failure::usage("`slice` needs a scene with a [domain]"))?;
     let layers = cuts.layers(domain)?;
-    let bytes =
-        Simulation::bytes_needed(scene) + INSPECTION_BYTES_PER_CELL * domain.cell_count() as u64;
-    require_memory(bytes, "the domain", "lower `domain.resolution`")?;
+    let needs = Needs::of(&Job { work: Work::Simulate, cache: None, ..job.clone() })?;
+    needs.with_more_for_each_cell(INSPECTION_BYTES_PER_CELL).require_memory()?;
 
     let mut simulated = match cuts.subject.details().2 {
         Some(quantity) => {

@@ -1,6 +1,7 @@
 //! `[[particles]]`: where they are born, how they move and how they are drawn.
 
 mod lists;
+mod population;
 mod review;
 mod sprites;
 

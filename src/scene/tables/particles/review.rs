@@ -3,14 +3,13 @@
 use glam::Vec3;
 
 use super::ParticleKeys;
+use super::population::most_alive;
 use crate::scene::Animation;
 use crate::scene::particles::MOST_FOR_ALL_PAIRS;
 use crate::scene::physics::Domain;
 use crate::scene::reader::{Node, Origin, Problem};
 use crate::scene::tables::SceneKeys;
 
-/// The times at which a system is tried beforehand.
-const MOMENTS_CHECKED: u32 = 250;
 /// Tracers go with the air, whatever these say.
 const INERTIAL_KEYS: [&str; 11] = [
     "velocity",
@@ -26,17 +25,17 @@ const INERTIAL_KEYS: [&str; 11] = [
     "attraction",
 ];
 
-/// Gives the most particles that can be alive at once, over all systems.
+/// Gives the most particles that can be alive at once in each system.
 pub(in crate::scene) fn review(
     scene: &SceneKeys,
     root: &Node,
     animation: &Animation,
-) -> Result<u64, Problem> {
+) -> Result<Vec<u64>, Problem> {
     scene.force.refuse_unknown_targets(&Vec::from_iter(
         scene.particles.iter().map(|(keys, _)| &*keys.name.0),
     ))?;
     let nodes = root.get("particles").map_or(&[][..], Node::items);
-    let mut total = 0_u64;
+    let mut counts = Vec::new();
     for ((keys, origin), node) in scene.particles.iter().zip(nodes) {
         refuse_conflicts(keys, origin, node, scene)?;
         let most = most_alive(keys, animation)?;
@@ -49,9 +48,9 @@ pub(in crate::scene) fn review(
             );
             return Err(origin.problem(fault).help("use fewer, or give it a `radius`"));
         }
-        total = total.saturating_add(most);
+        counts.push(most);
     }
-    Ok(total)
+    Ok(counts)
 }
 
 fn refuse_conflicts(
@@ -109,22 +108,6 @@ fn refuse_conflicts(
         (None, _, Some(key)) => Err(key.origin.problem("needs `radius` beside it")),
         _ => Ok(()),
     }
-}
-
-/// A lifetime that varies is taken to be endless.
-fn most_alive(keys: &ParticleKeys, animation: &Animation) -> Result<u64, Problem> {
-    let begin = keys.start.unwrap_or(f64::NEG_INFINITY).max(-animation.preroll);
-    let finish = keys.end.unwrap_or(f64::INFINITY).min(animation.time_of(animation.last_frame()));
-    let (seconds, mut top_rate) = ((finish - begin).max(0.0), 0.0_f64);
-    for number in 0..MOMENTS_CHECKED {
-        let time = begin + seconds * (f64::from(number) + 0.5) / f64::from(MOMENTS_CHECKED);
-        top_rate = top_rate.max(keys.at(animation.at_time(time), animation, None)?.rate);
-    }
-    let lifetime = keys.lifetime.as_ref().and_then(|key| key.constant());
-    let kept =
-        lifetime.map_or(seconds, |lifetime| seconds.min(lifetime.x + animation.frame_seconds()));
-    let at_once = f64::from(keys.count) + keys.points.as_ref().map_or(0, Vec::len) as f64;
-    Ok((at_once + (top_rate * kept).ceil()) as u64)
 }
 
 /// For a scene with particles and no air: one empty cell around where they start, which the

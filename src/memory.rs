@@ -6,7 +6,32 @@ use std::{env, fs};
 use indicatif::HumanBytes;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::Failure;
+/// The program itself, with its threads' stacks.
+pub(crate) const PROGRAM_BYTES: f64 = 16e6;
+
+/// Says what needs more memory than there is, how much, and what to do.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Shortage(String);
+
+/// The bytes that something takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Footprint {
+    pub held: f64,
+    /// On top of those, while it is being built.
+    pub temporary: f64,
+}
+
+impl Footprint {
+    pub fn peak(self) -> f64 {
+        self.held + self.temporary
+    }
+
+    /// Of both, if they are built one after the other.
+    pub fn and(self, other: Self) -> Self {
+        Self { held: self.held + other.held, temporary: self.temporary.max(other.temporary) }
+    }
+}
 
 /// The most memory that this process may use, and what says so.
 fn limit() -> Option<(u64, &'static str)> {
@@ -29,35 +54,23 @@ fn limit() -> Option<(u64, &'static str)> {
     known.filter(|limit| limit.0 > 0).min_by_key(|limit| limit.0)
 }
 
+static LIMIT: LazyLock<Option<(u64, &str)>> = LazyLock::new(limit);
+
+/// The most that the process may have, in bytes.
+pub(crate) fn allowed() -> u64 {
+    LIMIT.map_or(u64::MAX, |(bytes, _)| bytes)
+}
+
 /// Fails if `bytes` are more than the process may have. `purpose` is the subject of "needs".
-pub(crate) fn require_memory(bytes: u64, purpose: &str, advice: &str) -> Result<(), Failure> {
-    static LIMIT: LazyLock<Option<(u64, &str)>> = LazyLock::new(limit);
+pub(crate) fn require(bytes: u64, purpose: &str, advice: &str) -> Result<(), Shortage> {
     match *LIMIT {
-        Some((limit, source)) if bytes > limit => Err(Failure::Usage(format!(
+        Some((limit, source)) if bytes > limit => Err(Shortage(format!(
             "{purpose} needs {} of memory, but {source} {}; {advice}",
             HumanBytes(bytes),
             HumanBytes(limit)
         ))),
         _ => Ok(()),
     }
-}
-
-/// The memory that one particle takes at most: 44 bytes, and as many again while a frame or a
-/// checkpoint is written, with 8 for its place in the order of drawing.
-pub(super) const PARTICLE_BYTES: u64 = 96;
-
-/// Fails if a scene's particles alone would not fit, and says how many would.
-pub(crate) fn require_particle_memory(count: u64) -> Result<(), Failure> {
-    if count == 0 {
-        return Ok(());
-    }
-    let most = limit().map_or(u64::MAX, |(bytes, _)| bytes / PARTICLE_BYTES);
-    let advice = format!("the limit is {most} particles: lower `count`, `rate` or `lifetime`");
-    require_memory(
-        count.saturating_mul(PARTICLE_BYTES),
-        &format!("a scene of {count} particles"),
-        &advice,
-    )
 }
 
 /// Has every large block that is freed go back to the system, for the whole process.

@@ -1,0 +1,170 @@
+//! The memory that a step takes beside the grids, which changes as a scene plays.
+
+use glam::{IVec3, Vec3};
+
+use super::SolverError;
+use super::sources::{EmittedFace, Span, cells_near, travel};
+use crate::frame::Particle;
+use crate::memory::{self, Footprint, Shortage};
+use crate::particles::{Deposit, Swarm, birthplace_cell_size, trail_cells};
+use crate::scene::particles::{Attraction, Inertia, Motion, Reach, System};
+use crate::scene::physics::{Domain, Emitter};
+use crate::scene::{Scene, SceneError};
+use crate::shape::PlacedShape;
+
+/// Longer shots are foreseen at this many frames, evenly spread.
+const MOST_FRAMES_FORESEEN: f64 = 250.0;
+/// The share of a domain that trails are taken to touch in one step, however many they are.
+const TRAILED_SHARE: f64 = 0.5;
+/// Attraction within a radius keeps a sorted copy, its order, the buckets and two accelerations.
+const NEIGHBOR_SEARCH_BYTES: usize = size_of::<(Particle, [u32; 2], [Vec3; 2])>();
+
+/// The bytes that the process needs for all but a step's [`Load`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reserve {
+    pub bytes: f64,
+    /// For the copies of it that are written and drawn.
+    pub per_particle: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Load {
+    /// The cells that emitters cover, and what those give them.
+    pub emitted_cells: f64,
+    pub stamps: Footprint,
+    pub particles: u64,
+    /// Of the particles themselves, their search for neighbours and their trails.
+    pub particle_bytes: f64,
+    /// The meshes' distance grids.
+    pub meshes: Footprint,
+}
+
+impl Load {
+    /// The most of each part, from the pre-roll to the end of `last_frame`.
+    pub(crate) fn foreseen(scene: &Scene, last_frame: i32) -> Result<Self, SceneError> {
+        let animation = scene.animation();
+        let (begin, finish) = (-animation.preroll, animation.time_of(last_frame));
+        let dt = animation.frame_seconds();
+        let count = ((finish - begin) / dt).round().clamp(1.0, MOST_FRAMES_FORESEEN);
+        let mut ends: Vec<_> = (1..=count as u32)
+            .map(|nth| begin + (finish - begin) * f64::from(nth) / count)
+            .collect();
+        // A blast may be over before the next of those.
+        let emitters = scene.physics_at(finish)?.emitters;
+        let starts = emitters.iter().map(|emitter| emitter.start.max(begin));
+        ends.extend(starts.filter(|start| *start < finish).map(|start| start + 0.5 * dt));
+        ends.sort_by(f64::total_cmp);
+        ends.dedup();
+        // The solver finds a fault in a value, if it ever reads that very moment.
+        let each = ends.into_iter().flat_map(|end| Self::of_emitters(scene, [end - dt, end]));
+        let most = each.max_by(|one, other| one.stamps.peak().total_cmp(&other.stamps.peak()));
+        most.unwrap_or_default().with_things(scene, scene.most_particles(), finish)
+    }
+
+    /// Of the step that is about to be taken.
+    pub(super) fn of_step(
+        scene: &Scene,
+        swarms: &[Swarm],
+        times: [f64; 2],
+    ) -> Result<Self, SolverError> {
+        let counts = swarms.iter().map(|swarm| swarm.most_alive(scene, times));
+        let counts = counts.collect::<Result<Vec<_>, _>>()?;
+        Ok(Self::of_emitters(scene, times)?.with_things(scene, &counts, times[1])?)
+    }
+
+    /// A mesh is voxelised before the stamps that need it are made.
+    pub(crate) fn bytes(&self, per_particle: f64) -> f64 {
+        self.stamps.and(self.meshes).peak()
+            + self.particle_bytes
+            + self.particles as f64 * per_particle
+    }
+
+    /// Names whichever of the particles and the emitters takes more.
+    pub(super) fn require_memory(&self, reserve: Reserve) -> Result<(), Shortage> {
+        let (purpose, advice) = if self.particle_bytes > self.stamps.peak() {
+            (format!("a step with {} particles", self.particles), "lower `rate` or `lifetime`")
+        } else {
+            let cells = self.emitted_cells;
+            (format!("a step with emitters over {cells:.0} cells"), "make them smaller")
+        };
+        let advice = format!("{advice}, or run the same command with more memory");
+        memory::require(
+            (reserve.bytes + self.bytes(reserve.per_particle)) as u64,
+            &purpose,
+            &advice,
+        )
+    }
+
+    fn of_emitters(scene: &Scene, [start, end]: [f64; 2]) -> Result<Self, SceneError> {
+        let mut load = Self::default();
+        let Some(domain) = scene.domain().filter(|_| scene.has_air()) else { return Ok(load) };
+        let (before, after) = (scene.physics_at(start)?, scene.physics_at(end)?);
+        for (before, emitter) in before.emitters.iter().zip(&after.emitters) {
+            if emitter.start < end && start < emitter.end {
+                let [bounding, covered] = cells_reached(domain, [&before.shape, &emitter.shape]);
+                let held = covered * stamp_bytes_per_cell(scene, emitter);
+                // It is made plane by plane from two shares a cell, and then joined.
+                let temporary = held + bounding * size_of::<[f32; 2]>() as f64;
+                load.stamps = load.stamps.and(Footprint { held, temporary });
+                load.emitted_cells += covered;
+            }
+        }
+        Ok(load)
+    }
+
+    /// Adds the meshes, and `counts` of each system's particles.
+    fn with_things(mut self, scene: &Scene, counts: &[u64], time: f64) -> Result<Self, SceneError> {
+        let Some(domain) = scene.domain() else { return Ok(self) };
+        if scene.has_air() {
+            let physics = scene.physics_at(time)?;
+            for shape in physics.emitters.iter().map(|it| &it.shape).chain(&physics.colliders) {
+                self.meshes = self.meshes.and(shape.prepared_footprint(domain.cell_size));
+            }
+        }
+        for (index, &count) in counts.iter().enumerate() {
+            let system = scene.system_at(index, time)?;
+            if let Some(shape) = &system.shape {
+                self.meshes =
+                    self.meshes.and(shape.prepared_footprint(birthplace_cell_size(shape)));
+            }
+            self.particles = self.particles.saturating_add(count);
+            self.particle_bytes += system_bytes(scene, domain, &system, count as f64);
+        }
+        Ok(self)
+    }
+}
+
+/// The cells in the box around a shape's path, and about how many of them it covers.
+fn cells_reached(domain: &Domain, [from, to]: [&PlacedShape; 2]) -> [f64; 2] {
+    let ((from_min, from_max), (min, max)) = (from.bounds(), to.bounds());
+    let (low, high) = cells_near(domain, (min.min(from_min), max.max(from_max)), 1.0);
+    let bounding = (high - low).as_dvec3().element_product();
+    // Cells that are partly covered lie half a cell out, all round.
+    let size = (max - min).as_dvec3() / f64::from(domain.cell_size) + 1.0;
+    let fullness = f64::from(to.volume() / (max - min).element_product()).min(1.0);
+    let copies = 1.0 + f64::from(travel(from, to) / domain.cell_size) / size.max_element();
+    [bounding, (fullness * size.element_product() * copies).min(bounding)]
+}
+
+fn stamp_bytes_per_cell(scene: &Scene, emitter: &Emitter) -> f64 {
+    let faces = if emitter.velocity.is_some() { size_of::<[EmittedFace; 3]>() } else { 0 };
+    // The rasterizer and the step's constraints each have a copy of the spans.
+    let expands = emitter.expansion.constant() != Some(Vec3::ZERO);
+    let spans = if expands { size_of::<[Span; 3]>() } else { 0 };
+    (size_of::<IVec3>() + scene.scalars().len() * size_of::<[f32; 2]>() + faces + spans) as f64
+}
+
+fn system_bytes(scene: &Scene, domain: &Domain, system: &System, count: f64) -> f64 {
+    let search = match &system.motion {
+        Motion::Inertial(Inertia {
+            attraction: Some(Attraction { reach: Reach::Within { .. }, .. }),
+            ..
+        }) => NEIGHBOR_SEARCH_BYTES,
+        _ => 0,
+    };
+    let touched = system.trail.as_ref().map_or(0.0, |trail| {
+        (count * trail_cells(trail, domain)).min(TRAILED_SHARE * domain.cell_count() as f64)
+    });
+    let stamped = size_of::<(Deposit, IVec3)>() + scene.scalars().len() * size_of::<[f32; 2]>();
+    count * (size_of::<Particle>() + search) as f64 + touched * stamped as f64
+}
