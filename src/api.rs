@@ -6,11 +6,13 @@ use std::path::Path;
 use bytemuck::Pod;
 use glam::{DAffine3, IVec3};
 
+use crate::cancellation::Cancellation;
 use crate::channel::Channel;
 use crate::format::Image;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
+use crate::pipeline::{Job, Needs, Work};
 use crate::solver::BackendKind;
-use crate::{frame, pipeline, render, scene, solver};
+use crate::{frame, memory, pipeline, render, scene, solver};
 
 /// Why a call failed, worded for the person who wrote the scene.
 #[derive(Clone, thiserror::Error)]
@@ -54,12 +56,15 @@ impl Scene {
     /// the scene that was simulated. The picture is the one that the command would make.
     pub fn render(&self, frame: &Frame) -> Result<Image, Error> {
         let look = self.0.look(frame.number).map_err(Error::new)?;
-        pipeline::require_memory(render::bytes_needed(&look), "the picture", "make it smaller")
+        memory::require(render::bytes_needed(&look), "the picture", "make it smaller")
             .map_err(Error::new)?;
-        let stage = pipeline::stage_of(&self.0).map_err(Error::new)?;
+        let cancellation = Cancellation::default();
+        let stage = pipeline::stage_of(&self.0, &cancellation).map_err(Error::new)?;
         let smoke =
             pipeline::as_cached(&frame.grids, self.0.cache().precision, &self.0.shown_grids());
-        render::render(&smoke, &look, &stage).map(|rendered| rendered.image).map_err(Error::new)
+        render::render(&smoke, &look, &stage, &cancellation)
+            .map(|rendered| rendered.image)
+            .map_err(Error::new)
     }
 }
 
@@ -75,10 +80,9 @@ impl Simulation {
         if scene.0.domain().is_none() {
             return Err(Error::new("there is nothing to simulate: the scene has no [domain]"));
         }
-        pipeline::require_particle_memory(scene.0.most_particles()).map_err(Error::new)?;
-        let bytes = solver::Simulation::bytes_needed(&scene.0);
-        pipeline::require_memory(bytes, "the domain", "lower domain.resolution")
-            .map_err(Error::new)?;
+        let job =
+            Job { work: Work::Simulate, cache: None, ..Job::new(scene.0.clone(), "", "".into()) };
+        Needs::of(&job).and_then(|needs| needs.require_memory()).map_err(Error::new)?;
         let solver = solver::Simulation::new(&scene.0, BackendKind::Cpu).map_err(Error::new)?;
         Ok(Self { solver, first_frame: scene.0.animation().first_frame })
     }

@@ -25,8 +25,12 @@
 //! # Ok::<(), plumetrace::Error>(())
 //! ```
 
+// `clippy.toml` lists every way to write a file, and only `cache::store` may use one.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
+
 mod api;
 mod cache;
+mod cancellation;
 mod channel;
 mod cli;
 mod expr;
@@ -34,6 +38,7 @@ mod force;
 mod format;
 mod frame;
 mod grid;
+mod memory;
 mod particles;
 mod pipeline;
 mod render;
@@ -41,7 +46,6 @@ mod scene;
 mod shape;
 mod simd;
 mod solver;
-mod stop;
 mod tools;
 
 pub use api::{Error, Frame, Grid, Scene, Simulation};

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::progress::Progress;
 use super::request::{Backend, Request};
 use super::{Console, volume_scene};
+use crate::cancellation::Cancellation;
 use crate::pipeline::{self, Failure, Job, Report, Work};
-use crate::simd;
+use crate::{memory, simd};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -28,7 +29,7 @@ pub(super) struct PictureArguments {
     #[command(flatten)]
     common: Arguments,
 
-    /// Leave out the GIF, MP4 and flipbook, as a task that renders part of a shot should
+    /// Leave out the GIF, MP4 and player, as a task that renders part of a shot should
     #[arg(long)]
     no_movies: bool,
 
@@ -38,28 +39,40 @@ pub(super) struct PictureArguments {
 }
 
 impl Arguments {
-    fn job(&self, work: Work) -> Result<Job, Failure> {
-        Ok(Job { force: self.force, ..self.request.job(work)? })
+    fn job(&self, work: Work, cancellation: &Cancellation) -> Result<Job, Failure> {
+        Ok(Job { force: self.force, cancellation: cancellation.clone(), ..self.request.job(work)? })
     }
 }
 
-pub(super) fn simulate(arguments: &Arguments, console: &Console) -> Result<(), Failure> {
+pub(super) fn simulate(
+    arguments: &Arguments,
+    cancellation: &Cancellation,
+    console: &Console,
+) -> Result<(), Failure> {
     let started = Instant::now();
-    carry_out(&arguments.job(Work::Simulate)?, arguments.request.backend, started, console)
+    carry_out(
+        &arguments.job(Work::Simulate, cancellation)?,
+        arguments.request.backend,
+        started,
+        console,
+    )
 }
 
 pub(super) fn render(
     arguments: &PictureArguments,
     work: Work,
+    cancellation: &Cancellation,
     console: &Console,
 ) -> Result<(), Failure> {
     let (started, common) = (Instant::now(), &arguments.common);
-    let job = Job { movies: !arguments.no_movies, ..common.job(work)? };
+    let job = Job { movies: !arguments.no_movies, ..common.job(work, cancellation)? };
     if let Some(path) = &arguments.save_scene {
         if !volume_scene::is_volume(&common.request.scene) {
             return Err(Failure::usage("--save-scene goes with an OpenVDB file, not with a scene"));
         }
-        volume_scene::save(&job.scene, path, common.force)?;
+        let scene = Request { preview: false, ..common.request.clone() }.load(&[])?;
+        volume_scene::save(&scene, path, common.force, cancellation)?
+            .inspect(|warning| console.warn(warning));
         console.note(format_args!("wrote {}", path.display()));
     }
     carry_out(&job, common.request.backend, started, console)
@@ -104,7 +117,7 @@ fn to_json(report: &Report, backend: Backend, seconds: f64) -> Value {
         "backend": backend,
         "adapter": report.simulate.as_ref().and_then(|part| part.adapter.as_ref()),
         "seconds": seconds,
-        "peak_mib": pipeline::peak_mib(),
+        "peak_mib": memory::peak_mib(),
         "files": report.files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "simulate": report.simulate,
         "render": report.render,

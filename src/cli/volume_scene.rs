@@ -6,9 +6,11 @@ use std::path::{self, Path};
 use glam::Vec3;
 use toml::{Table, Value};
 
-use crate::format::{FramePattern, write_whole};
+use crate::cache::store;
+use crate::cancellation::Cancellation;
+use crate::format::FramePattern;
 use crate::pipeline::{Failure, stage_of};
-use crate::render;
+use crate::render::{self, Stage};
 use crate::scene::Scene;
 use crate::scene::look::LightKind;
 
@@ -32,10 +34,16 @@ pub(super) fn load(path: &Path, overrides: &[String]) -> Result<Scene, Failure> 
 }
 
 /// Writes a scene file that renders the same pictures, with every automatic choice spelt out.
-pub(super) fn save(scene: &Scene, path: &Path, replace: bool) -> Result<(), Failure> {
+/// Returns a warning if another file had to make way.
+pub(super) fn save(
+    scene: &Scene,
+    path: &Path,
+    replace: bool,
+    cancellation: &Cancellation,
+) -> Result<Option<String>, Failure> {
     let unwritable = |cause| Failure::file("write", path, cause);
     let mut document = scene.document();
-    add_choices(&mut document, scene)?;
+    add_choices(&mut document, scene, &stage_of(scene, cancellation)?)?;
     let folder = path::absolute(path).map_err(unwritable)?.with_file_name("");
     for (_, value) in &mut document {
         move_files(value, &folder);
@@ -43,18 +51,19 @@ pub(super) fn save(scene: &Scene, path: &Path, replace: bool) -> Result<(), Fail
     let text = format!(
         "# The camera, lights and extinction that plumetrace chose for this volume.\n\n{document}"
     );
-    if !replace && fs::read(path).is_ok_and(|old| old != text.as_bytes()) {
-        return Err(Failure::Usage(format!(
+    match fs::read(path) {
+        Ok(old) if old == text.as_bytes() => Ok(None),
+        Ok(_) if !replace => Err(Failure::Usage(format!(
             "{} already exists; choose another name, or replace it with --force",
             path.display()
-        )));
+        ))),
+        _ => Ok(store::hand_over(path, text.as_bytes())?),
     }
-    write_whole(path, text.as_bytes()).map_err(unwritable)
 }
 
-fn add_choices(document: &mut Table, scene: &Scene) -> Result<(), Failure> {
+fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(), Failure> {
     let given = scene.look(scene.animation().first_frame)?;
-    let chosen = render::complete(&given, &stage_of(scene)?);
+    let chosen = render::complete(&given, stage);
     let mut put = |table: &str, key: &str, value: Value| {
         if let Value::Table(table) = document.entry(table).or_insert(Table::new().into()) {
             table.insert(key.to_owned(), value);

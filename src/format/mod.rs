@@ -6,24 +6,26 @@ pub(crate) mod exr;
 pub(crate) mod gif;
 mod halves;
 mod image;
+mod layer_names;
 pub(crate) mod mesh;
 mod pattern;
 pub(crate) mod ply;
 pub(crate) mod png;
 mod ranges;
+mod rate;
 mod sprite;
+mod text;
 pub(crate) mod vdb;
 mod view;
-mod whole;
 
 pub(crate) use error::FormatError;
 pub use image::Image;
 pub(crate) use image::Layer;
 pub(crate) use pattern::{FramePattern, stem};
 pub(crate) use ranges::FrameRanges;
+pub(crate) use rate::rate_as_fraction;
 pub(crate) use sprite::Sprite;
 pub(crate) use view::{Picture, View, Viewing};
-pub(crate) use whole::write_whole;
 
 /// The name under which a file holds the text that tells what made it.
 const STAMP_KEY: &str = "plumetrace";

@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::path::Path;
 
 use crate::cache::CacheError;
+use crate::cancellation::Cancellation;
 use crate::format::FormatError;
+use crate::memory::Shortage;
 use crate::scene::SceneError;
 
 /// A message for the user, with who is to act on it.
@@ -34,8 +36,8 @@ impl Failure {
     }
 
     /// Fails once the user has asked to stop.
-    pub(crate) fn if_interrupted() -> Result<(), Self> {
-        if crate::stop::requested() { Err(Self::Interrupted) } else { Ok(()) }
+    pub(crate) fn if_cancelled(cancellation: &Cancellation) -> Result<(), Self> {
+        if cancellation.is_cancelled() { Err(Self::Interrupted) } else { Ok(()) }
     }
 
     /// A failed `action` on a file or folder, such as "write" or "read".
@@ -52,6 +54,13 @@ impl From<CacheError> for Failure {
 
 impl From<SceneError> for Failure {
     fn from(cause: SceneError) -> Self {
+        Self::usage(cause)
+    }
+}
+
+/// One that is found before any work.
+impl From<Shortage> for Failure {
+    fn from(cause: Shortage) -> Self {
         Self::usage(cause)
     }
 }

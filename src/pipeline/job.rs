@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use glam::Vec3;
 
 use super::Failure;
-use crate::cache::frame_file;
+use crate::cache::{Cache, frame_file};
+use crate::cancellation::Cancellation;
 use crate::format::Viewing;
 use crate::frame::GridSet;
 use crate::scene::look::LightKind;
@@ -44,6 +45,8 @@ pub(crate) struct Job {
     pub measure_every_frame: bool,
     /// The command that fills the cache, to name when a frame is missing from it.
     pub simulate_command: String,
+    /// Stops the job within a step of the solver or a tile of the picture.
+    pub cancellation: Cancellation,
 }
 
 impl Job {
@@ -60,8 +63,18 @@ impl Job {
             movies: true,
             measure_every_frame: false,
             simulate_command: "plumetrace simulate".to_owned(),
+            cancellation: Cancellation::default(),
             scene,
         }
+    }
+
+    /// Whether its cache has all of its frames, as far as their stamps tell.
+    pub fn is_cached(&self) -> bool {
+        self.open_cache().is_some_and(|cache| cache.holds(&self.frames))
+    }
+
+    pub(super) fn open_cache(&self) -> Option<Cache> {
+        self.cache.as_ref().map(|folder| Cache::new(folder, &self.stem, &self.scene))
     }
 
     pub(super) fn simulates(&self) -> bool {
@@ -122,6 +135,11 @@ impl Shot {
         } else {
             stills
         }
+    }
+
+    /// The kind of still that movies are built from.
+    pub(super) fn movie_source(&self) -> Format {
+        if self.still_formats().contains(&Format::Png) { Format::Png } else { Format::Exr }
     }
 
     pub fn movie_formats(&self) -> Vec<Format> {

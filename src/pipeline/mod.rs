@@ -6,7 +6,6 @@ mod background;
 mod failure;
 mod job;
 mod journal;
-mod memory;
 mod movie;
 mod needs;
 mod report;
@@ -15,6 +14,8 @@ mod simulator;
 mod source;
 mod stills;
 mod studio;
+#[cfg(test)]
+mod tests;
 mod volume;
 
 use std::thread;
@@ -22,12 +23,12 @@ use std::thread;
 pub(crate) use failure::Failure;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
-pub(crate) use memory::{peak_mib, require_memory, require_particle_memory, return_large_blocks};
-pub(crate) use movie::stride;
+pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, stride};
 pub(crate) use needs::Needs;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use source::as_cached;
+pub(crate) use stills::{Still, read_stamped};
 pub(crate) use volume::{read_volume, stage_of};
 
 use crate::solver::BackendKind;
@@ -38,11 +39,12 @@ use studio::{Order, Studio};
 /// Brings every file of a job up to date, doing only the work that is left.
 pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, Failure> {
     let mut journal = Journal::new(observer);
-    Needs::of(job)?.require_memory()?;
+    let needs = Needs::of(job)?;
+    needs.require_memory()?;
     let mut studio = Studio::open(job, &mut journal)?;
-    let mut source = Source::open(job, &mut journal)?;
+    let mut source = Source::open(job, &needs, &mut journal)?;
 
-    let made = make_frames(job, &mut source, &mut studio, &mut journal);
+    let made = make_frames(job, &needs, &mut source, &mut studio, &mut journal);
     // Whatever stopped the loop, the work that was done is kept.
     let (simulated, rendered) = (source.close(&mut journal), studio.flush(&mut journal));
     made?;
@@ -55,6 +57,7 @@ pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, 
 
 fn make_frames(
     job: &Job,
+    needs: &Needs,
     source: &mut Source,
     studio: &mut Studio,
     journal: &mut Journal,
@@ -63,12 +66,12 @@ fn make_frames(
     let solver_is_elsewhere = job.backend == BackendKind::Gpu && job.work == Work::Run;
     let mut waiting: Option<(Order, Supply)> = None;
     for &number in &job.frames {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(&job.cancellation)?;
         let order = studio.order(number, source.identity(number)?)?;
         let mut fetch = |journal: &mut Journal| source.fetch(number, order.needs_smoke(), journal);
         let supply = if let Some((earlier, smoke)) = waiting.take() {
             let (supply, pictures) = thread::scope(|scope| {
-                let shooting = scope.spawn(|| earlier.shoot(&smoke));
+                let shooting = scope.spawn(|| earlier.shoot(job, &smoke));
                 (fetch(journal), shooting.join().expect("the renderer does not panic"))
             });
             studio.deliver(earlier, &smoke, pictures?, journal)?;
@@ -76,10 +79,13 @@ fn make_frames(
         } else {
             fetch(journal)?
         };
+        if let Some(smoke) = supply.smoke.as_ref().filter(|_| job.scene.domain().is_some()) {
+            needs.require_memory_to_render(number, smoke)?;
+        }
         if solver_is_elsewhere && Some(&number) != job.frames.last() {
             waiting = Some((order, supply));
         } else {
-            let pictures = order.shoot(&supply)?;
+            let pictures = order.shoot(job, &supply)?;
             studio.deliver(order, &supply, pictures, journal)?;
         }
     }

@@ -7,10 +7,12 @@ use std::time::Instant;
 
 use super::journal::Journal;
 use super::source::Supply;
-use super::{Failure, Job, memory};
+use super::{Failure, Job};
 use crate::cache::Fingerprint;
+use crate::cancellation::Cancellation;
 use crate::format::vdb::{self, Selection};
 use crate::frame::{Frame, GridSet};
+use crate::memory;
 use crate::render::{Stage, Survey};
 use crate::scene::{Scene, Volume};
 
@@ -78,7 +80,7 @@ impl<'a> VolumeFiles<'a> {
 
 /// What the automatic camera, lights and extinction are chosen for. It comes from the whole
 /// animation, so a frame looks the same whichever others are rendered with it.
-pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
+pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Stage, Failure> {
     let Some(volume) = scene.volume() else {
         let domain = scene.domain().expect("a scene has a domain or a volume");
         return Ok(Stage::of_domain(domain.min, domain.max()));
@@ -89,7 +91,7 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
     let count = paths.len().min(FRAMES_SURVEYED);
     let (mut survey, mut failures) = (Survey::EMPTY, Vec::new());
     for place in 0..count {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(cancellation)?;
         let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
         match read(path).and_then(|bytes| decode(volume, &GridSet::default(), path, &bytes)) {
             Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
@@ -111,11 +113,7 @@ pub(crate) fn read_volume(volume: &Volume, shown: &GridSet, number: i32) -> Resu
 
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let length = fs::metadata(path).map_err(|cause| Failure::file("read", path, cause))?.len();
-    memory::require_memory(
-        length,
-        &path.display().to_string(),
-        "export fewer grids, or coarser ones",
-    )?;
+    memory::require(length, &path.display().to_string(), "export fewer grids, or coarser ones")?;
     fs::read(path).map_err(|cause| Failure::file("read", path, cause))
 }
 

@@ -15,12 +15,14 @@ mod review;
 mod shown;
 mod tables;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::channel::Channel;
 use crate::frame::GridSet;
+use crate::memory::Footprint;
 use fingerprint::Inputs;
 use load::Loaded;
 use look::Look;
@@ -92,6 +94,11 @@ impl Scene {
         self.sources.parse().expect("these texts were parsed on loading").to_toml_table()
     }
 
+    /// Each dotted key that names a file, with its path from the working directory.
+    pub(crate) fn files(&self) -> &BTreeMap<String, PathBuf> {
+        &self.loaded.files
+    }
+
     pub(crate) fn animation(&self) -> &Animation {
         &self.loaded.animation
     }
@@ -160,9 +167,14 @@ impl Scene {
         self.loaded.keys.particles.iter().map(|(keys, _)| keys.name.0.as_str())
     }
 
-    /// The most particles that can be alive at once.
-    pub(crate) fn most_particles(&self) -> u64 {
-        self.loaded.most_particles
+    /// For each system, the most particles that are foreseen to be alive at once.
+    pub(crate) fn most_particles(&self) -> &[u64] {
+        &self.loaded.most_particles
+    }
+
+    /// The memory of its meshes' triangles.
+    pub(crate) fn meshes_footprint(&self) -> Footprint {
+        self.loaded.meshes
     }
 
     /// One of the systems of particles at the solver's `time`, in seconds.

@@ -11,7 +11,9 @@ use super::fields::{Fields, fill};
 use super::runaway::Watch;
 use super::sources::{Forces, OutsideAir, Part, Rasterizer, Stamp, travel};
 use super::step::Stepper;
-use super::{Clock, Inspection, Measures, Quantity, SolverError, State, cpu, export};
+use super::{
+    Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, export,
+};
 use crate::channel::Channel;
 use crate::expr::{Field, Point};
 use crate::force;
@@ -45,6 +47,7 @@ pub(crate) struct Simulation {
     clock: Clock,
     watch: Watch,
     statistics: Statistics,
+    reserve: Reserve,
 }
 
 impl Simulation {
@@ -114,10 +117,16 @@ impl Simulation {
             clock,
             watch: Watch::default(),
             statistics: Statistics::default(),
+            reserve: Reserve { bytes: Self::bytes_needed(scene) as f64, per_particle: 0.0 },
         })
     }
 
-    /// The memory that simulating a scene on the CPU takes.
+    /// A step is refused if it does not fit beside this. At first it is the solver's own grids.
+    pub(crate) fn set_reserve(&mut self, reserve: Reserve) {
+        self.reserve = reserve;
+    }
+
+    /// The memory of a scene's grids on the CPU. A step's [`Load`] comes on top.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
         let bytes = |domain: &Domain| {
             cpu::bytes_needed(
@@ -132,26 +141,29 @@ impl Simulation {
     /// Simulates the next frame, and before the first one the pre-roll.
     pub(crate) fn advance(&mut self) -> Result<(), SolverError> {
         let frames_done = self.clock.frames_done;
-        let frame = self.scene.animation().first_frame.saturating_add_unsigned(frames_done);
         while self.clock.frames_done == frames_done {
-            if frames_done == 0 && crate::stop::requested() {
-                return Err(SolverError::Stopped);
-            }
-            self.step(frame)
-                .map_err(|cause| SolverError::InFrame { frame, cause: Box::new(cause) })?;
+            self.step()?;
         }
         Ok(())
     }
 
-    fn step(&mut self, frame: i32) -> Result<(), SolverError> {
-        let animation = *self.scene.animation();
+    /// Takes one step toward the next frame. Its state can be saved after any step.
+    pub(crate) fn step(&mut self) -> Result<(), SolverError> {
+        let frame = self.scene.animation().first_frame.saturating_add_unsigned(self.frames_done());
+        self.step_toward(frame)
+            .map_err(|cause| SolverError::InFrame { frame, cause: Box::new(cause) })
+    }
+
+    fn step_toward(&mut self, frame: i32) -> Result<(), SolverError> {
+        let steps_left = if self.scene.has_air() { self.steps_left()? } else { 1.0 };
+        let mut clock = self.clock;
+        let step = clock.tick(self.scene.animation(), steps_left);
+        Load::of_step(&self.scene, &self.swarms, step)?.require_memory(self.reserve)?;
+        self.clock = clock;
         if !self.scene.has_air() {
             self.statistics.steps += 1;
-            let times = self.clock.tick(&animation, 1.0);
-            return self.move_particles(times);
+            return self.move_particles(step);
         }
-        let steps_left = self.steps_left()?;
-        let step = self.clock.tick(&animation, steps_left);
         for (part, times) in parts(self.stepper.settings.advection, step) {
             self.take_part(frame, part, times)?;
         }
@@ -232,6 +244,10 @@ impl Simulation {
             self.stepper.fluid.clear_solids()?;
         }
         Ok(())
+    }
+
+    pub(crate) fn clock(&self) -> Clock {
+        self.clock
     }
 
     pub(crate) fn frames_done(&self) -> u32 {

@@ -8,11 +8,16 @@ mod eval;
 mod extremes;
 mod farm;
 mod faults;
+mod files;
 mod glow;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod library;
+#[cfg(target_os = "linux")]
+mod memory;
 mod openvdb;
+#[cfg(unix)]
+mod pages;
 mod particles;
 mod playback;
 mod run;

@@ -112,7 +112,7 @@ impl Benchmark {
         note: &dyn Fn(String),
     ) -> Result<Self, Failure> {
         Needs::of(job)?.require_memory()?;
-        let (scene, stage) = (&job.scene, pipeline::stage_of(&job.scene)?);
+        let (scene, stage) = (&job.scene, pipeline::stage_of(&job.scene, &job.cancellation)?);
         let cells = scene.domain().map(|domain| domain.cells);
         let pool = |count| {
             rayon::ThreadPoolBuilder::new().num_threads(count).build().map_err(Failure::no_thread)
@@ -129,7 +129,7 @@ impl Benchmark {
             }
         }
         // The test of bandwidth takes more memory than most scenes.
-        let peak_mib = pipeline::peak_mib();
+        let peak_mib = crate::memory::peak_mib();
 
         let results = pools.iter().zip(&trials).map(|(pool, trials)| {
             let simulate: Vec<_> = trials.iter().map(|trial| &trial.simulate).collect();

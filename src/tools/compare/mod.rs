@@ -8,11 +8,14 @@ mod sheet;
 mod timings;
 mod vary;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::pipeline::{self, Failure, FrameDone, Job, Needs, Observer, Shot};
+use crate::cache::Fingerprint;
+use crate::cancellation::Cancellation;
+use crate::pipeline::{self, Failure, FrameDone, Job, Needs, Observer, Shot, Still};
 use crate::solver::Measures;
 use timings::Timings;
 pub(crate) use vary::Vary;
@@ -27,9 +30,12 @@ pub(crate) struct Comparison {
     stem: String,
     frames: Vec<i32>,
     force: bool,
+    cancellation: Cancellation,
     variants: Vec<Variant>,
     /// One for each simulation, with the variants whose shots it has.
     jobs: Vec<(Job, Vec<usize>)>,
+    /// The variants' pictures, once they have run.
+    stills: HashMap<PathBuf, Still>,
 }
 
 struct Variant {
@@ -74,7 +80,7 @@ impl Comparison {
         let alone = |value| job_with(&[vary.overrides(value), vec![FORMATS.to_owned()]].concat());
         let alone: Vec<Job> =
             vary.values.iter().map(|value| alone(value)).collect::<Result<_, _>>()?;
-        let Job { stem, frames, force, shots, cache, scene, .. } = alone[0].clone();
+        let Job { stem, frames, force, shots, cache, scene, cancellation, .. } = alone[0].clone();
         if alone.iter().any(|job| job.frames != frames) {
             return Err(Failure::usage(
                 "the variants have different frames; choose some with --frames",
@@ -122,7 +128,17 @@ impl Comparison {
                 .map(|volume| pipeline::read_volume(volume, &job.scene.shown_grids(), frames[0]))
                 .transpose()?;
         }
-        let comparison = Self { vary, out, stem, frames, force, variants, jobs };
+        let comparison = Self {
+            vary,
+            out,
+            stem,
+            frames,
+            force,
+            cancellation,
+            variants,
+            jobs,
+            stills: HashMap::new(),
+        };
         sheet::require_fit(&comparison).map(|()| comparison)
     }
 
@@ -143,8 +159,13 @@ impl Comparison {
             let values: Vec<_> =
                 members.iter().map(|&nth| self.variants[nth].value.as_str()).collect();
             observer.note(&format!("{} = {}", self.vary.key, values.join(", ")));
-            let mut recorder =
-                Recorder { observer, job, timings: &mut timings, measures: Vec::new() };
+            let mut recorder = Recorder {
+                observer,
+                job,
+                timings: &mut timings,
+                stills: &mut self.stills,
+                measures: Vec::new(),
+            };
             let report = pipeline::execute(job, &mut recorder)?;
             members
                 .iter()
@@ -154,19 +175,25 @@ impl Comparison {
             files.extend(report.files);
         }
 
-        let mut writer = output::Writer { force: self.force, observer, files };
-        let pictures = sheet::write_frames(self, &mut writer)?;
-        sheet::write_gif(self, pictures, &mut writer)?;
+        let mut writer = output::Writer {
+            force: self.force,
+            cancellation: self.cancellation.clone(),
+            observer,
+            files,
+        };
+        let sheets = sheet::write_frames(self, &mut writer)?;
+        let pictures = sheets.iter().fold(Fingerprint::of_bytes(&[]), Fingerprint::and);
+        sheet::write_gif(self, &sheets, pictures, &mut writer)?;
         let variants = self.variants.iter().map(|variant| VariantOutcome {
             value: variant.value.clone(),
             folder: variant.shot.out.display().to_string(),
-            simulate_seconds: timings.simulating(&variant.shot.scene, &self.frames),
-            render_seconds: timings.rendering(&variant.shot.scene, &self.frames),
+            simulate_seconds: timings.simulating(&variant.shot.scene, &self.frames).iter().sum(),
+            render_seconds: timings.rendering(&variant.shot.scene, &self.frames).iter().sum(),
             measures: variant.measures.last().copied(),
             image_difference: variant.differences.last().copied().flatten(),
         });
         let variants: Vec<_> = variants.collect();
-        csv::write(self, &mut writer)?;
+        csv::write(self, &timings, &mut writer)?;
         page::write(self, &variants, pictures, &mut writer)?;
         let files = writer.files.iter().map(|path| path.display().to_string()).collect();
         Ok(Outcome {
@@ -176,6 +203,12 @@ impl Comparison {
             frames_rendered,
             files,
         })
+    }
+
+    /// Reads back one of the variants' pictures.
+    fn read(&self, path: &Path) -> Result<Vec<u8>, Failure> {
+        Failure::if_cancelled(&self.cancellation)?;
+        self.stills[path].read()
     }
 
     /// The rate at which the chosen frames play.
@@ -216,6 +249,7 @@ struct Recorder<'a> {
     observer: &'a mut dyn Observer,
     job: &'a Job,
     timings: &'a mut Timings,
+    stills: &'a mut HashMap<PathBuf, Still>,
     measures: Vec<Measures>,
 }
 
@@ -234,7 +268,8 @@ impl Observer for Recorder<'_> {
 
     fn frame(&mut self, done: &FrameDone) -> Result<(), Failure> {
         self.measures.extend(done.measures);
-        self.timings.record(self.job, done)?;
+        self.stills.extend(done.stills.iter().flatten().map(|it| (it.path.clone(), it.clone())));
+        self.timings.record(self.job, done)?.inspect(|warning| self.observer.warn(warning));
         self.observer.frame(done)
     }
 }

@@ -6,8 +6,9 @@ mod ramp;
 
 use std::path::PathBuf;
 
-use crate::format::{png, write_whole};
-use crate::pipeline::{Failure, Job, Observer, require_memory};
+use crate::cache::{Fingerprint, stamp, store};
+use crate::format::png;
+use crate::pipeline::{Failure, Job, Needs, Observer, Work};
 use crate::scene::physics::Domain;
 use crate::solver::{Inspection, Quantity, Simulation};
 use cut::Cut;
@@ -83,9 +84,8 @@ pub(crate) fn slice(
     let scene = &job.scene;
     let domain = scene.domain().ok_or(Failure::usage("`slice` needs a scene with a [domain]"))?;
     let layers = cuts.layers(domain)?;
-    let bytes =
-        Simulation::bytes_needed(scene) + INSPECTION_BYTES_PER_CELL * domain.cell_count() as u64;
-    require_memory(bytes, "the domain", "lower `domain.resolution`")?;
+    let needs = Needs::of(&Job { work: Work::Simulate, cache: None, ..job.clone() })?;
+    needs.with_more_for_each_cell(INSPECTION_BYTES_PER_CELL).require_memory()?;
 
     let mut simulated = match cuts.subject.details().2 {
         Some(quantity) => {
@@ -95,14 +95,15 @@ pub(crate) fn slice(
     };
     let mut written = Vec::new();
     for &frame in &job.frames {
-        Failure::if_interrupted()?;
+        Failure::if_cancelled(&job.cancellation)?;
         let inspection = match &mut simulated {
             Some((simulation, quantity)) => {
                 let first = scene.animation().first_frame;
                 for next in first + simulation.frames_done() as i32..=frame {
-                    let advanced = simulation.advance();
-                    Failure::if_interrupted()?;
-                    advanced.map_err(Failure::work)?;
+                    while simulation.frames_done() <= next.abs_diff(first) {
+                        Failure::if_cancelled(&job.cancellation)?;
+                        simulation.step().map_err(Failure::work)?;
+                    }
                     observer.passed(next);
                 }
                 simulation.inspect(*quantity)
@@ -110,7 +111,7 @@ pub(crate) fn slice(
             None => Simulation::forces_at(scene, scene.animation().time_of(frame)),
         };
         let inspection = inspection.map_err(Failure::work)?;
-        written.extend(cuts.write(job, domain, &layers, frame, &inspection)?);
+        written.extend(cuts.write(job, domain, &layers, frame, &inspection, observer)?);
     }
     Ok(written)
 }
@@ -151,6 +152,7 @@ impl Cuts {
         layers: &[usize],
         frame: i32,
         inspection: &Inspection,
+        observer: &mut dyn Observer,
     ) -> Result<Vec<Sliced>, Failure> {
         let (name, unit, _) = self.subject.details();
         let time = job.scene.animation().time_of(frame);
@@ -173,8 +175,9 @@ impl Cuts {
             let picture = Figure { cut, ramp: &ramp, colliders: &colliders, title }.draw();
             let path =
                 self.folder.join(format!("{}.{name}.{axis}{number}.{frame:04}.png", job.stem));
-            write_whole(&path, &png::encode_picture(&picture, false, "slice")?)
-                .map_err(|cause| Failure::file("write", &path, cause))?;
+            let stamp = stamp::blank(Fingerprint::of_bytes(picture.pixels.as_flattened()));
+            let bytes = png::encode_picture(&picture, false, &stamp)?;
+            store::write(&path, &[&bytes])?.inspect(|warning| observer.warn(warning));
             Ok(Sliced {
                 file: path.display().to_string(),
                 frame,
