@@ -11,6 +11,8 @@ const HEADINGS = {
   image_difference: "image difference",
 };
 const PLOT = { width: 320, height: 150, left: 52, right: 312, top: 10, bottom: 126 };
+// With more lines than this, each plot has a row to itself.
+const MOST_LINES_IN_A_SMALL_PLOT = 8;
 
 const figure = (number) => (number === null ? "–" : String(Number(number.toPrecision(3))));
 const columns = data.series.map((_, column) => column).filter((column) =>
@@ -100,6 +102,7 @@ function addPlot(column, scrubTo) {
 function addMeasures(scrubTo) {
   const fill = addTable(byId("measures"), columns.map((column) => HEADINGS[data.series[column]]));
   const markers = columns.map((column) => addPlot(column, scrubTo));
+  byId("plots").classList.toggle("crowded", data.variants.length > MOST_LINES_IN_A_SMALL_PLOT);
   addLegend();
   addTimes();
   return (place) => {
