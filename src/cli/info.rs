@@ -42,10 +42,14 @@ fn describe(grid: &GridSummary) -> String {
     let bounds = grid.bounds.map(|corners| {
         corners.map(|corner| format!("[{}]", figures(corner.to_array()).join(", "))).join(" to ")
     });
+    let voxel_size = match grid.voxel_size {
+        Some(size) => figures(size).join(" × "),
+        None => "varies: a frustum, which plumetrace does not render".to_owned(),
+    };
     let facts = [
         ("active voxels", grid.active_voxels.map(|count| count.to_string())),
         ("values", values),
-        ("voxel size", Some(figures(grid.voxel_size).join(" × "))),
+        ("voxel size", Some(voxel_size)),
         ("bounds", bounds),
     ];
     let rows =

@@ -32,7 +32,7 @@ pub(super) struct Grid<'a> {
     pub kind: String,
     pub metadata: Metadata<'a>,
     /// Absent for a frustum.
-    transform: Option<DAffine3>,
+    pub transform: Option<DAffine3>,
     /// It shares the tree of an earlier grid.
     pub is_instance: bool,
     /// Absent for a type that is only listed.
@@ -155,11 +155,11 @@ impl<'a> Grid<'a> {
             let length =
                 u64::try_from(end).ok().and_then(|end| end.checked_sub(cursor.position() as u64));
             cursor.take(length.ok_or_else(|| cursor.damaged("a grid ends before it starts"))?)?;
-        } else if let (Some(layout), Some(_)) = (grid.layout, transform) {
+        } else if let Some(layout) = grid.layout {
             Tree::parse(cursor, layout)?;
         } else {
             return Err(FormatError(format!(
-                "it was written as a stream, in which a frustum or a {} cannot be skipped",
+                "it was written as a stream, in which a {} cannot be skipped",
                 grid.kind
             )));
         }
@@ -213,16 +213,30 @@ fn classify(tree_type: &str) -> (String, Option<(Number, usize)>) {
     (kind.to_owned(), numbers)
 }
 
+/// `None` for a frustum.
 fn parse_transform(cursor: &mut Cursor) -> Result<Option<DAffine3>, FormatError> {
-    /// Voxels outside this range of sizes would overflow the renderer's single precision.
-    const SIZES: std::ops::RangeInclusive<f64> = 1e-12..=1e12;
+    let start = *cursor;
+    if cursor.counted()? == b"NonlinearFrustumMap" {
+        let _box_taper_and_depth = cursor.array::<64>()?;
+        return parse_affine(cursor).map(|_| None);
+    }
+    *cursor = start;
+    let transform = parse_affine(cursor)?;
+    if is_sound(transform) {
+        Ok(Some(transform))
+    } else {
+        Err(start.damaged("the transform gives voxels no size, or no finite place"))
+    }
+}
+
+fn parse_affine(cursor: &mut Cursor) -> Result<DAffine3, FormatError> {
     let start = *cursor;
     let scale = |cursor: &mut Cursor| {
         let scale = cursor.vector()?;
         let _four_vectors_derived_from_it = cursor.array::<96>()?;
         Ok::<_, FormatError>(DMat3::from_diagonal(scale))
     };
-    let transform = match cursor.counted()? {
+    Ok(match cursor.counted()? {
         b"TranslationMap" => DAffine3::from_translation(cursor.vector()?),
         b"ScaleMap" | b"UniformScaleMap" => DAffine3::from_mat3(scale(cursor)?),
         b"ScaleTranslateMap" | b"UniformScaleTranslateMap" => {
@@ -236,15 +250,15 @@ fn parse_transform(cursor: &mut Cursor) -> Result<Option<DAffine3>, FormatError>
             }
             DAffine3::from_mat4(DMat4::from_cols_array(&columns))
         }
-        b"NonlinearFrustumMap" => return Ok(None),
         other => return Err(start.damaged(format!("`{}` is no transform", printable(other)))),
-    };
+    })
+}
+
+/// Whether a transform from indices keeps within the renderer's single precision.
+pub(super) fn is_sound(transform: DAffine3) -> bool {
+    const SIZES: std::ops::RangeInclusive<f64> = 1e-12..=1e12;
     let has_sound_axes =
         |matrix: DMat3| (0..3).all(|axis| SIZES.contains(&matrix.col(axis).length()));
     let is_near = transform.translation.length() <= *SIZES.end();
-    if has_sound_axes(transform.matrix3) && has_sound_axes(transform.matrix3.inverse()) && is_near {
-        Ok(Some(transform))
-    } else {
-        Err(start.damaged("the transform gives voxels no size, or no finite place"))
-    }
+    has_sound_axes(transform.matrix3) && has_sound_axes(transform.matrix3.inverse()) && is_near
 }

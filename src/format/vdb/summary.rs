@@ -25,11 +25,12 @@ pub(crate) struct GridSummary {
     pub sum: Option<f64>,
     pub min: Option<f64>,
     pub max: Option<f64>,
-    pub voxel_size: [f64; 3],
+    /// This and what follows are absent for a frustum, whose voxels differ in size.
+    pub voxel_size: Option<[f64; 3]>,
     /// World corners of a box around the whole of each active voxel.
     pub bounds: Option<[DVec3; 2]>,
     /// Rows first.
-    pub index_to_world: [[f64; 4]; 4],
+    pub index_to_world: Option<[[f64; 4]; 4]>,
 }
 
 /// In the file's order.
@@ -40,7 +41,6 @@ pub(crate) fn summarize(file: &[u8]) -> Result<Vec<GridSummary>, FormatError> {
 }
 
 fn summarize_grid(grid: &Grid) -> Result<GridSummary, FormatError> {
-    let index_to_world = grid.index_to_world()?;
     let tally = grid.layout.map(|_| grid.with_tree(|tree| Tally::of_tree(&tree))).transpose()?;
     let field = |name| Cursor::new(grid.metadata.get(name).unwrap_or_default());
     let (active_voxels, indices) = match tally {
@@ -62,11 +62,11 @@ fn summarize_grid(grid: &Grid) -> Result<GridSummary, FormatError> {
         sum: tally.map(|tally| tally.sum),
         min: ranged.map(|tally| tally.min),
         max: ranged.map(|tally| tally.max),
-        voxel_size: [0, 1, 2].map(|axis| index_to_world.matrix3.col(axis).length()),
-        bounds: indices.map(|[low, high]: [IVec3; 2]| {
-            transform_box(index_to_world, [low.as_dvec3() - 0.5, high.as_dvec3() + 0.5])
+        voxel_size: grid.transform.map(|it| [0, 1, 2].map(|axis| it.matrix3.col(axis).length())),
+        bounds: grid.transform.zip(indices).map(|(transform, [low, high]): (_, [IVec3; 2])| {
+            transform_box(transform, [low.as_dvec3() - 0.5, high.as_dvec3() + 0.5])
         }),
-        index_to_world: DMat4::from(index_to_world).transpose().to_cols_array_2d(),
+        index_to_world: grid.transform.map(|it| DMat4::from(it).transpose().to_cols_array_2d()),
     })
 }
 

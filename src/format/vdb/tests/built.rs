@@ -95,7 +95,12 @@ impl Built {
     fn body(&self) -> Vec<u8> {
         let mut out = words(&[self.compression, 1]);
         out.extend(["class", "string", self.class].into_iter().flat_map(counted));
-        out.extend(counted(self.transform.map_or("NonlinearFrustumMap", |_| "AffineMap")));
+        if self.transform.is_none() {
+            let box_taper_and_depth = [0.0, 0.0, 0.0, 8.0, 8.0, 8.0, 0.5, 1.0];
+            out.extend(counted("NonlinearFrustumMap"));
+            out.extend(box_taper_and_depth.map(f64::to_le_bytes).as_flattened());
+        }
+        out.extend(counted("AffineMap"));
         let matrix = DMat4::from(self.transform.unwrap_or_default());
         out.extend(matrix.to_cols_array().map(f64::to_le_bytes).as_flattened());
         out.extend([words(&[1]), self.value(self.background, false)].concat());

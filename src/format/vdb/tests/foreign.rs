@@ -83,7 +83,7 @@ fn a_level_set_is_fog_inside_however_its_inactive_values_are_packed() {
 fn bounds_enclose_the_whole_of_each_active_voxel() {
     let summary = &summarize(&file(224, true, &[placed(2.0, 10.0)])).unwrap()[0];
     assert_eq!(summary.bounds, Some([DVec3::new(11.0, -1.0, 5.0), DVec3::new(19.0, 5.0, 15.0)]));
-    assert_eq!(summary.index_to_world[0], [2.0, 0.0, 0.0, 10.0]);
+    assert_eq!(summary.index_to_world.unwrap()[0], [2.0, 0.0, 0.0, 10.0]);
 }
 
 #[test]
@@ -152,10 +152,21 @@ fn a_file_with_no_voxels_is_a_frame_with_no_smoke() {
 }
 
 #[test]
-fn what_cannot_be_read_is_refused_by_name() {
+fn a_frustum_is_listed_and_is_refused_only_when_it_is_to_be_shown() {
     let frustum = Built { transform: None, ..Built::default() };
+    for has_offsets in [true, false] {
+        let beside = [Built { name: "other", ..frustum.clone() }, Built::default()];
+        let beside = file(224, has_offsets, &beside);
+        let summary = &summarize(&beside).unwrap()[0];
+        assert_eq!((summary.sum, summary.voxel_size, summary.bounds), (Some(2.5), None, None));
+        assert_eq!(decode(&beside, &everything()).unwrap().0.density.get(FIRST), 0.5);
+    }
+    assert!(refusal(&file(224, true, &[frustum])).contains("`density` has a frustum transform"));
+}
+
+#[test]
+fn what_cannot_be_read_is_refused_by_name() {
     for (file, cause) in [
-        (file(224, true, &[frustum]), "grid `density` has a frustum transform"),
         (file(224, true, &[placed(0.0, 0.0)]), "the transform gives voxels no size"),
         (file(224, true, &[placed(1.0, f64::NAN)]), "no finite place (in grid `density`)"),
         (file(224, false, &[named("ids", "int32")]), "written as a stream"),
