@@ -57,6 +57,11 @@ impl Track {
         (self.0[0].frame, self.0[self.0.len() - 1].frame)
     }
 
+    /// Whether any line gives a field of view.
+    pub(crate) fn has_fov(&self) -> bool {
+        self.0.iter().any(|line| line.fov_degrees.is_some())
+    }
+
     /// Blends across frames that the file skips, and holds still beyond its ends.
     pub(crate) fn at(&self, frame: f64, order: RotationOrder) -> Pose {
         let passed = self.0.partition_point(|line| line.frame <= frame);

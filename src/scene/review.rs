@@ -40,6 +40,10 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
         );
         context.warn(&origin.span, message);
     }
+    if let Some(origin) = scene.keys.camera.as_ref().and_then(|(it, _)| it.idle_sensor_height()) {
+        let message = "`sensor_height` does nothing, since no tracked file sets the lens";
+        context.warn(&origin.span, message);
+    }
     Ok(())
 }
 

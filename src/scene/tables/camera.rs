@@ -72,8 +72,11 @@ table! {
         fov: Option<Mappable> = Mapped::number(FOV_DEGREES).optional(),
         /// In millimetres, in place of `fov`.
         focal_length: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
-        /// Millimetres across the picture's width, for `focal_length`.
+        /// Millimetres across the picture's width, for `focal_length` or `sensor_height`.
         sensor_width: Mappable = Mapped::number(Range::POSITIVE).or("36"),
+        /// In millimetres. With it, a tracked file's field of view is that of the sensor's height,
+        /// as Blender exports it, and not the picture's.
+        sensor_height: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
         /// A tracked camera as a .chan file, in place of `position`, `look_at` and `up`.
         file: Option<(Track, Origin)> = ChanFile.located().optional(),
         /// The order in which the file's angles turn the camera.
@@ -133,29 +136,44 @@ impl CameraKeys {
                 return Err(problem.note("with no [camera] at all, the smoke is framed"));
             }
         };
-        let fov_degrees = self.lens(moment, picture)?.or(tracked_fov).unwrap_or(USUAL_FOV_DEGREES);
+        let fov_degrees = self.lens(tracked_fov, moment, picture)?;
         Ok(Camera { position, look_at, up, fov_degrees })
     }
 
-    /// The vertical field of view in degrees, if the keys give one.
-    fn lens(&self, moment: Moment, picture: &RenderSettings) -> Result<Option<f32>, Problem> {
-        match (&self.fov, &self.focal_length) {
-            (None, None) => Ok(None),
-            (Some(fov), None) => fov.number(moment).map(Some),
+    /// Where `sensor_height` stands, if it is given and the lens does not come from a track.
+    pub fn idle_sensor_height(&self) -> Option<&Origin> {
+        let is_tracked = self.file.as_ref().is_some_and(|(track, _)| track.has_fov());
+        let is_idle = !is_tracked || self.fov.is_some() || self.focal_length.is_some();
+        self.sensor_height.as_ref().filter(|_| is_idle).map(|key| &key.origin)
+    }
+
+    /// The picture's vertical field of view in degrees.
+    fn lens(
+        &self,
+        tracked_fov: Option<f32>,
+        moment: Moment,
+        picture: &RenderSettings,
+    ) -> Result<f32, Problem> {
+        let (key, focal_length) = match (&self.fov, &self.focal_length) {
+            (Some(fov), None) => return fov.number(moment),
             (Some(_), Some(length)) => {
-                Err(length.origin.problem("and `fov` both set the lens").help("keep one"))
+                return Err(length.origin.problem("and `fov` both set the lens").help("keep one"));
             }
-            (None, Some(length)) => {
-                let aspect = f64::from(picture.height) / f64::from(picture.width);
-                let sensor_height = self.sensor_width.value(moment)?.x * aspect;
-                let fov = 2.0 * (sensor_height / 2.0 / length.value(moment)?.x).atan().to_degrees();
-                if !FOV_DEGREES.contains(fov) {
-                    let fault =
-                        format!("must give a view {FOV_DEGREES} degrees, not {}", show(fov));
-                    return Err(length.problem_at(moment, fault));
-                }
-                Ok(Some(fov as f32))
+            (None, Some(length)) => (length, length.value(moment)?.x),
+            (None, None) => {
+                let Some((height, fov)) = self.sensor_height.as_ref().zip(tracked_fov) else {
+                    return Ok(tracked_fov.unwrap_or(USUAL_FOV_DEGREES));
+                };
+                (height, height.value(moment)?.x / 2.0 / (f64::from(fov) / 2.0).to_radians().tan())
             }
+        };
+        let aspect = f64::from(picture.height) / f64::from(picture.width);
+        let exposed_height = self.sensor_width.value(moment)?.x * aspect;
+        let fov = 2.0 * (exposed_height / 2.0 / focal_length).atan().to_degrees();
+        if !FOV_DEGREES.contains(fov) {
+            let fault = format!("must give a view {FOV_DEGREES} degrees, not {}", show(fov));
+            return Err(key.problem_at(moment, fault));
         }
+        Ok(fov as f32)
     }
 }
