@@ -24,12 +24,13 @@ use source::format::vdb::{self, Precision, Selection};
 use source::{format, frame, grid};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    let everything =
-        Selection { temperature: true, velocity: true, color: true, ..Selection::default() };
+    let grids = frame::GridSet { scalars: ["temperature".into()].into(), velocity: true };
+    let everything = Selection::of(&grids);
+    let _ = vdb::BlenderDomain::decode(file);
     let _ = vdb::summarize(file);
     let Ok((frame, _)) = vdb::decode(file, &everything) else { return };
     // Whatever reads also survives being written. The writer spells tiles out, so they are spared.
-    let mut frame = frame::Frame { temperature: None, velocity: None, color: None, ..frame };
+    let mut frame = frame::Frame { color: None, ..frame.only(&frame::GridSet::default()) };
     if frame.density.tiles().is_empty() {
         let written = vdb::encode(&frame, Precision::Half, "");
         vdb::round_frame(&mut frame, Precision::Half);

@@ -6,7 +6,7 @@ use std::path::{self, Path};
 use glam::Vec3;
 use toml::{Table, Value};
 
-use crate::format::{FramePattern, write_whole};
+use crate::format::{FramePattern, blender_cache, write_whole};
 use crate::pipeline::{Failure, stage_of};
 use crate::render;
 use crate::scene::Scene;
@@ -27,7 +27,10 @@ pub(super) fn load(path: &Path, overrides: &[String]) -> Result<Scene, Failure> 
         Some(_) => {}
         None => _ = fs::metadata(path).map_err(unreadable)?,
     }
-    let text = format!("[volume]\nfile = {}\n", Value::from(path.to_string_lossy().as_ref()));
+    let mut text = format!("[volume]\nfile = {}\n", Value::from(path.to_string_lossy().as_ref()));
+    if blender_cache::is_found(path) {
+        text += "placement = \"blender\"\nup_axis = \"z\"\n";
+    }
     Ok(Scene::parse_at(Path::new("<command line>"), &text, overrides)?)
 }
 
@@ -96,7 +99,9 @@ fn move_files(value: &mut Value, folder: &Path) {
             if let Some(Value::String(file)) = table.get_mut("file")
                 && let Ok(whole) = path::absolute(&*file)
             {
-                *file = whole.strip_prefix(folder).unwrap_or(&whole).display().to_string();
+                // With /, a scene that was saved on Windows also works on a Linux farm.
+                let kept = whole.strip_prefix(folder).unwrap_or(&whole);
+                *file = kept.display().to_string().replace(path::MAIN_SEPARATOR, "/");
             }
             table.iter_mut().for_each(|(_, item)| move_files(item, folder));
         }

@@ -1,5 +1,6 @@
 //! File formats, as bytes only.
 
+pub(crate) mod blender_cache;
 pub(crate) mod chan;
 mod error;
 pub(crate) mod exr;

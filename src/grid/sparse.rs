@@ -30,12 +30,13 @@ pub(crate) fn brick_offset(index: IVec3) -> usize {
     ((index.x & 7) | (index.y & 7) << 3 | (index.z & 7) << 6) as usize
 }
 
-/// A grid that is zero wherever it has neither a brick nor a tile.
+/// A grid that holds its background, as a rule zero, wherever it has neither a brick nor a tile.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseGrid<T> {
     index_to_world: DAffine3,
     bricks: Vec<Brick<T>>,
     tiles: Vec<Tile<T>>,
+    background: T,
 }
 
 impl<T: Copy + Default> SparseGrid<T> {
@@ -46,7 +47,26 @@ impl<T: Copy + Default> SparseGrid<T> {
         tiles: Vec<Tile<T>>,
     ) -> Self {
         bricks.sort_unstable_by_key(|brick| sort_key(brick.origin));
-        Self { index_to_world, bricks, tiles }
+        Self { index_to_world, bricks, tiles, background: T::default() }
+    }
+
+    /// Only [`Self::get`] sees it, so it is for grids that are looked up, as colour is.
+    pub(crate) fn with_background(self, background: T) -> Self {
+        Self { background, ..self }
+    }
+
+    /// The grid of what each voxel of its bricks and tiles maps to. Its background is zero.
+    pub(crate) fn map<U: Copy + Default>(&self, map: impl Fn(T) -> U) -> SparseGrid<U> {
+        let bricks = self.bricks.iter().map(|Brick { origin, values }| Brick {
+            origin: *origin,
+            values: Box::new(values.map(&map)),
+        });
+        let tile = |&Tile { origin, side, value }| Tile { origin, side, value: map(value) };
+        SparseGrid::new(
+            self.index_to_world,
+            bricks.collect(),
+            self.tiles.iter().map(tile).collect(),
+        )
     }
 
     /// Takes a whole index to the centre of that voxel, in metres.
@@ -76,7 +96,7 @@ impl<T: Copy + Default> SparseGrid<T> {
             return brick.values[brick_offset(index)];
         }
         let tile = self.tiles.iter().find(|tile| index & !(tile.side - 1) == tile.origin);
-        tile.map_or_else(T::default, |tile| tile.value)
+        tile.map_or(self.background, |tile| tile.value)
     }
 }
 

@@ -9,7 +9,8 @@ use super::journal::Journal;
 use super::source::Supply;
 use super::{Failure, Job, memory};
 use crate::cache::Fingerprint;
-use crate::format::vdb::{self, Selection};
+use crate::format::blender_cache;
+use crate::format::vdb::{self, BlenderDomain, Selection};
 use crate::frame::{Frame, GridSet};
 use crate::render::{Stage, Survey};
 use crate::scene::{Scene, Volume};
@@ -30,8 +31,29 @@ struct Opened {
     path: PathBuf,
     identity: Fingerprint,
     /// Emptied once decoded.
-    bytes: Vec<u8>,
+    contents: Contents,
     smoke: Option<Arc<Frame>>,
+}
+
+/// All that is read from disk for one frame.
+#[derive(Default)]
+struct Contents {
+    bytes: Vec<u8>,
+    /// With the fingerprint of its config file.
+    blender: Option<(BlenderDomain, Fingerprint)>,
+}
+
+impl Contents {
+    fn read(volume: &Volume, path: &Path) -> Result<Self, Failure> {
+        let bytes = read(path)?;
+        let blender = volume.is_placed_by_blender.then(|| read_config(path)).transpose()?;
+        Ok(Self { bytes, blender })
+    }
+
+    fn identity(&self) -> Fingerprint {
+        let voxels = Fingerprint::of_bytes(&self.bytes);
+        self.blender.map_or(voxels, |(_, config)| voxels.and(config))
+    }
 }
 
 impl<'a> VolumeFiles<'a> {
@@ -54,9 +76,9 @@ impl<'a> VolumeFiles<'a> {
         }
         let started = Instant::now();
         self.latest = None;
-        let bytes = read(&path)?;
-        let identity = Fingerprint::of_bytes(&bytes);
-        self.latest = Some(Opened { path, identity, bytes, smoke: None });
+        let contents = Contents::read(self.volume, &path)?;
+        let identity = contents.identity();
+        self.latest = Some(Opened { path, identity, contents, smoke: None });
         self.seconds += started.elapsed().as_secs_f64();
         Ok(identity)
     }
@@ -66,8 +88,8 @@ impl<'a> VolumeFiles<'a> {
         let started = Instant::now();
         let opened = self.latest.as_mut().expect("its identity was asked for first");
         if needs_smoke && opened.smoke.is_none() {
-            let (smoke, warnings) =
-                decode(self.volume, &self.shown, &opened.path, &std::mem::take(&mut opened.bytes))?;
+            let contents = std::mem::take(&mut opened.contents);
+            let (smoke, warnings) = decode(self.volume, &self.shown, &opened.path, contents)?;
             journal.warn(warnings);
             opened.smoke = Some(Arc::new(smoke));
         }
@@ -91,7 +113,8 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
     for place in 0..count {
         Failure::if_interrupted()?;
         let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
-        match read(path).and_then(|bytes| decode(volume, &GridSet::default(), path, &bytes)) {
+        let contents = Contents::read(volume, path);
+        match contents.and_then(|it| decode(volume, &GridSet::default(), path, it)) {
             Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
             Err(failure) => failures.push(failure),
         }
@@ -106,7 +129,7 @@ pub(crate) fn stage_of(scene: &Scene) -> Result<Stage, Failure> {
 /// One frame of a volume, read afresh.
 pub(crate) fn read_volume(volume: &Volume, shown: &GridSet, number: i32) -> Result<Frame, Failure> {
     let path = volume.path(number);
-    decode(volume, shown, &path, &read(&path)?).map(|(smoke, _warnings)| smoke)
+    decode(volume, shown, &path, Contents::read(volume, &path)?).map(|(smoke, _warnings)| smoke)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {
@@ -119,16 +142,42 @@ fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     fs::read(path).map_err(|cause| Failure::file("read", path, cause))
 }
 
+/// The config that goes with one file of a Blender cache.
+fn read_config(file: &Path) -> Result<(BlenderDomain, Fingerprint), Failure> {
+    let unplaced = |cause: String| {
+        Failure::Work(format!(
+            "cannot place {}: {cause}\n  = note: only a Blender cache's `config` folder tells its \
+             position, the size of its voxels and its speed\n  = help: keep that folder beside \
+             `data`, or use --set volume.placement=file",
+            file.display()
+        ))
+    };
+    let path = blender_cache::config_of(file)
+        .ok_or_else(|| unplaced("its name does not end in a frame's number".to_owned()))?;
+    if !path.exists() {
+        return Err(unplaced(format!("{} is missing", path.display())));
+    }
+    let bytes = read(&path)?;
+    let domain =
+        BlenderDomain::decode(&bytes).map_err(|cause| Failure::file("read", &path, cause))?;
+    Ok((domain, Fingerprint::of_bytes(&bytes)))
+}
+
 fn decode(
     volume: &Volume,
     shown: &GridSet,
     path: &Path,
-    bytes: &[u8],
+    contents: Contents,
 ) -> Result<(Frame, Vec<String>), Failure> {
-    let selection =
-        Selection { density: &volume.grid, placement: volume.placement, ..Selection::of(shown) };
-    let (smoke, mut warnings) =
-        vdb::decode(bytes, &selection).map_err(|cause| Failure::file("read", path, cause))?;
+    let selection = Selection {
+        density: &volume.grid,
+        velocity: volume.velocity_grid.as_deref(),
+        blender: contents.blender.map(|(domain, _)| domain),
+        placement: volume.placement,
+        ..Selection::of(shown)
+    };
+    let (smoke, mut warnings) = vdb::decode(&contents.bytes, &selection)
+        .map_err(|cause| Failure::file("read", path, cause))?;
     for name in shown.scalars.iter().filter(|name| !smoke.scalars.contains_key(*name)) {
         warnings.push(format!(
             "a file has no float grid `{name}`, so it does not glow; `plumetrace info` lists its \
@@ -136,7 +185,11 @@ fn decode(
         ));
     }
     if shown.velocity && smoke.velocity.is_none() {
-        warnings.push("a file has no grid `vel`, `velocity` or `v`, so it is not blurred".into());
+        let names = selection.velocity.unwrap_or("vel`, `velocity` or `v");
+        warnings.push(format!(
+            "a file has no grid `{names}`, so it is not blurred; `plumetrace info` lists its grids, \
+             and `volume.velocity_grid` chooses one"
+        ));
     }
     Ok((smoke, warnings))
 }

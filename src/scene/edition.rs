@@ -9,6 +9,7 @@ const EDITIONS: [Defaults; 2] = [
         ("solver.advection", r#""reflection""#),
         ("solver.interpolation", r#""linear""#),
         ("solver.conserve", "true"),
+        ("volume.placement", r#""auto""#),
     ],
 ];
 

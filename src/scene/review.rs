@@ -1,5 +1,6 @@
 //! Plays a scene through before any work, to find what would go wrong or come out empty.
 
+use super::Volume;
 use super::load::Loaded;
 use super::physics::{Domain, Emitter};
 use super::reader::{Context, Node, Problem};
@@ -28,6 +29,15 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
                 context.warn(&table.name_span, message);
             }
         }
+    }
+    if let Some((keys, _)) = &scene.keys.volume
+        && let Some(finer) = scene.volume.as_ref().and_then(Volume::finer_smoke)
+    {
+        let message = format!(
+            "this bake also has finer smoke, which is what Blender shows; it is in {}",
+            finer.display()
+        );
+        context.warn(&keys.file.1.span, message);
     }
     if let Some((camera, _)) = &scene.keys.camera
         && let Some((track, origin)) = &camera.file

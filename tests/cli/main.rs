@@ -11,6 +11,7 @@ mod faults;
 mod glow;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod imports;
 mod library;
 mod openvdb;
 #[cfg(unix)]

@@ -104,6 +104,14 @@ fn a_picture_is_made_again_when_its_file_changes() {
 }
 
 #[test]
+fn our_own_black_smoke_stays_black_when_it_is_imported() {
+    let folder = Folder::with_plume();
+    folder.run("simulate plume.toml --cache . --set emitter.0.color=0").succeeds();
+    folder.run(&format!("render plume.0004.vdb {SMALL} --out .")).succeeds();
+    assert!(folder.green("plume.0004.0001.png").1.iter().all(|&green| green == 0));
+}
+
+#[test]
 fn a_gap_in_a_sequence_is_skipped_unless_it_is_asked_for() {
     let folder = with_puffs();
     fs::remove_file(folder.path("puff.0003.vdb")).unwrap();

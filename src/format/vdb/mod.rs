@@ -6,6 +6,7 @@
 //! rule by [`blosc`].
 
 mod archive;
+mod blender;
 mod blosc;
 mod cursor;
 mod read;
@@ -19,6 +20,7 @@ mod values;
 mod voxel;
 mod write;
 
+pub(crate) use blender::BlenderDomain;
 pub(crate) use read::{Selection, decode};
 pub(crate) use rounding::{Precision, round_frame};
 pub(crate) use summary::{GridSummary, summarize};

@@ -37,6 +37,7 @@ pub(super) fn sum<T: Voxel>(
     let mut allowance = MOST_NEW_BRICKS;
     for part in &parts {
         let to_part = part.index_to_world().inverse() * finest;
+        let is_aligned = part.index_to_world() == finest;
         let (origins, voxels) = (reach(part, to_part.inverse(), &mut allowance)?, Voxels::of(part));
         let mut reached: Vec<_> = (origins.into_iter())
             .map(|origin| bricks.remove(&origin).unwrap_or_else(|| empty_brick(origin)))
@@ -44,8 +45,13 @@ pub(super) fn sum<T: Voxel>(
         reached.par_iter_mut().for_each(|Brick { origin, values }| {
             let mut reader = voxels.reader();
             for (offset, value) in values.iter_mut().enumerate() {
-                let place = to_part.transform_point3((*origin + place_in_brick(offset)).as_dvec3());
-                *value = *value + trilinear(&mut reader, place);
+                let index = *origin + place_in_brick(offset);
+                let added = if is_aligned {
+                    reader(index)
+                } else {
+                    trilinear(&mut reader, to_part.transform_point3(index.as_dvec3()))
+                };
+                *value = *value + added;
             }
         });
         let filled = reached.into_iter().filter(|brick| !is_empty(brick));

@@ -2,11 +2,11 @@
 
 use std::ops::{Add, Mul};
 
-use glam::Vec3;
+use glam::{Vec3, Vec4};
 
 use crate::grid::sparse::{BRICK_VOXELS, Brick};
 
-/// One `f32`, or three.
+/// One `f32`, or three, or a colour and its weight.
 pub(super) trait Voxel:
     bytemuck::Pod + Default + PartialEq + Send + Sync + Add<Output = Self> + Mul<f32, Output = Self>
 {
@@ -15,6 +15,7 @@ pub(super) trait Voxel:
 
 impl Voxel for f32 {}
 impl Voxel for Vec3 {}
+impl Voxel for Vec4 {}
 
 pub(super) fn empty_brick<T: Voxel>(origin: glam::IVec3) -> Brick<T> {
     Brick { origin, values: Box::new([T::default(); BRICK_VOXELS]) }

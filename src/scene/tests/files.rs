@@ -51,11 +51,9 @@ fn a_mesh_counts_by_its_content_and_is_named_when_it_fails() {
 
 #[test]
 fn a_windows_path_that_cannot_work_is_refused_with_the_cause_and_its_line() {
-    for key in [
-        "[[collider]]\n\nshape.mesh.file",
-        "[camera]\n\nfile",
-        "[[particles]]\nname = 'p'\nsprite",
-    ] {
+    for key in
+        ["[[collider]]\n\nshape.mesh.file", "[camera]\n\nfile", "[[particles]]\nname = 'p'\nsprite"]
+    {
         let refusal = |path: &str| load(format!("{PLUME}{key} = {path}"), &[]).unwrap_err();
         for path in [r"C:\Users\me\a.obj", r"C:\models\a.obj", r"\\fx\users.obj", r"C:\temp\new"] {
             let message = refusal(&format!("\"{path}\""));

@@ -124,6 +124,32 @@ fn staggered_velocity_is_brought_to_the_centres_and_turns_with_the_volume() {
 }
 
 #[test]
+fn a_vector_is_gathered_from_float_grids_that_each_have_their_own_voxels() {
+    for [x, y] in [["vel.x", "vel.y"], ["velocity_x", "velocity_y"]] {
+        let on_faces = Built { name: y, ..placed(1.0, -0.5) };
+        let velocity = frame(&[Built::default(), named(x, "float"), on_faces]).velocity.unwrap();
+        assert_eq!(velocity.get(FIRST), Vec3::new(0.5, 0.25, 0.0));
+    }
+    let grids = [Built::default(), Built { voxels: vec![], ..named("v", "vec3s") }];
+    let file = file(224, true, &[&grids[..], &[named("wind.z", "float")]].concat());
+    let (chosen, _) = decode(&file, &Selection { velocity: Some("wind"), ..everything() }).unwrap();
+    assert_eq!(chosen.velocity.unwrap().get(FIRST), Vec3::Z * 0.5);
+}
+
+#[test]
+fn inactive_colour_is_white_and_active_black_stays_black() {
+    let voxels = vec![(FIRST, 0.25), (FIRST + IVec3::X, 0.0)];
+    let near = Built { voxels, tiles: [Some(0.0), None, None], ..named("Cd", "vec3s") };
+    let far = Built { transform: placed(1.0, 1000.0).transform, ..near.clone() };
+    for grids in [&[Built::default(), near.clone()][..], &[Built::default(), near, far]] {
+        let color = frame(grids).color.unwrap();
+        assert_eq!(color.get(FIRST), Vec3::new(0.25, 0.5, 0.75));
+        assert_eq!([FIRST + IVec3::X, IVec3::Z * 9].map(|at| color.get(at)), [Vec3::ZERO; 2]);
+        assert_eq!([IVec3::ZERO, IVec3::Y * 99].map(|at| color.get(at)), [Vec3::ONE; 2]);
+    }
+}
+
+#[test]
 fn a_grid_of_another_type_is_listed_and_the_rest_still_read() {
     let grids = [named("ids", "int32"), named("heat", "float"), Built::default()];
     assert_eq!(frame(&grids).scalars["temperature"].get(FIRST), 0.5);

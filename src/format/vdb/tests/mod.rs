@@ -1,5 +1,6 @@
 //! The codec, held against itself, against files built by hand and against OpenVDB.
 
+mod blender;
 mod built;
 mod foreign;
 mod outside;

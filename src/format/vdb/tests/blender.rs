@@ -1,0 +1,138 @@
+//! Caches that Blender 3.4 baked, each in a domain of 40³ cells and 2 m unless it says otherwise.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use glam::{DVec3, IVec3, Vec3};
+
+use super::everything;
+use crate::format::blender_cache::config_of;
+use crate::format::vdb::{BlenderDomain, Selection, decode};
+use crate::frame::Frame;
+use crate::grid::sparse::{BRICK_SIDE, cube};
+
+fn path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/faults/imports").join(name)
+}
+
+fn config(name: &str) -> Vec<u8> {
+    fs::read(config_of(&path(name)).unwrap()).unwrap()
+}
+
+fn selection(name: &str) -> Selection<'static> {
+    Selection { blender: Some(BlenderDomain::decode(&config(name)).unwrap()), ..everything() }
+}
+
+fn placed(name: &str) -> Frame {
+    let (frame, warnings) = decode(&fs::read(path(name)).unwrap(), &selection(name)).unwrap();
+    assert_eq!(warnings, [""; 0]);
+    frame
+}
+
+/// The index and the place of each voxel with smoke.
+fn smoky(frame: &Frame) -> impl Iterator<Item = (IVec3, DVec3)> {
+    let bricks = frame.density.bricks().iter();
+    let indices = bricks.flat_map(|brick| cube(BRICK_SIDE).map(|step| brick.origin + step));
+    (indices.filter(|&index| frame.density.get(index) > 0.0))
+        .map(|index| (index, frame.density.index_to_world().transform_point3(index.as_dvec3())))
+}
+
+/// Weighted by density, over the voxels that have a value.
+fn mean(frame: &Frame, value: impl Fn(IVec3, DVec3) -> Option<DVec3>) -> DVec3 {
+    let weighted = smoky(frame).filter_map(|(index, place)| {
+        Some(value(index, place)?.extend(1.0) * f64::from(frame.density.get(index)))
+    });
+    let sum: glam::DVec4 = weighted.sum();
+    sum.truncate() / sum.w
+}
+
+fn centroid(frame: &Frame) -> DVec3 {
+    mean(frame, |_, place| Some(place))
+}
+
+#[test]
+fn an_adaptive_domain_keeps_its_voxel_size_and_its_source_in_every_frame() {
+    let source = DVec3::new(0.0, 0.0, 0.35);
+    for number in ["0002", "0012", "0024"] {
+        let frame = placed(&format!("blender_adaptive/data/fluid_data_{number}.vdb"));
+        let matrix = frame.density.index_to_world().matrix3;
+        assert!(matrix.abs_diff_eq(glam::DMat3::IDENTITY * 0.05, 1e-9), "{matrix}");
+        // The plume rises from the source, so only what is level with it tells its place.
+        let level = mean(&frame, |_, place| (place.z < 0.45).then_some(place));
+        assert!(level.distance(source) < 0.025, "frame {number} has it at {level}");
+    }
+}
+
+/// The domain is a cube of 2 m at (3, −1, 2), scaled by (1, 0.8, 1.5) and turned by (0.3, 0.2, 0.8)
+/// radians, with Adaptive Domain and Noise.
+#[test]
+fn a_turned_and_stretched_domain_lies_where_blender_has_it_at_both_resolutions() {
+    // Two corners of the box that Blender draws, and the centre of the source.
+    let corners = [DVec3::new(2.8352, -1.8691, 0.9946), DVec3::new(3.4456, -0.0302, 2.4091)];
+    let source = DVec3::new(3.2, -0.9, 1.7);
+    for (name, factor) in [("data/fluid_data", 1.0), ("noise/fluid_noise", 2.0)] {
+        let frame = placed(&format!("blender_turned/{name}_0001.vdb"));
+        let cells = [DVec3::ZERO, DVec3::new(15.0, 14.0, 15.0)];
+        for (cell, corner) in cells.into_iter().zip(corners) {
+            let found = frame.density.index_to_world().transform_point3(cell * factor - 0.5);
+            assert!(found.distance(corner) < 1e-3, "{name}: {found} is not {corner}");
+        }
+        assert!(centroid(&frame).distance(source) < 0.047, "{name}: over half a cell off");
+        assert_eq!(frame.color, None, "the first frame's colours are empty");
+    }
+}
+
+#[test]
+fn a_puff_has_the_velocity_with_which_it_rises_from_frame_to_frame() {
+    let [before, after] =
+        ["0012", "0013"].map(|it| placed(&format!("blender_puff/data/fluid_data_{it}.vdb")));
+    let rise = (centroid(&after) - centroid(&before)).z * 24.0;
+    let velocity = after.velocity.as_ref().unwrap();
+    let stored = mean(&after, |index, _| Some(velocity.get(index).as_dvec3()));
+    assert!([rise, stored.z].iter().all(|it| (0.6..0.8).contains(it)), "{rise} and {stored}");
+    assert!(stored.truncate().length() < 0.02, "{stored}");
+}
+
+#[test]
+fn one_source_is_red_and_the_other_blue_at_both_resolutions() {
+    for name in ["data/fluid_data", "noise/fluid_noise"] {
+        let frame = placed(&format!("blender_color/{name}_0008.vdb"));
+        let color = |index| frame.color.as_ref().unwrap().get(index).as_dvec3();
+        let [red, blue] =
+            [false, true].map(|it| mean(&frame, |i, at| ((at.x > 0.2) == it).then(|| color(i))));
+        assert!(red.x > 0.6 && red.y.max(red.z) < 0.05, "{name}: {red}");
+        assert!(blue.z > 0.6 && blue.x < 0.05, "{name}: {blue}");
+        // Thin smoke is as red as thick.
+        let is_thin = |index| (0.01..0.1).contains(&frame.density.get(index));
+        assert!(mean(&frame, |i, at| (at.x < 0.2 && is_thin(i)).then(|| color(i))).x > 0.5);
+    }
+}
+
+#[test]
+fn a_grid_shown_in_place_of_the_smoke_does_not_take_its_colours() {
+    let name = "blender_color/data/fluid_data_0008.vdb";
+    let heat = Selection { density: "temperature", ..selection(name) };
+    assert_eq!(decode(&fs::read(path(name)).unwrap(), &heat).unwrap().0.color, None);
+    assert_ne!(placed(name).color.unwrap().get(IVec3::new(19, 19, 8)), Vec3::ONE);
+}
+
+#[test]
+fn a_config_that_is_damaged_or_of_another_bake_is_refused() {
+    let name = "blender_adaptive/data/fluid_data_0002.vdb";
+    let whole = config(name);
+    for length in 0..whole.len() {
+        assert!(BlenderDomain::decode(&whole[..length]).unwrap_err().0.contains("damaged"));
+    }
+    let mut plain = Vec::new();
+    flate2::read::GzDecoder::new(&whole[..]).read_to_end(&mut plain).unwrap();
+    let base_res = 148..160;
+    plain[base_res].fill(0);
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zipped.write_all(&plain).unwrap();
+    assert!(BlenderDomain::decode(&zipped.finish().unwrap()).unwrap_err().0.contains("no size"));
+
+    let other = selection("blender_puff/data/fluid_data_0012.vdb");
+    let refusal = decode(&fs::read(path(name)).unwrap(), &other).unwrap_err().0;
+    assert!(refusal.contains("different bakes"), "{refusal}");
+}
