@@ -83,6 +83,14 @@ fn a_turned_and_stretched_domain_lies_where_blender_has_it_at_both_resolutions()
     }
 }
 
+/// The domain has 24³ cells and Adaptive Domain, and has moved by (0.53, 0.1, 0) since the bake began.
+#[test]
+fn smoke_stays_over_its_source_while_the_domain_moves() {
+    let found = centroid(&placed("blender_moving/data/fluid_data_0012.vdb"));
+    // The domain slides by whole cells of 0.083 m, and its config holds the rest: here 0.03 m.
+    assert!(found.truncate().distance(glam::DVec2::new(0.2, 0.0)) < 0.01, "{found}");
+}
+
 #[test]
 fn a_puff_has_the_velocity_with_which_it_rises_from_frame_to_frame() {
     let [before, after] =
