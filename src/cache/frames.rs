@@ -155,7 +155,8 @@ impl Cache {
         let path = self.companion("lock");
         fs::create_dir_all(&self.folder)
             .map_err(|cause| CacheError::cannot("make the folder", &self.folder, cause))?;
-        let file = File::options().create(true).append(true).open(&path);
+        // Windows locks only a file that is open to read or to write; to append is not enough.
+        let file = File::options().create(true).write(true).truncate(false).open(&path);
         let file = file.map_err(|cause| CacheError::cannot("write", &path, cause))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock { _file: file }),

@@ -38,7 +38,7 @@ pub(crate) struct Job {
     pub force: bool,
     /// The looks that share the smoke.
     pub shots: Vec<Shot>,
-    /// Builds each shot's GIF, MP4 and flipbook after its frames.
+    /// Builds each shot's GIF, MP4 and player after its frames.
     pub movies: bool,
     /// Measures every frame even without a cache, which always does. Otherwise, the last.
     pub measure_every_frame: bool,

@@ -291,7 +291,7 @@ mod tests {
     }
 
     #[test]
-    fn lane_functions_match_the_standard_library() {
+    fn lane_functions_match_their_twins_in_the_standard_library() {
         for level in crate::simd::levels() {
             dispatch!(level, simd => check_functions(simd));
         }

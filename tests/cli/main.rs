@@ -17,6 +17,8 @@ mod openvdb;
 #[cfg(unix)]
 mod pages;
 mod particles;
+#[cfg(unix)]
+mod platforms;
 mod playback;
 mod run;
 mod setup;

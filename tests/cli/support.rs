@@ -1,7 +1,7 @@
 //! A scratch folder to run the command in, and what comes back from it.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Cursor};
+use std::io::{BufRead, BufReader, Cursor};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, Command, Output, Stdio};
 
@@ -92,6 +92,7 @@ impl Folder {
     }
 
     /// Runs `script` in a shell, in which `plumetrace` is the command.
+    #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Outcome {
         let script = format!("plumetrace() {{ exec \"$0\" \"$@\"; }}; {script}");
         let mut shell = Command::new("sh");
@@ -101,11 +102,7 @@ impl Folder {
 
     /// Starts `line`, and returns once it has written `words` on stderr.
     pub fn start_until(&self, line: &str, words: &str) -> Running {
-        let mut command = self.command(&line.split_whitespace().collect::<Vec<_>>());
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut running = Running { stderr: BufReader::new(child.stderr.take().unwrap()), child };
-        running.read_until(words);
-        running
+        Running::start_until(self.command(&line.split_whitespace().collect::<Vec<_>>()), words)
     }
 
     /// The command, ready to start in this folder.
@@ -138,6 +135,14 @@ pub struct Running {
 }
 
 impl Running {
+    /// Starts `command`, and returns once it has written `words` on stderr.
+    pub fn start_until(mut command: Command, words: &str) -> Self {
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut running = Self { stderr: BufReader::new(child.stderr.take().unwrap()), child };
+        running.read_until(words);
+        running
+    }
+
     /// Returns once it has written `words` on stderr.
     pub fn read_until(&mut self, words: &str) {
         let mut said = String::new();
@@ -147,10 +152,11 @@ impl Running {
     }
 
     /// Sends a signal, such as `INT`, and waits for the end.
+    #[cfg(unix)]
     pub fn signal(mut self, name: &str) -> Outcome {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        let stderr = io::read_to_string(&mut self.stderr).unwrap();
+        let stderr = std::io::read_to_string(&mut self.stderr).unwrap();
         Outcome { status: self.child.wait().unwrap().code(), stdout: String::new(), stderr }
     }
 }

@@ -76,7 +76,7 @@ fn a_point_has_the_same_bits_alone_as_in_a_row() {
 }
 
 #[test]
-fn rows_of_awkward_lengths_are_filled_to_the_end() {
+fn rows_of_awkward_lengths_match_their_plain_twin_to_the_end() {
     for count in [0, 1, 3, 8, 15, 16, 17, 271, 272, 273, 545] {
         assert_matches_plain("[1 / ($P[0] + 3), snoise($P), $time]", &line(count, 0.05), 1e-5);
     }

@@ -49,7 +49,7 @@ fn for_each_world(check: impl Fn(&World)) {
 }
 
 #[test]
-fn camera_packets_match_the_plain_march() {
+fn camera_packets_match_their_plain_twin() {
     let (list, packed) = rays();
     let jitters: Vec<_> =
         (0..packed.packets.len() * LANES).map(|ray| (ray % 7) as f32 / 7.0 + 0.01).collect();
@@ -70,7 +70,7 @@ fn camera_packets_match_the_plain_march() {
 }
 
 #[test]
-fn shadow_packets_match_the_plain_march() {
+fn shadow_packets_match_their_plain_twin() {
     let (list, packed) = rays();
     for_each_world(|world| {
         let pyramid = Pyramid::new(&world.medium.density);
@@ -118,7 +118,7 @@ fn check_scattering<S: Simd>(simd: S) {
 }
 
 #[test]
-fn scattering_and_strata_in_lanes_match_the_plain_ones() {
+fn scattering_and_strata_in_lanes_match_their_plain_twins() {
     for level in crate::simd::levels() {
         dispatch!(level, simd => check_scattering(simd));
     }
