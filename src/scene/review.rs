@@ -1,5 +1,6 @@
 //! Plays a scene through before any work, to find what would go wrong or come out empty.
 
+use super::Volume;
 use super::load::Loaded;
 use super::physics::{Domain, Emitter};
 use super::reader::{Context, Node, Problem};
@@ -29,6 +30,15 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
             }
         }
     }
+    if let Some((keys, _)) = &scene.keys.volume
+        && let Some(finer) = scene.volume.as_ref().and_then(Volume::finer_smoke)
+    {
+        let message = format!(
+            "this bake also has finer smoke, which is what Blender shows; it is in {}",
+            finer.display()
+        );
+        context.warn(&keys.file.1.span, message);
+    }
     if let Some((camera, _)) = &scene.keys.camera
         && let Some((track, origin)) = &camera.file
         && let (start, end) = track.frames()
@@ -38,6 +48,10 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
             "the track has frames {start} to {end} and the scene {first} to {last}; \
              outside its frames the camera stands still"
         );
+        context.warn(&origin.span, message);
+    }
+    if let Some(origin) = scene.keys.camera.as_ref().and_then(|(it, _)| it.idle_sensor_height()) {
+        let message = "`sensor_height` does nothing, since no tracked file sets the lens";
         context.warn(&origin.span, message);
     }
     Ok(())

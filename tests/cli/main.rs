@@ -12,6 +12,7 @@ mod files;
 mod glow;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod imports;
 mod library;
 #[cfg(target_os = "linux")]
 mod memory;
@@ -19,6 +20,8 @@ mod openvdb;
 #[cfg(unix)]
 mod pages;
 mod particles;
+#[cfg(unix)]
+mod platforms;
 mod playback;
 mod run;
 mod setup;
