@@ -123,8 +123,13 @@ impl Nodes {
 
 /// What to add to the own shares of some nodes, for them to pay all that they owe. What they pay
 /// rises with it, so it is found by bisection.
+///
+/// They pay no more than they have room to pay back. A moving collider's count of solid cells goes
+/// up and down, and thick fog, which can fall further than it can rise, would thin each time.
 fn common_share(own: &[(f64, Budget)]) -> f64 {
-    let owed: f64 = own.iter().map(|(_, budget)| budget.owed()).sum();
+    let room = |sign: f64| own.iter().map(|(_, budget)| budget.room_for(sign)).sum::<f64>();
+    let most = LARGEST_SHARE * room(-1.0).min(room(1.0));
+    let owed = own.iter().map(|(_, budget)| budget.owed()).sum::<f64>().min(most).max(-most);
     let paid = |common: f64| -> f64 {
         let each = own.iter().map(|(share, budget)| {
             let share = (share + common).clamp(-LARGEST_SHARE, LARGEST_SHARE);

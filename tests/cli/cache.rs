@@ -42,7 +42,8 @@ fn running_again_does_nothing_and_says_so() {
     assert_eq!(work(&folder, &format!("{RUN} --force")), [4, 4]);
 }
 
-fn assert_stored_cache_renders_and_goes_on(version: u32) {
+/// The smoke and the energy in frame 3: going on from a stored cache, and in a straight run.
+fn resumed_and_straight(version: u32) -> [[f64; 2]; 2] {
     let folder = Folder::new();
     let stored = format!("{}/tests/stored/v{version}", env!("CARGO_MANIFEST_DIR"));
     for entry in fs::read_dir(stored).unwrap() {
@@ -55,20 +56,31 @@ fn assert_stored_cache_renders_and_goes_on(version: u32) {
     let resumed = &folder.json(&format!("{longer} --cache ."))["simulate"];
     let straight = &folder.json(&format!("{longer} --no-cache"))["simulate"];
     assert_eq!(resumed["frames_computed"], 1);
-    for measure in ["smoke_m3", "kinetic_energy"] {
-        let ratio = resumed[measure].as_f64().unwrap() / straight[measure].as_f64().unwrap();
-        assert!((ratio - 1.0).abs() < 0.01, "{resumed} against {straight}");
-    }
+    [resumed, straight]
+        .map(|run| ["smoke_m3", "kinetic_energy"].map(|it| run[it].as_f64().unwrap()))
+}
+
+#[track_caller]
+fn assert_within(share: f64, found: f64, expected: f64) {
+    assert!((found / expected - 1.0).abs() < share, "{found} against {expected}");
 }
 
 #[test]
 fn a_cache_of_format_version_1_renders_and_goes_on() {
-    assert_stored_cache_renders_and_goes_on(1);
+    let [[smoke, energy], straight] = resumed_and_straight(1);
+    // What version 0.1 itself gives. It churned clear air, so two of its steps and one of ours
+    // leave less energy than its three, and more than our three.
+    let [old_smoke, old_energy] = [0.041_030_376, 0.044_916_662];
+    assert_within(1e-5, smoke, old_smoke);
+    assert_within(0.01, smoke, straight[0]);
+    assert!(straight[1] < energy && energy < old_energy, "{energy} against {}", straight[1]);
 }
 
 #[test]
 fn a_cache_of_format_version_2_renders_and_goes_on() {
-    assert_stored_cache_renders_and_goes_on(2);
+    let [resumed, straight] = resumed_and_straight(2);
+    assert_within(0.01, resumed[0], straight[0]);
+    assert_within(0.01, resumed[1], straight[1]);
 }
 
 #[test]

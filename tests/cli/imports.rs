@@ -127,8 +127,9 @@ fn a_blender_puff_is_blurred_by_its_true_speed() {
     let sharp = Picture::staged(&folder, &keys, "");
     let half_a_second = "--set camera.shutter=1 --set animation.fps=2";
     let speed = Picture::staged(&folder, &keys, half_a_second).streak(&sharp).y / 0.5;
-    // This is the root of the mean square, which the puff's fast core raises above the mean.
-    assert!((0.6..0.95).contains(&speed), "{speed}");
+    // This is the root of the mean square, which the ring's fast core raises above its rise.
+    // OpenVDB's values give 1.15 m/s.
+    assert!((speed / 1.15 - 1.0).abs() < 0.05, "{speed}");
 }
 
 #[test]

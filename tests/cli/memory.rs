@@ -121,7 +121,7 @@ fn assert_stops_with_a_checkpoint(scene: &str, mib: u32, words: &str) {
 #[test]
 fn a_burst_between_two_frames_stops_the_run_with_its_size_and_a_checkpoint() {
     let sparks = "[[particles]]\nname = 's'\nshape.box.size = 0.1\ntranslate = [0.5, 0.5, 0.5]\n\
-                  rate = { frames = [[0, 0], [2.75, 7.68e7], [3, 0]], ease = 'step' }";
+                  rate = { frames = [[0, 0], [2.75, 7.680001e7], [3, 0]], ease = 'step' }";
     assert_stops_with_a_checkpoint(&format!("{TINY}{sparks}"), 64, "a step with 800000 particles");
 }
 

@@ -21,7 +21,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
             _ => faces.push((statement, number, vertices.len())),
         }
     }
-    if vertices.is_empty() {
+    // A file of nothing but comments is a sound one, and its caller says that it is empty.
+    let is_blank = || text::lines(&text).all(|(line, _)| text::without_comment(line).is_empty());
+    if vertices.is_empty() && !is_blank() {
         let start = text::quoted(text.trim_start().lines().next().unwrap_or_default());
         return Err(format!("no line gives a vertex, as `v 0 1 0` does; it begins with {start}"));
     }

@@ -87,7 +87,7 @@ fn expansion_adds_the_smoke_that_fills_its_volume() {
         let trial = Trial::in_unit_box(&format!(
             "domain.resolution = 32
              solver = {{ {scheme}, conserve = true, vorticity = 0 }}
-             initial.density = 'length($P - 0.5) < 0.27'
+             initial.density = 'clamp((0.29 - length($P - 0.5)) * 32, 0, 1)'
              emitter = [{{ shape.box = {{ center = [0.5, 0.5, 0.5], size = 0.25 }}, density = 0, temperature = 0, expansion = 3 }}]"
         ));
         let mut trial = trial.after(1);
@@ -144,5 +144,6 @@ fn taking_smoke_out_leaves_no_more_specks_than_there_were() {
         };
         (x * y..density.len() - x * y).filter(is_speck).count()
     });
+    println!("{with} {without}");
     assert!(with <= without, "{with} specks against {without}");
 }

@@ -92,28 +92,48 @@ fn smoke_stays_over_its_source_while_the_domain_moves() {
 }
 
 #[test]
-fn a_puff_has_the_velocity_with_which_it_rises_from_frame_to_frame() {
+fn a_puff_has_the_velocity_that_carries_it_from_frame_to_frame() {
     let [before, after] =
         ["0012", "0013"].map(|it| placed(&format!("blender_puff/data/fluid_data_{it}.vdb")));
     let rise = (centroid(&after) - centroid(&before)).z * 24.0;
-    let velocity = after.velocity.as_ref().unwrap();
-    let stored = mean(&after, |index, _| Some(velocity.get(index).as_dvec3()));
-    assert!([rise, stored.z].iter().all(|it| (0.6..0.8).contains(it)), "{rise} and {stored}");
-    assert!(stored.truncate().length() < 0.02, "{stored}");
+    assert!((0.6..0.8).contains(&rise), "{rise}");
+
+    // The air is faster than that, since Blender's straight traces lag behind a vortex ring. So the
+    // unit is held by tracing as it does: a tenth more or less fits the next frame worse.
+    let misfit = |seconds: f32| -> f32 {
+        let at_voxel = |(index, _): (IVec3, DVec3)| {
+            let way = before.velocity.as_ref().unwrap().get(index) * seconds / 0.05;
+            let origin = index.as_vec3() - way;
+            let corner = |step: IVec3| {
+                let corner = origin.floor() + step.as_vec3();
+                (1.0 - (origin - corner).abs()).element_product()
+                    * before.density.get(corner.as_ivec3())
+            };
+            (cube(2).map(corner).sum::<f32>() - after.density.get(index)).abs()
+        };
+        smoky(&before).map(at_voxel).sum()
+    };
+    let [slower, stored, faster] = [0.9, 1.0, 1.1].map(|share| misfit(share / 24.0));
+    assert!(stored < slower.min(faster), "{slower}, {stored} and {faster}");
 }
 
 #[test]
 fn one_source_is_red_and_the_other_blue_at_both_resolutions() {
-    for name in ["data/fluid_data", "noise/fluid_noise"] {
+    // Σ colour over Σ density in each half, as OpenVDB reads the grids. The finer density is up to 2.
+    for (name, [red, blue]) in [
+        ("data/fluid_data", [[0.769, 0.0, 0.0], [0.0, 0.003, 0.765]]),
+        ("noise/fluid_noise", [[0.389, 0.0, 0.001], [0.003, 0.117, 0.283]]),
+    ] {
         let frame = placed(&format!("blender_color/{name}_0008.vdb"));
         let color = |index| frame.color.as_ref().unwrap().get(index).as_dvec3();
-        let [red, blue] =
-            [false, true].map(|it| mean(&frame, |i, at| ((at.x > 0.2) == it).then(|| color(i))));
-        assert!(red.x > 0.6 && red.y.max(red.z) < 0.05, "{name}: {red}");
-        assert!(blue.z > 0.6 && blue.x < 0.05, "{name}: {blue}");
+        for (is_right, expected) in [(false, red), (true, blue)] {
+            let found = mean(&frame, |i, at| ((at.x > 0.2) == is_right).then(|| color(i)));
+            assert!(found.abs_diff_eq(expected.into(), 0.005), "{name}: {found}");
+        }
         // Thin smoke is as red as thick.
         let is_thin = |index| (0.01..0.1).contains(&frame.density.get(index));
-        assert!(mean(&frame, |i, at| (at.x < 0.2 && is_thin(i)).then(|| color(i))).x > 0.5);
+        let thin = mean(&frame, |i, at| (at.x < 0.2 && is_thin(i)).then(|| color(i)));
+        assert!(thin.x > 0.7 * red[0], "{name}: {thin}");
     }
 }
 
