@@ -8,6 +8,8 @@ use glam::IVec3;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
+use super::patches::Block;
+
 /// Rows are padded to a whole number of vectors of this many samples.
 pub(crate) const LANES: usize = 8;
 
@@ -41,6 +43,11 @@ impl Layout {
     /// Samples in a grid. A vector read at the last ghost stays inside the spare row at the end.
     pub(crate) fn len(&self) -> usize {
         self.plane * (self.cells.z as usize + GHOSTS_BELOW + GHOSTS_ABOVE) + self.row
+    }
+
+    /// Every sample that exists.
+    pub(crate) fn with_ghosts(&self) -> Block {
+        Block { low: IVec3::splat(-(GHOSTS_BELOW as i32)), high: self.cells + GHOSTS_ABOVE as i32 }
     }
 
     pub(crate) fn stride(&self, axis: usize) -> usize {
@@ -159,6 +166,17 @@ impl DenseGrid {
         let _ = memory.advise(memmap2::Advice::HugePage);
         let bytes = start + skew..start + length;
         Ok(Self { layout, memory, bytes })
+    }
+
+    /// Takes another layout, in the same memory if it fits. Its samples may then hold anything.
+    pub(crate) fn reshape(&mut self, layout: Layout) -> io::Result<()> {
+        let end = self.bytes.start + layout.len() * size_of::<f32>();
+        if end <= self.memory.len() {
+            (self.layout, self.bytes.end) = (layout, end);
+        } else {
+            *self = Self::new(layout)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn layout(&self) -> Layout {

@@ -2,6 +2,7 @@
 
 pub(crate) mod cubic;
 pub(crate) mod dense;
+pub(crate) mod patches;
 pub(crate) mod sparse;
 
 /// How a grid is read between its samples.

@@ -53,10 +53,10 @@ impl Budget {
         self.room[usize::from(change > 0.0)].into()
     }
 
-    fn own_share(&self) -> f64 {
+    fn own_share(&self, largest: f64) -> f64 {
         let room = self.room_for(self.owed());
         let share = if room > 0.0 { self.owed() / room } else { 0.0 };
-        share.clamp(-LARGEST_OWN_SHARE, LARGEST_OWN_SHARE)
+        share.clamp(-largest, largest)
     }
 
     fn is_empty(&self) -> bool {
@@ -87,10 +87,17 @@ impl Nodes {
     /// Each node's share. What a node has no room for is spread over the cloud that it is part of,
     /// so one cloud never pays for another.
     pub(super) fn shares(&self, budgets: &[Budget]) -> Vec<f32> {
+        self.shares_up_to(budgets, LARGEST_OWN_SHARE)
+    }
+
+    /// The same, if no node takes more than `largest_own` for its own budget.
+    pub(super) fn shares_up_to(&self, budgets: &[Budget], largest_own: f64) -> Vec<f32> {
         let mut shares = vec![0.0; budgets.len()];
         for cloud in self.clouds(budgets) {
-            let own: Vec<_> =
-                cloud.iter().map(|&node| (budgets[node].own_share(), budgets[node])).collect();
+            let own: Vec<_> = cloud
+                .iter()
+                .map(|&node| (budgets[node].own_share(largest_own), budgets[node]))
+                .collect();
             let common = common_share(&own);
             for (&node, (share, _)) in cloud.iter().zip(own) {
                 shares[node] = (share + common).clamp(-LARGEST_SHARE, LARGEST_SHARE) as f32;

@@ -1,4 +1,4 @@
-//! The solver's dense fields as a frame's sparse grids.
+//! The solver's fields as a frame's sparse grids.
 
 use std::collections::HashSet;
 
@@ -21,55 +21,94 @@ pub(super) fn channels_for(scalars: &[Channel], wanted: &GridSet) -> Vec<Channel
     scalars.iter().copied().filter(is_read).chain(velocity).collect()
 }
 
-/// It has velocity only in the bricks with smoke and their neighbours.
-pub(super) fn frame(fields: &Fields, domain: &Domain, time: f64, wanted: &GridSet) -> Frame {
-    let placement = DAffine3::from_translation(domain.min.as_dvec3())
-        * DAffine3::from_scale(DVec3::splat(domain.cell_size.into()))
-        * DAffine3::from_translation(DVec3::splat(0.5));
-    let cells = fields.layout.cells;
-    let density = &fields[Channel::Density];
-    let smoky = occupied_bricks(density);
-    let scalar = |grid: &DenseGrid, origins: &[IVec3]| {
-        gather(placement, cells, origins, |first, row: &mut [f32]| {
-            row.copy_from_slice(&grid[fields.layout.index(first)..][..row.len()]);
+/// Scalars on voxels of which a whole number fill a cell.
+pub(super) trait Smoke: Sync {
+    /// Voxels along a cell.
+    fn scale(&self) -> i32;
+
+    /// The origins of the bricks in which a scalar is not all zero.
+    fn occupied_bricks(&self, channel: Channel) -> Vec<IVec3>;
+
+    fn brick(&self, channel: Channel, origin: IVec3) -> [f32; BRICK_VOXELS];
+}
+
+impl Smoke for Fields {
+    fn scale(&self) -> i32 {
+        1
+    }
+
+    fn occupied_bricks(&self, channel: Channel) -> Vec<IVec3> {
+        occupied_bricks(&self[channel])
+    }
+
+    fn brick(&self, channel: Channel, origin: IVec3) -> [f32; BRICK_VOXELS] {
+        let grid = &self[channel][..];
+        brick_by_rows(self.layout.cells, origin, |first, row| {
+            row.copy_from_slice(&grid[self.layout.index(first)..][..row.len()]);
         })
+    }
+}
+
+/// It has velocity only in the bricks with smoke and their neighbours.
+pub(super) fn frame(
+    (fields, smoke): (&Fields, &dyn Smoke),
+    domain: &Domain,
+    time: f64,
+    wanted: &GridSet,
+) -> Frame {
+    let placement = |scale: i32| {
+        DAffine3::from_translation(domain.min.as_dvec3())
+            * DAffine3::from_scale(DVec3::splat(f64::from(domain.cell_size) / f64::from(scale)))
+            * DAffine3::from_translation(DVec3::splat(0.5))
+    };
+    let (cells, scale) = (fields.layout.cells, smoke.scale());
+    let smoky = smoke.occupied_bricks(Channel::Density);
+    let scalar = |channel: Channel, origins: &[IVec3]| {
+        gather(placement(scale), origins, |origin| smoke.brick(channel, origin))
     };
     let velocity = || {
-        gather(placement, cells, &with_neighbours(&smoky, cells), |first, row: &mut [Vec3]| {
-            for (axis, grid) in fields.velocity.iter().enumerate() {
-                let [low, high] = [first, first + IVec3::AXES[axis]]
-                    .map(|face| &grid[fields.layout.index(face)..][..row.len()]);
-                for (value, (low, high)) in row.iter_mut().zip(low.iter().zip(high)) {
-                    value[axis] = 0.5 * (low + high);
-                }
-            }
-        })
+        let under: HashSet<_> = smoky.iter().map(|origin| (origin / scale) & -BRICK_SIDE).collect();
+        gather(placement(1), &with_neighbours(&under, cells), |origin| velocity(fields, origin))
     };
-    let color = || {
-        let pigment = Channel::PIGMENT.map(|channel| &fields[channel]);
-        gather(placement, cells, &smoky, |first, row: &mut [Vec3]| {
-            for (value, x) in row.iter_mut().zip(first.x..) {
-                let density = density.at(first.with_x(x));
-                if density > 0.0 {
-                    let amount = Vec3::from(pigment.map(|grid| grid.at(first.with_x(x))));
-                    // The four grids are limited separately, so the ratio can stray.
-                    *value = (amount / density).clamp(Vec3::ZERO, Vec3::ONE);
-                }
-            }
-        })
-    };
-    let others =
-        fields.scalars.iter().filter(|(channel, _)| wanted.scalars.contains(channel.name()));
+    let others = fields.scalars.keys().filter(|channel| wanted.scalars.contains(channel.name()));
     Frame {
         time,
         particles: Vec::new(),
-        density: scalar(density, &smoky),
+        density: scalar(Channel::Density, &smoky),
         scalars: others
-            .map(|(channel, grid)| (channel.name().into(), scalar(grid, &occupied_bricks(grid))))
+            .map(|&channel| {
+                (channel.name().into(), scalar(channel, &smoke.occupied_bricks(channel)))
+            })
             .collect(),
         velocity: wanted.velocity.then(velocity),
-        color: fields.scalars.contains_key(&Channel::PIGMENT[0]).then(color),
+        color: (fields.scalars.contains_key(&Channel::PIGMENT[0]))
+            .then(|| gather(placement(scale), &smoky, |origin| color(smoke, origin))),
     }
+}
+
+/// At the cells' centres.
+fn velocity(fields: &Fields, origin: IVec3) -> [Vec3; BRICK_VOXELS] {
+    brick_by_rows(fields.layout.cells, origin, |first, row: &mut [Vec3]| {
+        for (axis, grid) in fields.velocity.iter().enumerate() {
+            let [low, high] = [first, first + IVec3::AXES[axis]]
+                .map(|face| &grid[fields.layout.index(face)..][..row.len()]);
+            for (value, (low, high)) in row.iter_mut().zip(low.iter().zip(high)) {
+                value[axis] = 0.5 * (low + high);
+            }
+        }
+    })
+}
+
+fn color(smoke: &dyn Smoke, origin: IVec3) -> [Vec3; BRICK_VOXELS] {
+    let density = smoke.brick(Channel::Density, origin);
+    let [red, green, blue] = Channel::PIGMENT.map(|channel| smoke.brick(channel, origin));
+    std::array::from_fn(|at| match density[at] > 0.0 {
+        // The four grids are limited separately, so the ratio can stray.
+        true => {
+            (Vec3::new(red[at], green[at], blue[at]) / density[at]).clamp(Vec3::ZERO, Vec3::ONE)
+        }
+        false => Vec3::ZERO,
+    })
 }
 
 /// The origins of the bricks in which a grid is not all zero.
@@ -92,7 +131,7 @@ pub(super) fn occupied_bricks(grid: &DenseGrid) -> Vec<IVec3> {
     rows(bricks).collect::<Vec<_>>().into_par_iter().flat_map_iter(row_of_bricks).collect()
 }
 
-fn with_neighbours(origins: &[IVec3], cells: IVec3) -> Vec<IVec3> {
+fn with_neighbours(origins: &HashSet<IVec3>, cells: IVec3) -> Vec<IVec3> {
     let around = |&origin: &IVec3| {
         indices(IVec3::NEG_ONE, IVec3::splat(2)).map(move |step| origin + step * BRICK_SIDE)
     };
@@ -102,20 +141,25 @@ fn with_neighbours(origins: &[IVec3], cells: IVec3) -> Vec<IVec3> {
 }
 
 /// `read_row` fills a brick's row, or the part of it inside the domain, from its first cell on.
+fn brick_by_rows<T: Copy + Default>(
+    cells: IVec3,
+    origin: IVec3,
+    read_row: impl Fn(IVec3, &mut [T]),
+) -> [T; BRICK_VOXELS] {
+    let mut values = [T::default(); BRICK_VOXELS];
+    let inside = (cells - origin).min(IVec3::splat(BRICK_SIDE));
+    for (y, z) in rows(inside) {
+        let first = origin + IVec3::new(0, y, z);
+        read_row(first, &mut values[brick_offset(first)..][..inside.x as usize]);
+    }
+    values
+}
+
 fn gather<T: Copy + Default + Send>(
     placement: DAffine3,
-    cells: IVec3,
     origins: &[IVec3],
-    read_row: impl Fn(IVec3, &mut [T]) + Sync,
+    values: impl Fn(IVec3) -> [T; BRICK_VOXELS] + Sync,
 ) -> SparseGrid<T> {
-    let brick = |&origin: &IVec3| {
-        let mut values = Box::new([T::default(); BRICK_VOXELS]);
-        let inside = (cells - origin).min(IVec3::splat(BRICK_SIDE));
-        for (y, z) in rows(inside) {
-            let first = origin + IVec3::new(0, y, z);
-            read_row(first, &mut values[brick_offset(first)..][..inside.x as usize]);
-        }
-        Brick { origin, values }
-    };
+    let brick = |&origin: &IVec3| Brick { origin, values: Box::new(values(origin)) };
     SparseGrid::new(placement, origins.par_iter().map(brick).collect(), Vec::new())
 }

@@ -57,6 +57,25 @@ impl Sums {
         top_speed_squared: 0.0,
     };
 
+    pub(super) fn smoke_m3(&self, domain: &Domain) -> f64 {
+        self.density * f64::from(domain.cell_size).powi(3)
+    }
+
+    pub(super) fn centroid_m(&self, domain: &Domain) -> [f64; 3] {
+        let center = (domain.extent() - 1).as_dvec3() / 2.0;
+        let middle = if self.density > 0.0 { self.moment / self.density } else { center };
+        (domain.min.as_dvec3() + (middle + 0.5) * f64::from(domain.cell_size)).into()
+    }
+
+    pub(super) fn sharpness(&self, domain: &Domain) -> f64 {
+        let size = f64::from(domain.cell_size);
+        if self.density > 0.0 {
+            self.slope_squared / (self.density_squared * size * size)
+        } else {
+            0.0
+        }
+    }
+
     pub(super) fn plus(self, other: Self) -> Self {
         Self {
             density: self.density + other.density,
@@ -84,22 +103,15 @@ impl Measures {
         let sums = planes.into_iter().fold(Sums::NOTHING, Sums::plus);
 
         let size = f64::from(domain.cell_size);
-        let has_smoke = sums.density > 0.0;
-        let middle =
-            if has_smoke { sums.moment / sums.density } else { (cells - 1).as_dvec3() / 2.0 };
         Self {
-            smoke_m3: sums.density * size.powi(3),
-            centroid_m: (domain.min.as_dvec3() + (middle + 0.5) * size).into(),
+            smoke_m3: sums.smoke_m3(domain),
+            centroid_m: sums.centroid_m(domain),
             density_range: sums.range,
             heat_m3: Some(sums.heat * size.powi(3)),
             top_speed: Some(sums.top_speed_squared.sqrt()),
             kinetic_energy: 0.5 * sums.speed_squared * size.powi(3),
             enstrophy: 0.5 * sums.curl_squared * size,
-            sharpness: if has_smoke {
-                sums.slope_squared / (sums.density_squared * size * size)
-            } else {
-                0.0
-            },
+            sharpness: sums.sharpness(domain),
         }
     }
 }

@@ -259,7 +259,10 @@ impl Simulation {
         let fields =
             self.stepper.fluid.fields(&export::channels_for(&self.scene.scalars(), grids))?;
         let particles = self.swarms.iter().map(Swarm::particles).collect();
-        Ok(Frame { particles, ..export::frame(fields, &self.stepper.domain, time, grids) })
+        Ok(Frame {
+            particles,
+            ..export::frame((fields, fields), &self.stepper.domain, time, grids)
+        })
     }
 
     /// With every grid that there is.

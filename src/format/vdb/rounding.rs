@@ -32,9 +32,15 @@ impl<'a, T: Voxel> Kept<'a, T> {
         Self::among(grid, precision, &|_| true)
     }
 
-    /// Those that also lie in or beside one of `smoke`'s, which has the same voxels.
+    /// Those that also lie in or beside one that holds any of `smoke`'s, which may be finer.
     pub(super) fn near(grid: &'a SparseGrid<T>, precision: Precision, smoke: &Kept<f32>) -> Self {
-        let mut near: HashSet<IVec3> = smoke.bricks.iter().map(|brick| brick.origin).collect();
+        let to_own = grid.index_to_world().inverse() * smoke.grid.index_to_world();
+        let under = |origin: IVec3| {
+            let center = to_own.transform_point3((origin + BRICK_SIDE / 2).as_dvec3());
+            center.round().as_ivec3() & -BRICK_SIDE
+        };
+        let mut near: HashSet<IVec3> =
+            smoke.bricks.iter().map(|brick| under(brick.origin)).collect();
         for step in IVec3::AXES.map(|axis| axis * BRICK_SIDE) {
             let beside: Vec<_> =
                 near.iter().flat_map(|origin| [origin - step, origin + step]).collect();

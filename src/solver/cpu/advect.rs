@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use glam::IVec3;
 
-use super::advect_rows::{Stretch, Traces, confine, correct, fade, resample, trace};
+use super::advect_rows::{Stretch, Traces, correct, fade, resample, resample_bounded, trace};
 use super::guard::guard;
 use super::lanes::{Packet, packet_count, packets_mut};
 use super::reach::Reach;
@@ -137,12 +137,14 @@ impl Cpu {
                 let (source, values) = (&fields[batch[index]], row.alone_in(next[index]));
                 let mut origins = origins.get_mut(index).map(|plane| row.alone_in(plane));
                 origins.iter_mut().for_each(|origins| traces.keep_origins(origins));
-                dispatch!(level, simd => resample(simd, layout, source, interpolation, traces, values));
                 if is_scalar(batch) && interpolation == Interpolation::Cubic {
-                    dispatch!(level, simd => confine(simd, layout, source, traces, values));
+                    dispatch!(level, simd => resample_bounded(simd, layout, source, traces, values));
+                } else {
+                    dispatch!(level, simd => resample(simd, layout, source, interpolation, traces, values));
                 }
                 if is_scalar(batch) && obstacles.solid_before().bounds().is_some() {
-                    guard(obstacles.solid_before(), row.stretch, source, traces, values, origins);
+                    let first_of = |packet| row.stretch.first + IVec3::X * (packet * LANES) as i32;
+ guard(obstacles.solid_before(), first_of, source, traces, values, origins);
                 }
             });
             // Air that has left is unknown, and not clean: the way back must not find it empty.

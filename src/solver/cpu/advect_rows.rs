@@ -1,5 +1,5 @@
-//! The passes of advection over one row. Each is its own loop, so that the processor can overlap
-//! one packet's loads with the next one's.
+//! The passes of advection over a list of packets: a row of a box, or a whole patch. Each is its own
+//! loop, so that the processor can overlap one packet's loads with the next one's.
 
 use fearless_simd::{i32x8, prelude::*};
 use fearless_simd_macros::simd;
@@ -29,6 +29,28 @@ impl Traces {
         self.ends.resize(packets, Points::default());
         self.velocities.iter_mut().flatten().for_each(|row| row.resize(packets, Packet::default()));
         self.cells_per_speed = cells_per_speed;
+    }
+
+    /// Takes ways that are already known, in cells, for some rows of `across` packets each. Their
+    /// ends are moved by `shift`.
+    #[inline(always)]
+    pub(super) fn follow<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: impl Iterator<Item = Stretch>,
+        across: usize,
+        ways: [&[Packet]; 3],
+        shift: Vec3,
+    ) {
+        self.ends.resize(ways[0].len(), Points::default());
+        self.cells_per_speed = 1.0;
+        for (kept, ways) in self.velocities[1].iter_mut().zip(ways) {
+            ways.clone_into(kept);
+        }
+        for (row, (stretch, ends)) in rows.zip(self.ends.chunks_mut(across)).enumerate() {
+            let ways = [0, 1, 2].map(|axis| &ways[axis][row * across..]);
+            locate(simd, stretch.layout, stretch.first, ways, (1.0, shift), ends);
+        }
     }
 
     /// In cells, by axis.
@@ -83,12 +105,20 @@ pub(super) fn trace<S: Simd>(
     }
     for (axis, (component, halfway)) in velocity.iter().zip(halfway.iter_mut()).enumerate() {
         let shift = site.offset() - Site::Face(axis).offset();
-        locate(simd, layout, first, here, (0.5 * *cells_per_speed, shift), ends);
+        locate(
+            simd,
+            layout,
+            first,
+            [&here[0], &here[1], &here[2]],
+            (0.5 * *cells_per_speed, shift),
+            ends,
+        );
         let component = Corners::new(component, layout);
         for (points, halfway) in ends.iter().zip(halfway) {
             component.linear(simd, points).store_array(halfway);
         }
     }
+    let halfway = halfway.each_ref().map(Vec::as_slice);
     locate(simd, layout, first, halfway, (*cells_per_speed, Vec3::ZERO), ends);
 }
 
@@ -117,19 +147,24 @@ pub(super) fn resample<S: Simd>(
     }
 }
 
-/// Holds values within the eight samples that they came from. Only rounding takes a cubic out.
+/// Reads `source` with the cubic, held within the eight samples around each end. Only rounding would
+/// take it out. Where those are all the same, as in clean air, that spares the cubic.
 #[simd]
-pub(super) fn confine<S: Simd>(
+pub(super) fn resample_bounded<S: Simd>(
     simd: S,
     layout: Layout,
     source: &[f32],
     traces: &Traces,
     values: &mut [Packet],
 ) {
-    let source = Corners::new(source, layout);
+    let corners = Corners::new(source, layout);
     for (points, value) in traces.ends.iter().zip(values) {
-        let (low, high) = source.range(simd, &points.origins);
-        load(simd, value).max(low).min(high).store_array(value);
+        let (low, high) = corners.range(simd, &points.origins);
+        if low.simd_eq(high).all_true() {
+            low.store_array(value);
+        } else {
+            cubic(simd, source, layout, points).max(low).min(high).store_array(value);
+        }
     }
 }
 

@@ -14,9 +14,10 @@ use super::advect::{Row, Tracer};
 use super::advect_rows::Traces;
 use super::lanes::{LANE_NUMBERS, Packet, load, packet_count, packets, splat};
 use super::reach::Reach;
+use super::rooms::{Rooms, mend_rooms_near_solids, rooms_in_air};
 use super::slabs::map_planes;
 use crate::grid::dense::{DenseGrid, LANES, Site, indices};
-use crate::solver::conservation::{Budget, Nodes, SPACING, room};
+use crate::solver::conservation::{Budget, Nodes, SPACING};
 use crate::solver::mask::{CellMask, corner};
 
 const _: () = assert!(SPACING as usize == LANES);
@@ -118,9 +119,6 @@ impl Tally<'_> {
     }
 }
 
-/// A packet's room to fall, and to rise.
-type Rooms = [Packet; 2];
-
 /// Gives the part of a row that holds anything, and leaves its rooms in `rooms`.
 fn find_rooms(
     level: Level,
@@ -133,59 +131,17 @@ fn find_rooms(
     let values = after.row(y, z).as_chunks().0;
     let row = row.narrowed(|packet| values[packet] != [0.0; LANES]);
     rooms.resize(row.packets.len(), Rooms::default());
-    dispatch!(level, simd => rooms_in_air(simd, &row, after, rooms));
+    dispatch!(level, simd => rooms_in_air(simd, &row.stretch, after, rooms));
     if solid.bounds().is_some() {
-        mend_rooms_near_solids(&row, after, solid, rooms);
+        mend_rooms_near_solids(&row.stretch, after, solid, rooms);
     }
     row
-}
-
-/// A solid is empty, but gives the air beside it no room.
-fn mend_rooms_near_solids(row: &Row, after: &DenseGrid, solid: &CellMask, rooms: &mut [Rooms]) {
-    let width = row.stretch.layout.cells.x;
-    for (x, rooms) in (row.stretch.first.x..).step_by(LANES).zip(rooms) {
-        let first = row.stretch.first.with_x(x);
-        if *rooms == Rooms::default()
-            || !solid.may_touch(first - 1, first + IVec3::new(LANES as i32, 1, 1))
-        {
-            continue;
-        }
-        for (x, lane) in (x..width).zip(0..LANES) {
-            let cell = first.with_x(x);
-            let beside = IVec3::AXES.into_iter().flat_map(|step| [cell - step, cell + step]);
-            let air = beside.filter(|&other| !solid.contains(other)).map(|other| after.at(other));
-            let value = after.at(cell);
-            let range =
-                air.fold([value; 2], |[low, high], other| [low.min(other), high.max(other)]);
-            [rooms[0][lane], rooms[1][lane]] =
-                if solid.contains(cell) { [0.0; 2] } else { room(value, range) };
-        }
-    }
 }
 
 /// Each lane's x, in a packet of a row.
 #[inline(always)]
 fn xs<S: Simd>(simd: S, packet: usize) -> f32x8<S> {
     f32x8::load_array(simd, LANE_NUMBERS) + (packet * LANES) as f32
-}
-
-#[simd]
-fn rooms_in_air<S: Simd>(simd: S, row: &Row, after: &DenseGrid, rooms: &mut [Rooms]) {
-    let (layout, count) = (row.stretch.layout, rooms.len());
-    let (after, start) = (&after[..], layout.index(row.stretch.first));
-    let own = packets(after, start, count);
-    let beside = [1, layout.row, layout.plane]
-        .map(|apart| [packets(after, start - apart, count), packets(after, start + apart, count)]);
-    for (packet, [to_fall, to_rise]) in rooms.iter_mut().enumerate() {
-        let value = load(simd, &own[packet]);
-        let (mut low, mut high) = (value, value);
-        for other in beside.as_flattened() {
-            let other = load(simd, &other[packet]);
-            (low, high) = (low.min(other), high.max(other));
-        }
-        (value - low).min(value.abs()).store_array(to_fall);
-        (high - value).min(value.abs()).store_array(to_rise);
-    }
 }
 
 #[simd]

@@ -106,13 +106,7 @@ pub(super) fn curl_plane<S: Simd>(simd: S, fields: &Fields, z: i32, planes: &mut
     let layout = fields.layout;
     let (start, count) = (layout.row_start(0), packets_in_rows(layout, layout.cells.y));
     let first = layout.plane_start(z) + start;
-    // The four faces whose signed sum is 4 × the change of a component per cell along an axis.
-    let faces = |component: usize, along: usize| {
-        let (grid, across, along) =
-            (&fields.velocity[component], layout.stride(component), layout.stride(along));
-        [first + along, first + along + across, first - along, first - along + across]
-            .map(|first| packets(grid, first, count))
-    };
+    let faces = |component, along| faces_along(fields, (component, along), first, count);
     let (curl, length) = planes.split_at_mut(3);
     for (axis, curl) in curl.iter_mut().enumerate() {
         let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
@@ -132,8 +126,26 @@ pub(super) fn curl_plane<S: Simd>(simd: S, fields: &Fields, z: i32, planes: &mut
     }
 }
 
+/// For `count` packets of cells from the sample `first` on: the four faces whose signed sum is 4 × the
+/// change of a component per cell along an axis.
 #[inline(always)]
-fn change<S: Simd>(simd: S, faces: &[&[Packet]; 4], index: usize) -> fearless_simd::f32x8<S> {
+pub(super) fn faces_along(
+    fields: &Fields,
+    (component, along): (usize, usize),
+    first: usize,
+    count: usize,
+) -> [&[Packet]; 4] {
+    let (across, along) = (fields.layout.stride(component), fields.layout.stride(along));
+    [first + along, first + along + across, first - along, first - along + across]
+        .map(|first| packets(&fields.velocity[component], first, count))
+}
+
+#[inline(always)]
+pub(super) fn change<S: Simd>(
+    simd: S,
+    faces: &[&[Packet]; 4],
+    index: usize,
+) -> fearless_simd::f32x8<S> {
     (load(simd, &faces[0][index]) + load(simd, &faces[1][index]))
         - (load(simd, &faces[2][index]) + load(simd, &faces[3][index]))
 }

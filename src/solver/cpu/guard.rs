@@ -2,24 +2,24 @@
 
 use glam::{IVec3, Vec3};
 
-use super::advect_rows::{Stretch, Traces, UNCORRECTED};
+use super::advect_rows::{Traces, UNCORRECTED};
 use super::lanes::Packet;
 use crate::grid::dense::{DenseGrid, LANES};
 use crate::solver::mask::{CellMask, corner, flood_corners};
 
-/// Redoes the values of a stretch whose traces come upon a solid.
+/// Redoes the values whose traces come upon a solid. `first_of` gives each packet's first cell.
 pub(super) fn guard(
     solid: &CellMask,
-    stretch: Stretch,
+    first_of: impl Fn(usize) -> IVec3,
     source: &DenseGrid,
     traces: &Traces,
     values: &mut [Packet],
     mut origins: Option<&mut [Packet]>,
 ) {
-    let cells = stretch.layout.cells;
+    let cells = solid.cells();
     for (packet, values) in values.iter_mut().enumerate() {
         let traces = traces.displacements(packet);
-        let first = stretch.first + IVec3::X * (packet * LANES) as i32;
+        let first = first_of(packet);
         let extreme = |pick: fn(f32, f32) -> f32| {
             Vec3::from(traces.map(|lanes| lanes.into_iter().fold(0.0, pick)))
                 .clamp(-cells.as_vec3(), cells.as_vec3())

@@ -14,6 +14,7 @@ mod laplacian;
 mod multigrid;
 mod project;
 mod reach;
+mod rooms;
 mod sample;
 mod slabs;
 mod speeds;

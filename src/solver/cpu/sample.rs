@@ -27,7 +27,7 @@ pub(super) fn locate<S: Simd>(
     simd: S,
     layout: Layout,
     first: IVec3,
-    velocities: &[Vec<Packet>; 3],
+    velocities: [&[Packet]; 3],
     (scale, shift): (f32, Vec3),
     points: &mut [Points],
 ) {

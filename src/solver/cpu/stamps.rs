@@ -9,23 +9,45 @@ use crate::solver::fields::Fields;
 use crate::solver::mask::Run;
 use crate::solver::sources::{Body, Obstacles, Stamp};
 
-pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
-    let indices: Vec<_> = stamp.cells.iter().map(|&cell| fields.layout.index(cell)).collect();
+/// The scalars of some grid, however they are stored.
+pub(super) trait Scalars {
+    /// Visits some cells, each with its place in the list.
+    fn update(&mut self, channel: Channel, cells: &[IVec3], visit: impl FnMut(usize, &mut f32));
+}
+
+impl Scalars for Fields {
+    fn update(
+        &mut self,
+        channel: Channel,
+        cells: &[IVec3],
+        mut visit: impl FnMut(usize, &mut f32),
+    ) {
+        let (layout, grid) = (self.layout, &mut *self[channel]);
+        cells.iter().enumerate().for_each(|(nth, &cell)| visit(nth, &mut grid[layout.index(cell)]));
+    }
+}
+
+pub(super) fn emit_scalars(scalars: &mut impl Scalars, stamp: &Stamp, seconds: f32) {
     let mut densities = Vec::new();
     if stamp.scalars.keys().any(|channel| channel.is_tint()) {
-        let density = &fields[Channel::Density];
-        let change = |(&index, &given): (&usize, &[f32; 2])| {
-            [density[index], Emission::Amount.apply(density[index], given, seconds, [0.0; 2])]
-        };
-        densities.extend(indices.iter().zip(&stamp.scalars[&Channel::Density]).map(change));
+        let given = &stamp.scalars[&Channel::Density];
+        scalars.update(Channel::Density, &stamp.cells, |cell, &mut density| {
+            densities
+                .push([density, Emission::Amount.apply(density, given[cell], seconds, [0.0; 2])]);
+        });
     }
     for channel in stamp.channels() {
-        let (grid, rule) = (&mut *fields[channel], channel.row().emission.expect("it is a scalar"));
-        for (cell, (&index, &given)) in indices.iter().zip(&stamp.scalars[&channel]).enumerate() {
+        let (given, rule) =
+            (&stamp.scalars[&channel], channel.row().emission.expect("it is a scalar"));
+        scalars.update(channel, &stamp.cells, |cell, value| {
             let density = densities.get(cell).copied().unwrap_or_default();
-            grid[index] = rule.apply(grid[index], given, seconds, density);
-        }
+            *value = rule.apply(*value, given[cell], seconds, density);
+        });
     }
+}
+
+pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
+    emit_scalars(fields, stamp, seconds);
     for (velocity, faces) in fields.velocity.iter_mut().zip(&stamp.faces) {
         for emitted in faces {
             let velocity = velocity.at_mut(emitted.face);
