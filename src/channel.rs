@@ -48,6 +48,9 @@ impl Channel {
     pub(crate) const VELOCITY: [Self; 3] =
         [Self::Velocity(0), Self::Velocity(1), Self::Velocity(2)];
     pub(crate) const PIGMENT: [Self; 3] = [Self::Pigment(0), Self::Pigment(1), Self::Pigment(2)];
+    /// What the air is like at a point, for whatever it carries.
+    pub(crate) const FLOW_AND_SMOKE: [Self; 5] =
+        [Self::Velocity(0), Self::Velocity(1), Self::Velocity(2), Self::Density, Self::Temperature];
 
     pub(crate) const fn row(self) -> Row {
         use Decay::{Cooling, Dissipation};

@@ -43,6 +43,12 @@ pub(super) fn run(
         let ([x, y, z], size) = (domain.cells, domain.cell_size);
         lines.push(format!("cells    {x}×{y}×{z} = {}, each {size} m", domain.cell_count()));
         json["cells"] = json!(domain.cells);
+        if let Some(fine) = scene.detail().map(|detail| domain.refined(detail.scale)) {
+            let ([x, y, z], size) = (fine.cells, fine.cell_size);
+            lines.push(format!(
+                "detail   {x}×{y}×{z}, each {size} m, kept only where there is smoke"
+            ));
+        }
     }
     let besides = if scene.volume().is_some() { ", besides the volume's grids" } else { "" };
     lines.extend([

@@ -6,6 +6,9 @@ use crate::scene::look::Integrator;
 
 /// About 43×64×43. Much coarser, and the smoke no longer billows where the final does.
 const MOST_CELLS: f64 = 120_000.0;
+/// A scene with detail has few cells already, and keeps its motion up to this many. It keeps as much of
+/// its detail as gives no more voxels than this.
+const MOST_VOXELS: f64 = 1_000_000.0;
 const LONGEST_PICTURE_SIDE: f64 = 360.0;
 
 /// The overrides of the picture, as for `--set`.
@@ -27,10 +30,13 @@ pub(super) fn picture(scene: &Scene) -> Result<Vec<String>, Failure> {
     Ok(overrides)
 }
 
-/// The override of the domain, if there is one.
-pub(super) fn domain(scene: &Scene) -> Option<String> {
-    let cells = scene.domain().filter(|_| scene.has_air())?.cells.map(|count| count as f64);
-    let shrink = (MOST_CELLS / cells.iter().product::<f64>()).cbrt().min(1.0);
-    let longest = cells.into_iter().fold(1.0, f64::max);
-    Some(format!("domain.resolution={}", (longest * shrink).round()))
+/// The overrides of the simulation, if there is one.
+pub(super) fn simulation(scene: &Scene) -> Vec<String> {
+    let Some(domain) = scene.domain().filter(|_| scene.has_air()) else { return Vec::new() };
+    let most = if scene.detail().is_some() { MOST_VOXELS } else { MOST_CELLS };
+    let factor = (most / domain.cell_count() as f64).cbrt();
+    let resolution = (f64::from(domain.extent().max_element()) * factor.min(1.0)).round();
+    let scale = scene.detail().map(|detail| detail.scale.min(factor as u32).max(1));
+    let detail = scale.map(|scale| format!("detail.scale={scale}"));
+    [format!("domain.resolution={resolution}")].into_iter().chain(detail).collect()
 }

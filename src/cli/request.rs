@@ -69,7 +69,7 @@ impl Request {
         if !self.preview {
             return Ok(scene);
         }
-        let lowered = [preview::picture(&scene)?, Vec::from_iter(preview::domain(&scene))].concat();
+        let lowered = [preview::picture(&scene)?, preview::simulation(&scene)].concat();
         // Its meshes are freed before they are read again.
         drop(scene);
         load(&[overrides, lowered].concat())

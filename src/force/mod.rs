@@ -3,7 +3,7 @@
 use glam::Affine3A;
 
 use crate::expr::Field;
-use crate::scene::physics::{Force, ForceKind};
+use crate::scene::physics::{Disturbance, Force, ForceKind};
 
 /// Smoke shadows a force from this density up.
 pub(crate) const DENSE_SMOKE: f32 = 0.25;
@@ -25,6 +25,23 @@ const VORTEX: &str = "
 
 const TURBULENCE: &str =
     "_seeded_curl(seed, $P / size[0], speed[0] * time) * (strength[0] * multiplier[0])";
+
+/// A turn about ω by Cayley's formula, which keeps the speed at any step. The edge is where density
+/// is low but not zero. The noise is tilted, so that its lattice does not lie along the cells.
+const DISTURBANCE: &str = "
+    edge = smoothstep($density, 0, 0.05) * (1 - smoothstep($density, 0.25, 1));
+    place = [dot($P, [2, -1, 2]), dot($P, [2, 2, -1]), dot($P, [-1, 2, 2])] / (3 * size);
+    spin = _seeded_curl(seed, place, phase) * (rate * edge);
+    half = spin * (dt / 2);
+    cross(spin, $V + cross(half, $V)) / (1 + dot(half, half))";
+
+/// In m/s² over a step of `dt` seconds, and over world space.
+pub(crate) fn disturbance(&Disturbance { rate, size, phase }: &Disturbance, dt: f32) -> Field {
+    let [rate, size, phase, dt] = [rate, size, phase, dt].map(Field::scalar);
+    let seed = Field::seed(u32::MAX);
+    let parts = [("rate", &rate), ("size", &size), ("phase", &phase), ("dt", &dt), ("seed", &seed)];
+    Field::compose("the disturbance", DISTURBANCE, &parts)
+}
 
 /// The acceleration in m/s² over a step of `dt` seconds, which may be 0. It reads the point in
 /// world space. The multiplier is included; the target's weight and the shadows are not.

@@ -80,19 +80,19 @@ impl Swarm {
         Arc::clone(&self.particles)
     }
 
-    /// Goes from `start` to `end` seconds, and returns what its trails leave in the grid.
-    /// `air` is absent in a scene with no domain.
+    /// Goes from `start` to `end` seconds, and returns what its trails leave in the solver's cells
+    /// and then in the detail's voxels. `air` is absent in a scene with no domain.
     pub(crate) fn advance(
         &mut self,
         scene: &Scene,
         air: Option<&Air>,
         [start, end]: [f64; 2],
-    ) -> Result<Vec<Deposit>, ParticleError> {
-        let mut deposits = None;
+    ) -> Result<Vec<Vec<Deposit>>, ParticleError> {
+        let mut deposits = Vec::new();
         for times in self.substeps(scene, [start, end])? {
             self.step(scene, air, times, &mut deposits)?;
         }
-        Ok(deposits.map(Deposits::into_list).unwrap_or_default())
+        Ok(deposits.into_iter().map(Deposits::into_list).collect())
     }
 
     /// How many would be alive after [`Self::advance`] if none died.
@@ -118,7 +118,7 @@ impl Swarm {
         scene: &Scene,
         air: Option<&Air>,
         [start, end]: [f64; 2],
-        deposits: &mut Option<Deposits>,
+        deposits: &mut Vec<Deposits>,
     ) -> Result<(), ParticleError> {
         let blame = |cause| ParticleError::Fault { name: self.name.clone(), time: start, cause };
         let physics_at = |share: f64| scene.physics_at(start + share * (end - start));
@@ -151,8 +151,13 @@ impl Swarm {
                 && bounded_by.is_none_or(|air| air.contains(particle.position))
         });
         if let Some((trail, air)) = system.trail.as_ref().zip(air) {
-            let deposits = deposits.get_or_insert_with(|| Deposits::new(air.domain));
-            deposits.add(particles, trail, dt).map_err(|cause| blame(cause.into()))?;
+            if deposits.is_empty() {
+                let scales = [1].into_iter().chain(scene.detail().map(|detail| detail.scale));
+                deposits.extend(scales.map(|scale| Deposits::new(air.domain, scale)));
+            }
+            for deposits in deposits {
+                deposits.add(particles, trail, dt).map_err(|cause| blame(cause.into()))?;
+            }
         }
         Ok(())
     }

@@ -46,19 +46,28 @@ type Row = Box<[[Greatest; 2]]>;
 /// The most that each cell has been given. Its memory follows the cells, not the particles.
 pub(super) struct Deposits {
     domain: Domain,
+    /// A trail is as wide in fine voxels as in the solver's cells, which hold no thinner one.
+    solved: Domain,
     /// Each is made when it is first touched.
     rows: Vec<OnceLock<Row>>,
 }
 
 impl Deposits {
-    pub fn new(domain: &Domain) -> Self {
-        Self { domain: *domain, rows: rows(domain.extent()).map(|_| OnceLock::new()).collect() }
+    /// On `scale` voxels along each of the solver's cells.
+    pub fn new(solved: &Domain, scale: u32) -> Self {
+        let domain = solved.refined(scale);
+        Self {
+            domain,
+            solved: *solved,
+            rows: rows(domain.extent()).map(|_| OnceLock::new()).collect(),
+        }
     }
 
     /// Along the step of `dt` seconds that the particles have just taken.
     pub fn add(&self, particles: &[Particle], trail: &Trail, dt: f32) -> Result<(), NonFinite> {
         let center = center_of_mass(particles, &[&trail.density, &trail.temperature]);
-        let radius = radius_in_cells(trail, &self.domain);
+        let radius =
+            radius_in_cells(trail, &self.solved) * (self.solved.cell_size / self.domain.cell_size);
         let add_batch = |batch: &[Particle]| {
             let rows = Batch::new(batch, center, None);
             let levels = rows.values(&trail.density)?.into_iter();

@@ -16,6 +16,8 @@ const SMOKY_SHARE: f64 = 0.25;
 const BRICKED_SHARE: f64 = 0.6;
 /// Three of velocity, density, temperature and pressure.
 const STATE_FIELDS: f64 = 6.0;
+/// Two sets of texture coordinates, and the strength.
+const EDDY_FIELDS: f64 = 7.0;
 /// A picture is being rendered, the one before is being encoded, and the encoder has its copy.
 const PICTURES_AT_ONCE: f64 = 3.0;
 const PARTICLE_BYTES: f64 = size_of::<Particle>() as f64;
@@ -29,10 +31,12 @@ pub(crate) struct Needs {
     pub picture_disk: u64,
     /// The solver's grids, and their copy in a checkpoint.
     grids: f64,
-    /// In the bricks of the fullest frame.
+    /// In the bricks of the fullest frame. With detail, the load has them instead.
     voxels: f64,
     /// For the frame that is being cached, and for the renderer.
     per_voxel: f64,
+    /// For the copy of the detail in a checkpoint.
+    per_fine_voxel: f64,
     /// Beside the solver's own.
     per_particle: f64,
     load: Load,
@@ -65,7 +69,7 @@ impl Needs {
 
     /// Meshes are built before any other work.
     pub fn memory(&self) -> u64 {
-        let working = self.reserve().bytes + self.load.bytes(self.per_particle);
+        let working = self.reserve().bytes + self.load.bytes(self.reserve());
         working.max(PROGRAM_BYTES + self.triangles.peak()) as u64
     }
 
@@ -76,7 +80,11 @@ impl Needs {
     /// What each of the solver's steps must leave room for.
     pub(super) fn reserve(&self) -> Reserve {
         let bytes = PROGRAM_BYTES + self.triangles.held + self.domain_memory() + self.pictures;
-        Reserve { bytes, per_particle: self.per_particle }
+        Reserve {
+            bytes,
+            per_particle: self.per_particle,
+            per_voxel: self.per_voxel + self.per_fine_voxel,
+        }
     }
 
     /// Names the part that takes the most.
@@ -90,6 +98,11 @@ impl Needs {
                 self.domain_memory(),
                 format!("a domain of {x}×{y}×{z} cells"),
                 "lower domain.resolution".to_owned(),
+            ),
+            (
+                load.detail_bytes(self.reserve()),
+                format!("a scene with some {:.0} voxels of detail", load.voxels),
+                "lower detail.scale or domain.resolution".to_owned(),
             ),
             (
                 self.pictures,
@@ -128,7 +141,10 @@ impl Needs {
         let voxels = (smoke.density.bricks().len() * BRICK_VOXELS) as f64;
         let particles = smoke.particles.iter().map(|system| system.len() as u64).sum();
         let load = Load { particles, ..self.load };
-        let bytes = Self { voxels, load, ..self.clone() }.memory();
+        let bytes = match load.voxels > 0.0 {
+            true => Self { load: Load { voxels, ..load }, ..self.clone() }.memory(),
+            false => Self { voxels, load, ..self.clone() }.memory(),
+        };
         let purpose = format!("frame {number}, with {voxels} voxels and {particles} particles,");
         let advice = "lower domain.resolution, or run the same command with more memory";
         memory::require(bytes, &purpose, advice).map_err(Failure::work)
@@ -147,7 +163,9 @@ impl Needs {
         (self.cells, self.load) = (cells, Load::foreseen(&job.scene, last_frame)?);
         let cells = self.cell_count();
         self.grids = Simulation::bytes_needed(&job.scene) as f64;
-        self.voxels = self.load.emitted_cells.clamp(BRICKED_SHARE * cells, cells);
+        if job.scene.detail().is_none() {
+            self.voxels = self.load.emitted_cells.clamp(BRICKED_SHARE * cells, cells);
+        }
         if job.cache.is_none() {
             return Ok(());
         }
@@ -155,7 +173,9 @@ impl Needs {
         let GridSet { scalars, velocity } = &settings.grids;
         let components = f64::from(1 + colors + scalars.len() as u8 + 3 * u8::from(*velocity));
         let value_bytes = if settings.precision == Precision::Half { 2.0 } else { 4.0 };
-        let checkpoint = cells * (STATE_FIELDS + f64::from(colors)) * 4.0;
+        let eddies = if job.scene.detail().is_some() { EDDY_FIELDS } else { 0.0 };
+        let checkpoint = cells * (STATE_FIELDS + eddies + f64::from(colors)) * 4.0;
+        self.per_fine_voxel = job.scene.scalars().len() as f64 * 4.0;
         self.grids += checkpoint;
         self.per_voxel += components * (4.0 + value_bytes);
         // The solver goes on from a copy while a frame or a checkpoint is written.
@@ -163,7 +183,13 @@ impl Needs {
 
         let frames = f64::from(last_frame.abs_diff(job.scene.animation().first_frame) + 1);
         let particles = self.load.particles as f64 * PARTICLE_BYTES * (frames + 1.0);
-        let grids = SMOKY_SHARE * cells * components * value_bytes * frames;
+        let scalars = components - 3.0 * f64::from(*velocity);
+        let values = match job.scene.detail() {
+            Some(_) => self.load.voxels * scalars + cells * (components - scalars),
+            None => cells * components,
+        };
+        let grids =
+            SMOKY_SHARE * values * value_bytes * frames + self.load.voxels * self.per_fine_voxel;
         self.cache_disk = (checkpoint + particles + grids) as u64;
         Ok(())
     }

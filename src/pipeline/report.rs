@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::cache::Record;
+use crate::solver::{DetailMeasures, DetailWork};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Report {
@@ -33,8 +34,19 @@ pub(crate) struct SimulateReport {
     /// Of the last frame.
     #[serde(flatten)]
     pub last: Option<Record>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<DetailReport>,
     #[serde(skip)]
     pub adapter: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct DetailReport {
+    /// Of the last frame.
+    #[serde(flatten)]
+    pub last: Option<DetailMeasures>,
+    #[serde(flatten)]
+    pub work: DetailWork,
 }
 
 /// In seconds.

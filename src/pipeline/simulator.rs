@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::background::{Background, Written};
 use super::journal::Journal;
-use super::report::{SimulateReport, SimulateStages};
+use super::report::{DetailReport, SimulateReport, SimulateStages};
 use super::source::{Supply, as_cached, from_cache};
 use super::{Failure, Job};
 use crate::cache::{Cache, CacheError, Condition, Lock, LockError, Record};
@@ -68,7 +68,11 @@ impl<'a> Simulator<'a> {
             since_checkpoint: Duration::ZERO,
             writer: Background::default(),
             computed: BTreeSet::new(),
-            report: SimulateReport { cells, ..SimulateReport::default() },
+            report: SimulateReport {
+                cells,
+                detail: job.scene.detail().map(|_| DetailReport::default()),
+                ..SimulateReport::default()
+            },
         })
     }
 
@@ -110,6 +114,9 @@ impl<'a> Simulator<'a> {
         self.retire_simulation();
         let reused = self.job.frames.iter().filter(|number| !self.computed.contains(number));
         self.report.frames_reused = if self.cache.is_some() { reused.count() } else { 0 };
+        if let Some(detail) = &mut self.report.detail {
+            detail.last = self.report.last.as_mut().and_then(|last| last.measures.detail.take());
+        }
         self.report.write_seconds = journal.cache_write_seconds;
         self.report.frames_computed = self.computed.len();
         self.report.seconds += started.elapsed().as_secs_f64();
@@ -228,7 +235,9 @@ impl<'a> Simulator<'a> {
     }
 
     fn save_checkpoint_if_due(&mut self, journal: &mut Journal) -> Result<(), Failure> {
-        let cells = self.report.cells.iter().product::<usize>() as f64;
+        // The detail's state is about as large as that of a cell for every ten voxels.
+        let voxels = self.job.scene.detail().map_or(0.0, |detail| f64::from(detail.scale.pow(3)));
+        let cells = self.report.cells.iter().product::<usize>() as f64 * (1.0 + 0.1 * voxels);
         let [shortest, longest] = CHECKPOINT_SECONDS;
         let interval = (cells * CHECKPOINT_SECONDS_PER_CELL).clamp(shortest, longest);
         if self.since_checkpoint.as_secs_f64() < interval {
@@ -277,6 +286,10 @@ impl<'a> Simulator<'a> {
         *advect += counts.stages.advect;
         *forces += counts.stages.forces;
         *project += counts.stages.project;
+        if let Some(DetailReport { work, .. }) = &mut report.detail {
+            work.voxel_steps += counts.detail.voxel_steps;
+            work.seconds += counts.detail.seconds;
+        }
         report.adapter = simulation.adapter().map(str::to_owned);
     }
 

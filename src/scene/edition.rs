@@ -9,6 +9,10 @@ const EDITIONS: [Defaults; 2] = [
         ("solver.advection", r#""reflection""#),
         ("solver.interpolation", r#""linear""#),
         ("solver.conserve", "true"),
+        ("solver.vorticity", "0"),
+        ("solver.disturbance", r#""auto""#),
+        ("detail.scale", "3"),
+        ("emitter.noise", "0.5"),
         ("volume.placement", r#""auto""#),
     ],
 ];

@@ -18,7 +18,7 @@ pub(super) fn of_simulation(all: &Inputs) -> Inputs {
         ["particles", ..] | ["force", _, _, "applies_to", ..] => true,
         ["ground"] | ["ground", "height", ..] => has_particles,
         ["animation", "frames"] | [.., "name"] | ["collider", _, "visible" | "albedo", ..] => false,
-        ["animation" | "domain" | "solver" | "initial" | "cache", ..] => true,
+        ["animation" | "domain" | "solver" | "detail" | "initial" | "cache", ..] => true,
         ["emitter" | "force" | "collider", ..] => true,
         _ => false,
     })
@@ -32,7 +32,10 @@ pub(super) fn of_look(all: &Inputs) -> Inputs {
             ["animation", "frames"]
                 | ["output", "formats"]
                 | ["collider", _, "name"]
-                | ["solver" | "initial" | "emitter" | "force" | "cache" | "variables", ..]
+                | [
+                    "solver" | "detail" | "initial" | "emitter" | "force" | "cache" | "variables",
+                    ..
+                ]
         )
     })
 }

@@ -9,6 +9,7 @@ use super::particles::System;
 use super::physics::{Domain, Initial, Physics, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
+use super::scales::Scales;
 use super::tables::{SceneKeys, particles, variables};
 use super::{Animation, CacheSettings, Output, Volume};
 use crate::memory::Footprint;
@@ -20,6 +21,7 @@ pub(super) struct Loaded {
     pub domain: Option<Domain>,
     pub volume: Option<Volume>,
     pub solver: SolverSettings,
+    scales: Scales,
     pub initial: Initial,
     pub cache: CacheSettings,
     pub output: Output,
@@ -73,6 +75,10 @@ impl Loaded {
         };
         let mut loaded = Self {
             solver: keys.solver.resolve(),
+            scales: domain
+                .map(|it| scales(&keys, &animation, &it))
+                .transpose()?
+                .unwrap_or_default(),
             initial: keys.initial.at(animation.at_time(0.0))?,
             cache: keys.cache.resolve()?,
             output: keys.output.resolve()?,
@@ -103,6 +109,7 @@ impl Loaded {
             colliders: colliders.collect::<Result<_, _>>()?,
             forces: keys.force.at(moment)?,
             rates: keys.solver.rates(moment)?,
+            disturbance: keys.solver.disturbance(moment, time, self.scales)?,
             designed_velocity: keys
                 .solver
                 .velocity
@@ -153,4 +160,19 @@ impl Loaded {
             shutter: shutter * animation.frame_seconds() as f32,
         })
     }
+}
+
+/// Each emitter counts as it is in the first frame, or else when it comes on.
+fn scales(keys: &SceneKeys, animation: &Animation, domain: &Domain) -> Result<Scales, Problem> {
+    let first = animation.time_of(animation.first_frame);
+    let rates = keys.solver.rates(animation.at_time(first))?;
+    let mut emitters = Vec::new();
+    for (emitter, _) in &keys.emitter {
+        let at_first = emitter.at(animation.at_time(first), animation)?;
+        let moment = animation.at_time(first.max(at_first.start));
+        // The shot may be over by then, and its values need not be sound.
+        let later = emitter.at(moment, animation).ok().zip(keys.solver.rates(moment).ok());
+        emitters.push(later.unwrap_or((at_first, rates)));
+    }
+    Ok(Scales::new(domain, &emitters, rates))
 }

@@ -12,6 +12,7 @@ pub(crate) mod particles;
 pub(crate) mod physics;
 mod reader;
 mod review;
+mod scales;
 mod shown;
 mod tables;
 
@@ -27,7 +28,7 @@ use fingerprint::Inputs;
 use load::Loaded;
 use look::Look;
 use particles::System;
-use physics::{Domain, Initial, Physics, SolverSettings};
+use physics::{DetailSettings, Domain, Initial, Physics, SolverSettings};
 use reader::{Problem, Rule, Sources, Sub};
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
@@ -127,6 +128,10 @@ impl Scene {
 
     pub(crate) fn solver(&self) -> &SolverSettings {
         &self.loaded.solver
+    }
+
+    pub(crate) fn detail(&self) -> Option<DetailSettings> {
+        self.loaded.keys.detail.resolve().filter(|_| self.has_air())
     }
 
     pub(crate) fn initial(&self) -> Initial {

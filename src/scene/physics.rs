@@ -28,6 +28,12 @@ impl Domain {
         self.min + Vec3::from(self.cells.map(|count| count as f32)) * self.cell_size
     }
 
+    /// The same box, with each cell cut into `scale`³.
+    pub(crate) fn refined(&self, scale: u32) -> Self {
+        let cells = self.cells.map(|count| count * scale as usize);
+        Self { cells, cell_size: self.cell_size / scale as f32, ..*self }
+    }
+
     /// The cells along each axis.
     pub(crate) fn extent(&self) -> IVec3 {
         IVec3::from(self.cells.map(|count| count as i32))
@@ -76,6 +82,26 @@ pub(crate) struct SolverSettings {
     pub incompressible: bool,
 }
 
+/// The `[detail]` table, if it is on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct DetailSettings {
+    /// Voxels along a cell: 2 or more.
+    pub scale: u32,
+    pub turbulence: f32,
+    pub seed: u32,
+}
+
+/// Turns the air at the smoke's edge about random axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Disturbance {
+    /// In radians a second, as a root mean square.
+    pub rate: f32,
+    /// Metres over which the axes change.
+    pub size: f32,
+    /// How many times they have changed.
+    pub phase: f32,
+}
+
 /// The values of the `[solver]` table that may change in time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Rates {
@@ -108,6 +134,13 @@ pub(crate) struct Initial {
     pub velocity: Option<Field>,
 }
 
+impl Initial {
+    pub(crate) fn of(&self, channel: Channel) -> Option<&Field> {
+        // Smoke that no emitter has coloured is white.
+        self.scalars.get(&if channel.is_tint() { Channel::Density } else { channel })
+    }
+}
+
 /// The scene at one time. Every list has the same length and order at all times.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Physics {
@@ -115,6 +148,7 @@ pub(crate) struct Physics {
     pub colliders: Vec<PlacedShape>,
     pub forces: Vec<Force>,
     pub rates: Rates,
+    pub disturbance: Option<Disturbance>,
     /// A flow over world space, in place of the solved one.
     pub designed_velocity: Option<Field>,
 }

@@ -9,7 +9,7 @@ use super::reader::{Context, Node, Problem};
 const MOST_FRAMES_CHECKED: usize = 250;
 
 /// Tables that only the solver reads.
-const SIMULATION_TABLES: [&str; 5] = ["solver", "initial", "emitter", "force", "cache"];
+const SIMULATION_TABLES: [&str; 6] = ["solver", "detail", "initial", "emitter", "force", "cache"];
 
 pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(), Problem> {
     let (first, last) = (scene.animation.first_frame, scene.animation.last_frame());

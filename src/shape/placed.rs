@@ -78,6 +78,12 @@ impl PlacedShape {
         }
     }
 
+    /// Its thickness, or half of its length if that is more.
+    pub(crate) fn width(&self) -> f32 {
+        let (min, max) = self.bounds();
+        self.thickness().max(0.5 * (max - min).max_element())
+    }
+
     /// The memory that [`Self::prepare`] takes.
     pub(crate) fn prepared_footprint(&self, cell_size: f32) -> Footprint {
         match &self.form {

@@ -4,11 +4,12 @@ use glam::{IVec3, Vec3};
 
 use super::SolverError;
 use super::sources::{EmittedFace, Span, cells_near, travel};
+use crate::expr::Field;
 use crate::frame::Particle;
 use crate::memory::{self, Footprint, Shortage};
 use crate::particles::{Deposit, Swarm, birthplace_cell_size, trail_cells};
 use crate::scene::particles::{Attraction, Inertia, Motion, Reach, System};
-use crate::scene::physics::{Domain, Emitter};
+use crate::scene::physics::{DetailSettings, Domain, Emitter};
 use crate::scene::{Scene, SceneError};
 use crate::shape::PlacedShape;
 
@@ -16,15 +17,19 @@ use crate::shape::PlacedShape;
 const MOST_FRAMES_FORESEEN: f64 = 250.0;
 /// The share of a domain that trails are taken to touch in one step, however many they are.
 const TRAILED_SHARE: f64 = 0.5;
+/// The share of a domain that the detail's patches are foreseen to fill, unless more is sure to be.
+const DETAILED_SHARE: f64 = 0.2;
 /// Attraction within a radius keeps a sorted copy, its order, the buckets and two accelerations.
 const NEIGHBOR_SEARCH_BYTES: usize = size_of::<(Particle, [u32; 2], [Vec3; 2])>();
 
 /// The bytes that the process needs for all but a step's [`Load`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reserve {
     pub bytes: f64,
     /// For the copies of it that are written and drawn.
     pub per_particle: f64,
+    /// The same for each voxel of the detail.
+    pub per_voxel: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +40,9 @@ pub(crate) struct Load {
     pub particles: u64,
     /// Of the particles themselves, their search for neighbours and their trails.
     pub particle_bytes: f64,
+    /// In the detail's patches, and the bytes that the solver takes for each.
+    pub voxels: f64,
+    pub per_voxel: f64,
     /// The meshes' distance grids.
     pub meshes: Footprint,
 }
@@ -58,41 +66,55 @@ impl Load {
         // The solver finds a fault in a value, if it ever reads that very moment.
         let each = ends.into_iter().flat_map(|end| Self::of_emitters(scene, [end - dt, end]));
         let most = each.max_by(|one, other| one.stamps.peak().total_cmp(&other.stamps.peak()));
-        most.unwrap_or_default().with_things(scene, scene.most_particles(), finish)
+        let mut most = most.unwrap_or_default();
+        if let Some((domain, detail)) = scene.domain().zip(scene.detail()) {
+            let cells = domain.cell_count() as f64;
+            let fills = |it: &Field| it.constant().is_some_and(|level| level != Vec3::ZERO);
+            let share =
+                if scene.initial().scalars.values().any(fills) { 1.0 } else { DETAILED_SHARE };
+            most.voxels = most.emitted_cells.clamp(share * cells, cells) * voxels_in_a_cell(detail);
+        }
+        most.with_things(scene, scene.most_particles(), finish)
     }
 
     /// Of the step that is about to be taken.
     pub(super) fn of_step(
         scene: &Scene,
         swarms: &[Swarm],
+        voxels: f64,
         times: [f64; 2],
     ) -> Result<Self, SolverError> {
         let counts = swarms.iter().map(|swarm| swarm.most_alive(scene, times));
         let counts = counts.collect::<Result<Vec<_>, _>>()?;
-        Ok(Self::of_emitters(scene, times)?.with_things(scene, &counts, times[1])?)
+        Ok(Self { voxels, ..Self::of_emitters(scene, times)? }
+            .with_things(scene, &counts, times[1])?)
     }
 
     /// A mesh is voxelised before the stamps that need it are made.
-    pub(crate) fn bytes(&self, per_particle: f64) -> f64 {
+    pub(crate) fn bytes(&self, reserve: Reserve) -> f64 {
         self.stamps.and(self.meshes).peak()
             + self.particle_bytes
-            + self.particles as f64 * per_particle
+            + self.particles as f64 * reserve.per_particle
+            + self.detail_bytes(reserve)
     }
 
-    /// Names whichever of the particles and the emitters takes more.
+    pub(crate) fn detail_bytes(&self, reserve: Reserve) -> f64 {
+        self.voxels * (self.per_voxel + reserve.per_voxel)
+    }
+
+    /// Names whichever of the detail, the particles and the emitters takes most.
     pub(super) fn require_memory(&self, reserve: Reserve) -> Result<(), Shortage> {
-        let (purpose, advice) = if self.particle_bytes > self.stamps.peak() {
-            (format!("a step with {} particles", self.particles), "lower `rate` or `lifetime`")
-        } else {
-            let cells = self.emitted_cells;
-            (format!("a step with emitters over {cells:.0} cells"), "make them smaller")
-        };
+        let (purpose, advice) =
+            if self.detail_bytes(reserve) > self.particle_bytes.max(self.stamps.peak()) {
+                (format!("a step with {} voxels of detail", self.voxels), "lower `detail.scale`")
+            } else if self.particle_bytes > self.stamps.peak() {
+                (format!("a step with {} particles", self.particles), "lower `rate` or `lifetime`")
+            } else {
+                let cells = self.emitted_cells;
+                (format!("a step with emitters over {cells:.0} cells"), "make them smaller")
+            };
         let advice = format!("{advice}, or run the same command with more memory");
-        memory::require(
-            (reserve.bytes + self.bytes(reserve.per_particle)) as u64,
-            &purpose,
-            &advice,
-        )
+        memory::require((reserve.bytes + self.bytes(reserve)) as u64, &purpose, &advice)
     }
 
     fn of_emitters(scene: &Scene, [start, end]: [f64; 2]) -> Result<Self, SceneError> {
@@ -107,6 +129,12 @@ impl Load {
                 let temporary = held + bounding * size_of::<[f32; 2]>() as f64;
                 load.stamps = load.stamps.and(Footprint { held, temporary });
                 load.emitted_cells += covered;
+                if let Some(fine) = scene.detail().map(|detail| domain.refined(detail.scale)) {
+                    let [bounding, covered] = cells_reached(&fine, [&before.shape, &emitter.shape]);
+                    let held = covered * scalar_stamp_bytes(scene);
+                    let temporary = held + bounding * size_of::<[f32; 2]>() as f64;
+                    load.stamps = load.stamps.and(Footprint { held, temporary });
+                }
             }
         }
         Ok(load)
@@ -115,6 +143,8 @@ impl Load {
     /// Adds the meshes, and `counts` of each system's particles.
     fn with_things(mut self, scene: &Scene, counts: &[u64], time: f64) -> Result<Self, SceneError> {
         let Some(domain) = scene.domain() else { return Ok(self) };
+        // Each scalar has its values and its next ones, or else one scalar has its two rooms.
+        self.per_voxel = (2 * scene.scalars().len() * size_of::<f32>()) as f64;
         if scene.has_air() {
             let physics = scene.physics_at(time)?;
             for shape in physics.emitters.iter().map(|it| &it.shape).chain(&physics.colliders) {
@@ -151,7 +181,15 @@ fn stamp_bytes_per_cell(scene: &Scene, emitter: &Emitter) -> f64 {
     // The rasterizer and the step's constraints each have a copy of the spans.
     let expands = emitter.expansion.constant() != Some(Vec3::ZERO);
     let spans = if expands { size_of::<[Span; 3]>() } else { 0 };
-    (size_of::<IVec3>() + scene.scalars().len() * size_of::<[f32; 2]>() + faces + spans) as f64
+    scalar_stamp_bytes(scene) + (faces + spans) as f64
+}
+
+fn scalar_stamp_bytes(scene: &Scene) -> f64 {
+    (size_of::<IVec3>() + scene.scalars().len() * size_of::<[f32; 2]>()) as f64
+}
+
+fn voxels_in_a_cell(detail: DetailSettings) -> f64 {
+    detail.scale.pow(3).into()
 }
 
 fn system_bytes(scene: &Scene, domain: &Domain, system: &System, count: f64) -> f64 {
@@ -165,6 +203,7 @@ fn system_bytes(scene: &Scene, domain: &Domain, system: &System, count: f64) -> 
     let touched = system.trail.as_ref().map_or(0.0, |trail| {
         (count * trail_cells(trail, domain)).min(TRAILED_SHARE * domain.cell_count() as f64)
     });
-    let stamped = size_of::<(Deposit, IVec3)>() + scene.scalars().len() * size_of::<[f32; 2]>();
-    count * (size_of::<Particle>() + search) as f64 + touched * stamped as f64
+    let touched = touched * (1.0 + scene.detail().map_or(0.0, voxels_in_a_cell));
+    let stamped = size_of::<Deposit>() as f64 + scalar_stamp_bytes(scene);
+    count * (size_of::<Particle>() + search) as f64 + touched * stamped
 }

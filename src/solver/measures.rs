@@ -28,6 +28,19 @@ pub(crate) struct Measures {
     /// In m/s, at the cells' centres.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top_speed: Option<f32>,
+    /// The others are of the solver's own cells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<DetailMeasures>,
+}
+
+/// Of the fine smoke.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct DetailMeasures {
+    /// Those that hold any.
+    pub voxels: u64,
+    pub smoke_m3: f64,
+    pub centroid_m: [f64; 3],
+    pub sharpness: f64,
 }
 
 /// Sums over cells, with lengths in cells.
@@ -112,6 +125,7 @@ impl Measures {
             kinetic_energy: 0.5 * sums.speed_squared * size.powi(3),
             enstrophy: 0.5 * sums.curl_squared * size,
             sharpness: sums.sharpness(domain),
+            detail: None,
         }
     }
 }

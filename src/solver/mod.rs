@@ -31,10 +31,11 @@ mod tests;
 
 pub(crate) use backend::BackendKind;
 pub(crate) use clock::Clock;
+pub(crate) use cpu::{DetailWork, tune};
 pub(crate) use error::SolverError;
 pub(crate) use inspect::{Inspection, Quantity};
 pub use kernels::Workload;
 pub(crate) use load::{Load, Reserve};
-pub(crate) use measures::Measures;
+pub(crate) use measures::{DetailMeasures, Measures};
 pub(crate) use simulation::Simulation;
 pub(crate) use state::State;

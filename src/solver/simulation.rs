@@ -6,7 +6,8 @@ use glam::Vec3;
 
 use super::backend::{Backend, BackendKind, Stages};
 use super::clock::parts;
-use super::cpu::Cpu;
+use super::cpu::{Cpu, Detail, DetailWork};
+use super::export::Smoke;
 use super::fields::{Fields, fill};
 use super::runaway::Watch;
 use super::sources::{Forces, OutsideAir, Part, Rasterizer, Stamp, travel};
@@ -37,6 +38,7 @@ pub(crate) struct Statistics {
     /// This one covers the frames before a resume too.
     pub max_divergence: f32,
     pub stages: Stages,
+    pub detail: DetailWork,
 }
 
 pub(crate) struct Simulation {
@@ -58,6 +60,9 @@ impl Simulation {
             Self::start(scene, backend, fields, Clock::at_start(scene.animation()))?;
         let Self { stepper, rasterizer, watch, .. } = &mut simulation;
         stepper.fluid.clear_solids()?;
+        if let Some(detail) = &mut stepper.detail {
+            detail.set_initial(&scene.initial(), &rasterizer.obstacles().solid)?;
+        }
         let is_solved = scene.physics_at(0.0)?.designed_velocity.is_none();
         if is_solved && scene.initial().velocity.is_some() {
             stepper.conform(&rasterizer.constraints(), scene.animation().frame_seconds() as f32)?;
@@ -76,12 +81,15 @@ impl Simulation {
         fields.set_named(&state.fields)?;
         let mut swarms = Swarm::all_of(scene)?;
         swarms.iter_mut().try_for_each(|swarm| swarm.set_named(&state.fields))?;
-        let outside = state.fields.into_iter().find(|(name, _)| name == OutsideAir::NAME);
+        let outside = state.fields.iter().find(|(name, _)| name == OutsideAir::NAME);
         let mut simulation = Self { swarms, ..Self::start(scene, backend, fields, state.clock)? };
+        if let Some(detail) = &mut simulation.stepper.detail {
+            detail.set_named(&state.fields)?;
+        }
         simulation.statistics.max_divergence = state.max_divergence;
         simulation.watch.note_driver(simulation.stepper.fluid.top_speeds()?.max_element());
         match outside {
-            Some((_, packed)) => simulation.rasterizer.set_outside(&packed)?,
+            Some((_, packed)) => simulation.rasterizer.set_outside(packed)?,
             // Format version 1 lacks it. One long step is exact for a steady wind.
             None => {
                 let time = state.clock.time();
@@ -109,15 +117,17 @@ impl Simulation {
         }
         let mut fluid = open_backend(backend, domain, fields)?;
         fluid.place_colliders(&rasterizer.constraints().obstacles)?;
+        let detail = (scene.detail())
+            .map(|detail| Detail::new(domain, detail, &scene.scalars(), crate::simd::level()));
         Ok(Self {
             scene: scene.clone(),
-            stepper: Stepper { fluid, domain, settings },
+            stepper: Stepper { fluid, detail: detail.transpose()?, domain, settings },
             rasterizer,
             swarms: Swarm::all_of(scene)?,
             clock,
             watch: Watch::default(),
             statistics: Statistics::default(),
-            reserve: Reserve { bytes: Self::bytes_needed(scene) as f64, per_particle: 0.0 },
+            reserve: Reserve { bytes: Self::bytes_needed(scene) as f64, ..Reserve::default() },
         })
     }
 
@@ -129,11 +139,11 @@ impl Simulation {
     /// The memory of a scene's grids on the CPU. A step's [`Load`] comes on top.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
         let bytes = |domain: &Domain| {
-            cpu::bytes_needed(
-                Layout::new(domain.cells),
-                scene.scalars().len(),
-                scene.solver().advection,
-            )
+            let layout = Layout::new(domain.cells);
+            cpu::bytes_needed(layout, scene.scalars().len(), scene.solver().advection)
+                .saturating_add(
+                    scene.detail().map_or(0, |detail| Detail::bytes_needed(layout, detail)),
+                )
         };
         scene.domain().map_or(0, bytes)
     }
@@ -158,11 +168,12 @@ impl Simulation {
         let steps_left = if self.scene.has_air() { self.steps_left()? } else { 1.0 };
         let mut clock = self.clock;
         let step = clock.tick(self.scene.animation(), steps_left);
-        Load::of_step(&self.scene, &self.swarms, step)?.require_memory(self.reserve)?;
+        let voxels = self.stepper.detail.as_ref().map_or(0.0, Detail::voxels_held);
+        Load::of_step(&self.scene, &self.swarms, voxels, step)?.require_memory(self.reserve)?;
         self.clock = clock;
         if !self.scene.has_air() {
             self.statistics.steps += 1;
-            return self.move_particles(step);
+            return self.move_particles(step).map(drop);
         }
         for (part, times) in parts(self.stepper.settings.advection, step) {
             self.take_part(frame, part, times)?;
@@ -192,13 +203,19 @@ impl Simulation {
                 (frame, cells_per_speed),
             )?;
         }
-        self.move_particles(times)
+        let fine_trails = self.move_particles(times)?;
+        let Stepper { fluid, detail, .. } = &mut self.stepper;
+        if let Some(detail) = detail {
+            let solid = &sources.constraints.obstacles.solid;
+            detail.settle(fluid.fields(&sources.scalars)?, solid, &fine_trails)?;
+        }
+        Ok(())
     }
 
     /// In the interval that is under way, counting the one that is about to be taken.
     fn steps_left(&mut self) -> Result<f64, SolverError> {
         let (time, [start, end]) = (self.clock.time(), self.clock.interval(self.scene.animation()));
-        let Stepper { fluid, domain, settings } = &mut self.stepper;
+        let Stepper { fluid, domain, settings, .. } = &mut self.stepper;
         let (now, then) = (self.scene.physics_at(time)?, self.scene.physics_at(end)?);
         let driven = driven_speed([&now, &then], [time, end]);
         self.watch.note_driver(driven);
@@ -215,16 +232,14 @@ impl Simulation {
         Ok((advections / in_step).ceil().min((most / in_step).round()).max(1.0))
     }
 
-    /// Particles move on the host, through the air as its step has just left it.
-    fn move_particles(&mut self, times: [f64; 2]) -> Result<(), SolverError> {
+    /// Particles move on the host, through the air as its step has just left it. This leaves their
+    /// trails in the solver's cells, and returns those for the detail.
+    fn move_particles(&mut self, times: [f64; 2]) -> Result<Vec<Stamp>, SolverError> {
         if self.swarms.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let [density, temperature] = [Channel::Density, Channel::Temperature];
-        let fields = self
-            .stepper
-            .fluid
-            .fields(&[&Channel::VELOCITY[..], &[density, temperature]].concat())?;
+        let fields = self.stepper.fluid.fields(&Channel::FLOW_AND_SMOKE)?;
         let air = Air {
             domain: &self.stepper.domain,
             velocity: &fields.velocity,
@@ -232,18 +247,19 @@ impl Simulation {
             temperature: &fields[temperature],
         };
         let air = self.scene.has_air().then_some(&air);
-        let mut trails = Vec::new();
+        let (mut trails, mut fine_trails) = (Vec::new(), Vec::new());
         for swarm in &mut self.swarms {
-            let deposits = swarm.advance(&self.scene, air, times)?;
-            if !deposits.is_empty() {
-                trails.push((Arc::new(Stamp::of_trail(&deposits, &self.scene.scalars())), 0.0));
-            }
+            let lists = swarm.advance(&self.scene, air, times)?;
+            let mut stamps = lists.iter().map(|list| Stamp::of_trail(list, &self.scene.scalars()));
+            let in_cells = stamps.next().filter(|stamp| !stamp.cells.is_empty());
+            trails.extend(in_cells.map(|stamp| (Arc::new(stamp), 0.0)));
+            fine_trails.extend(stamps);
         }
         if !trails.is_empty() {
             self.stepper.fluid.emit(&trails)?;
             self.stepper.fluid.clear_solids()?;
         }
-        Ok(())
+        Ok(fine_trails)
     }
 
     pub(crate) fn clock(&self) -> Clock {
@@ -258,11 +274,9 @@ impl Simulation {
         let time = self.clock.time();
         let fields =
             self.stepper.fluid.fields(&export::channels_for(&self.scene.scalars(), grids))?;
+        let smoke = self.stepper.detail.as_ref().map_or(fields as &dyn Smoke, |detail| detail);
         let particles = self.swarms.iter().map(Swarm::particles).collect();
-        Ok(Frame {
-            particles,
-            ..export::frame((fields, fields), &self.stepper.domain, time, grids)
-        })
+        Ok(Frame { particles, ..export::frame((fields, smoke), &self.stepper.domain, time, grids) })
     }
 
     /// With every grid that there is.
@@ -280,10 +294,9 @@ impl Simulation {
     }
 
     pub(crate) fn measures(&mut self) -> Result<Measures, SolverError> {
-        let fields = self.stepper.fluid.fields(
-            &[&Channel::VELOCITY[..], &[Channel::Density, Channel::Temperature]].concat(),
-        )?;
-        Ok(Measures::of(fields, &self.stepper.domain))
+        let fields = self.stepper.fluid.fields(&Channel::FLOW_AND_SMOKE)?;
+        let detail = self.stepper.detail.as_ref().map(Detail::measures).transpose()?;
+        Ok(Measures { detail, ..Measures::of(fields, &self.stepper.domain) })
     }
 
     pub(crate) fn inspect(&mut self, quantity: Quantity) -> Result<Inspection, SolverError> {
@@ -309,12 +322,14 @@ impl Simulation {
     pub(crate) fn state(&mut self) -> Result<State, SolverError> {
         let mut fields = self.stepper.fluid.fields(&self.every_channel())?.to_named();
         fields.extend(self.swarms.iter().map(Swarm::to_named));
+        fields.extend(self.stepper.detail.iter().flat_map(Detail::to_named));
         fields.push((OutsideAir::NAME.into(), self.rasterizer.outside().to_packed()));
         Ok(State { clock: self.clock, max_divergence: self.statistics.max_divergence, fields })
     }
 
     pub(crate) fn statistics(&self) -> Statistics {
-        Statistics { stages: self.stepper.fluid.stages(), ..self.statistics }
+        let detail = self.stepper.detail.as_ref().map(|detail| detail.work).unwrap_or_default();
+        Statistics { stages: self.stepper.fluid.stages(), detail, ..self.statistics }
     }
 
     pub(crate) fn adapter(&self) -> Option<&str> {
@@ -355,9 +370,7 @@ fn initial_fields(scene: &Scene, domain: &Domain) -> Result<Fields, SolverError>
     let mut fields = Fields::new(domain.cells, &scene.scalars())?;
     let initial = scene.initial();
     for (&channel, grid) in &mut fields.scalars {
-        // Smoke that no emitter has coloured is white.
-        let source = if channel.is_tint() { Channel::Density } else { channel };
-        if let Some(given) = initial.scalars.get(&source) {
+        if let Some(given) = initial.of(channel) {
             fill(grid, Site::Center, domain, given)?;
         }
     }

@@ -3,7 +3,9 @@
 use super::SolverError;
 use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection, Solve};
+use super::cpu::Detail;
 use super::sources::{Constraints, Part, Sources};
+use crate::channel::Channel;
 use crate::scene::physics::{Advection, Domain, Preconditioner, SolverSettings};
 
 /// In square cells. This much viscosity evens out any grid, and its square is still a finite `f32`.
@@ -12,6 +14,8 @@ const FULL_SPREAD: f32 = 1e15;
 /// A back end, and the method that it follows.
 pub(super) struct Stepper {
     pub fluid: Box<dyn Backend>,
+    /// The same flow carries it, on the CPU whatever the back end.
+    pub detail: Option<Detail>,
     pub domain: Domain,
     pub settings: SolverSettings,
 }
@@ -27,6 +31,11 @@ impl Stepper {
             iterations = self.conform(constraints, dt)?.iterations;
         }
 
+        if let Some(detail) = &mut self.detail {
+            let top_speed = self.fluid.top_speeds()?.max_element();
+            detail.step((self.fluid.fields(&Channel::FLOW_AND_SMOKE)?, top_speed), sources, dt)?;
+        }
+
         // Advection comes first: a flow that still diverged would create and destroy smoke.
         let is_corrected = advection != Advection::SemiLagrangian;
         let transport = Transport { interpolation, is_corrected, flow: Flow::Velocity, dt };
@@ -34,7 +43,7 @@ impl Stepper {
         fluid.place_colliders(&sources.constraints.obstacles)?;
         advect_scalars(fluid, &sources.scalars, &transport, &sources.rates, conserve)?;
         if sources.designed_velocity.is_some() {
-            fluid.emit(&sources.stamps)?;
+            fluid.emit(&sources.stamps())?;
             return fluid.clear_solids().map(|()| Solve::default());
         }
         // A jolt's impulse is no part of the flow's own history, so it is not reflected.
@@ -46,7 +55,7 @@ impl Stepper {
         advect_velocity(fluid, &Transport { flow, ..transport })?;
         fluid.admit(&sources.outside, dt)?;
 
-        fluid.emit(&sources.stamps)?;
+        fluid.emit(&sources.stamps())?;
         fluid.clear_solids()?;
         fluid.add_forces(&sources.forces, dt)?;
         fluid.hold_boundaries()?;

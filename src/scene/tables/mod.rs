@@ -6,6 +6,7 @@
 pub(super) mod animation;
 pub(super) mod camera;
 pub(super) mod collider;
+pub(super) mod detail;
 pub(super) mod domain;
 pub(super) mod emitter;
 pub(super) mod force;
@@ -41,6 +42,8 @@ table! {
         _variables: () = variables::ReadEarlier,
         /// How the air moves.
         solver: solver::SolverKeys = Sub::TABLE,
+        /// Finer smoke, which the solved flow carries.
+        detail: detail::DetailKeys = Sub::TABLE,
         /// The air at time 0.
         initial: solver::InitialKeys = Sub::TABLE,
         /// Where smoke comes from.

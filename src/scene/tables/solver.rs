@@ -4,8 +4,17 @@ use super::INTERPOLATION;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::physics::{Advection, Initial, Preconditioner, Rates, SolverSettings};
+use crate::scene::physics::{
+    Advection, Disturbance, Initial, Preconditioner, Rates, SolverSettings,
+};
 use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Whole, table};
+use crate::scene::scales::Scales;
+
+/// Automatic disturbance turns air by this many radians while it passes its emitter.
+const DISTURBANCE_TURN: f32 = 1.0;
+/// Its size is this share of the emitter's width, but enough cells for the grid not to show.
+const DISTURBANCE_WIDTHS: f32 = 0.5;
+const DISTURBANCE_CELLS: f32 = 4.0;
 
 const ADVECTION: Choice<Advection> = Choice(&[
     ("semi-lagrangian", Advection::SemiLagrangian),
@@ -31,6 +40,10 @@ table! {
         weight: Mappable = Mapped::number(Range::ANY).or("0"),
         /// The strength of vorticity confinement, in 1/s.
         vorticity: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("2"),
+        /// The rate in 1/s at which the air at the smoke's edge is turned. "auto" suits the emitters.
+        disturbance: Option<Mappable> = Auto(Mapped::number(Range::NOT_NEGATIVE)).or("0"),
+        /// The metres over which that turning changes. "auto" suits the emitters.
+        disturbance_size: Option<f64> = Auto(Number(Range::POSITIVE)).or(r#""auto""#),
         /// In m²/s.
         viscosity: f64 = Number(Range::NOT_NEGATIVE).or("0"),
         /// The rate at which density fades, in 1/s.
@@ -60,6 +73,23 @@ impl SolverKeys {
             preconditioner: self.preconditioner,
             incompressible: self.incompressible,
         }
+    }
+
+    pub fn disturbance(
+        &self,
+        moment: Moment,
+        time: f64,
+        scales: Scales,
+    ) -> Result<Option<Disturbance>, Problem> {
+        let suited = (scales.width * crate::solver::tune("DS", DISTURBANCE_WIDTHS))
+            .max(scales.cell_size * crate::solver::tune("DC", DISTURBANCE_CELLS));
+        let size = self.disturbance_size.map_or(suited, |size| size as f32);
+        let rate = match &self.disturbance {
+            Some(rate) => rate.number(moment)?,
+            None => crate::solver::tune("DT", DISTURBANCE_TURN) * scales.speed / scales.width,
+        };
+        let phase = time as f32 * scales.speed / size * crate::solver::tune("DP", 1.0);
+        Ok((rate > 0.0).then_some(Disturbance { rate, size, phase }))
     }
 
     pub fn rates(&self, moment: Moment) -> Result<Rates, Problem> {

@@ -5,6 +5,7 @@ mod advect;
 mod advect_rows;
 mod budgets;
 mod conjugate;
+mod detail;
 mod force_fields;
 mod forces;
 mod guard;
@@ -32,6 +33,8 @@ use fearless_simd::Level;
 use glam::Vec3;
 use rayon::prelude::*;
 
+pub(super) use detail::Detail;
+pub(crate) use detail::{DetailWork, tune};
 use force_fields::FieldForces;
 pub(super) use force_fields::accelerations;
 use forces::Push;

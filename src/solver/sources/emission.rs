@@ -128,8 +128,7 @@ impl Values {
         let in_world = |field: &Field| force::in_world(field, to_world);
         // From -`noise` to `noise`. It travels with the emitter and scales with it.
         let variation = if is_noisy(emitter) {
-            let (min, max) = emitter.shape.bounds();
-            let width = emitter.shape.thickness().max(0.5 * (max - min).max_element());
+            let width = emitter.shape.width();
             let space = Affine3A::from_translation(emitter.shape.center())
                 * Affine3A::from_scale(Vec3::splat(width.max(f32::MIN_POSITIVE.sqrt())));
             let noise = Field::noise(NOISE_PATCHES, time * NOISE_RATE, emitter.seed);

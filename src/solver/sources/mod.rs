@@ -21,7 +21,7 @@ use super::mask::Run;
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::force;
-use crate::scene::physics::{Domain, Force, ForceKind, Physics, Rates, Shadow};
+use crate::scene::physics::{Domain, Emitter, Force, ForceKind, Physics, Rates, Shadow};
 use crate::shape::PlacedShape;
 
 /// One value over a run of cells.
@@ -66,6 +66,18 @@ pub(super) struct Constraints {
     pub target: Vec<Vec<Span>>,
 }
 
+/// An emitter, its path during a step, and the time of its noise.
+pub(super) type Emission = (Emitter, [PlacedShape; 2], f32);
+
+/// An emitter that is on during a step.
+pub(super) struct Emitted {
+    pub stamp: Arc<Stamp>,
+    /// For which it is on.
+    pub seconds: f32,
+    /// What the stamp was made from.
+    pub from: Arc<Emission>,
+}
+
 pub(super) struct Sources {
     pub part: Part,
     /// If a collider's speed jumps: what the flow must fit before it carries anything.
@@ -74,14 +86,20 @@ pub(super) struct Sources {
     pub constraints: Constraints,
     /// When the step begins.
     pub outside: Arc<OutsideAir>,
-    /// Each with the seconds of the step for which its emitter is on.
-    pub stamps: Vec<(Arc<Stamp>, f32)>,
+    pub emitted: Vec<Emitted>,
     pub forces: Forces,
     pub rates: Rates,
     /// Those that the air carries.
     pub scalars: Vec<Channel>,
     /// At the middle of the step.
     pub designed_velocity: Option<Field>,
+}
+
+impl Sources {
+    /// Each with its seconds.
+    pub(super) fn stamps(&self) -> Vec<(Arc<Stamp>, f32)> {
+        self.emitted.iter().map(|it| (Arc::clone(&it.stamp), it.seconds)).collect()
+    }
 }
 
 impl Forces {
@@ -102,8 +120,14 @@ impl Forces {
                 smoke_shadow: force.smoke_shadow.as_ref().map(shadow),
             })
         });
+        let disturbance = physics.disturbance.iter().map(|disturbance| ForceField {
+            acceleration: force::disturbance(disturbance, dt),
+            is_wind: false,
+            collider_shadow: None,
+            smoke_shadow: None,
+        });
         let Rates { buoyancy, weight, vorticity, .. } = physics.rates;
-        Self { buoyancy, weight, vorticity, fields: fields.collect() }
+        Self { buoyancy, weight, vorticity, fields: fields.chain(disturbance).collect() }
     }
 }
 

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-use super::{Constraints, Forces, Obstacles, OutsideAir, Part, Sources, Span, Stamp, emission};
+use super::{
+    Constraints, Emission, Emitted, Forces, Obstacles, OutsideAir, Part, Sources, Span, Stamp,
+    emission,
+};
 use crate::scene::Scene;
-use crate::scene::physics::{Domain, Emitter, Physics};
+use crate::scene::physics::{Domain, Physics};
 use crate::shape::PlacedShape;
 use crate::solver::SolverError;
 
@@ -26,11 +29,8 @@ pub(in crate::solver) struct Rasterizer {
     waiting: Vec<Vec<Span>>,
     outside: Arc<OutsideAir>,
     /// Each emitter's last stamp, and what it was made from.
-    stamps: Vec<Option<(Emission, Arc<Stamp>)>>,
+    stamps: Vec<Option<(Arc<Emission>, Arc<Stamp>)>>,
 }
-
-/// An emitter, its path during a step, and the time of its noise.
-type Emission = (Emitter, [PlacedShape; 2], f32);
 
 impl Rasterizer {
     /// With the colliders at rest where they are at `time`.
@@ -97,8 +97,8 @@ impl Rasterizer {
         let after = scene.physics_at(end)?;
 
         let jolt = self.move_colliders([&before.colliders, &after.colliders], dt);
-        let stamps = self.stamps(scene, [&before, &middle, &after], [time, end])?;
-        self.expand(part, &stamps);
+        let emitted = self.emitted(scene, [&before, &middle, &after], [time, end])?;
+        self.expand(part, &emitted);
         let (forces, outside) = (Forces::new(&middle, dt), Arc::clone(&self.outside));
         if middle.designed_velocity.is_none() {
             self.blow(&forces, dt)?;
@@ -108,7 +108,7 @@ impl Rasterizer {
             jolt,
             constraints: self.constraints(),
             outside,
-            stamps: stamps.into_iter().map(|(stamp, share)| (stamp, share * dt)).collect(),
+            emitted: emitted.into_iter().map(|(emitted, _)| emitted).collect(),
             forces,
             rates: middle.rates,
             scalars: scene.scalars(),
@@ -129,25 +129,25 @@ impl Rasterizer {
 
     /// The projection between two halves is reflected, which would double a jump in expansion. So
     /// that one keeps the expansion as it is, and the last one takes on the mean of both halves.
-    fn expand(&mut self, part: Part, stamps: &[(Arc<Stamp>, f32)]) {
+    fn expand(&mut self, part: Part, emitted: &[(Emitted, f32)]) {
         let weight = if part == Part::Whole { 1.0 } else { 0.5 };
         self.waiting
-            .extend(stamps.iter().map(|(stamp, share)| stamp.expansion_spans(share * weight)));
+            .extend(emitted.iter().map(|(it, share)| it.stamp.expansion_spans(share * weight)));
         if part != Part::FirstHalf {
             self.expansions = std::mem::take(&mut self.waiting);
         }
     }
 
-    /// Those of the emitters that are on, each with the share of the step for which it is.
-    fn stamps(
+    /// The emitters that are on, each with the share of the step for which it is.
+    fn emitted(
         &mut self,
         scene: &Scene,
         [before, middle, after]: [&Physics; 3],
         [time, end]: [f64; 2],
-    ) -> Result<Vec<(Arc<Stamp>, f32)>, SolverError> {
+    ) -> Result<Vec<(Emitted, f32)>, SolverError> {
         let (dt, scalars) = (end - time, scene.scalars());
         self.stamps.resize_with(middle.emitters.len(), || None);
-        let mut stamps = Vec::new();
+        let mut emitted = Vec::new();
         for (index, (emitter, kept)) in middle.emitters.iter().zip(&mut self.stamps).enumerate() {
             let [from, to] =
                 [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
@@ -164,14 +164,15 @@ impl Rasterizer {
             if middle.designed_velocity.is_some() {
                 emitter.velocity = None;
             }
-            let emission = (emitter, path, noise_time as f32);
+            let emission = Arc::new((emitter, path, noise_time as f32));
             let stamp = match last.filter(|(made_from, _)| *made_from == emission) {
                 Some((_, stamp)) => stamp,
                 None => Arc::new(Stamp::new(&self.domain, &emission.0, &emission.1, emission.2)?),
             };
-            *kept = Some((emission, Arc::clone(&stamp)));
-            stamps.push((stamp, (to - from) as f32));
+            *kept = Some((Arc::clone(&emission), Arc::clone(&stamp)));
+            let share = (to - from) as f32;
+            emitted.push((Emitted { stamp, seconds: share * dt as f32, from: emission }, share));
         }
-        Ok(stamps)
+        Ok(emitted)
     }
 }

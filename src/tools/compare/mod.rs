@@ -267,7 +267,9 @@ impl Observer for Recorder<'_> {
     }
 
     fn frame(&mut self, done: &FrameDone) -> Result<(), Failure> {
-        self.measures.extend(done.measures);
+        // It is there to explain the pictures, which show the detail.
+        let sharpness = |it: &Measures| it.detail.map_or(it.sharpness, |detail| detail.sharpness);
+        self.measures.extend(done.measures.map(|it| Measures { sharpness: sharpness(it), ..*it }));
         self.stills.extend(done.stills.iter().flatten().map(|it| (it.path.clone(), it.clone())));
         self.timings.record(self.job, done)?.inspect(|warning| self.observer.warn(warning));
         self.observer.frame(done)

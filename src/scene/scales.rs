@@ -1,0 +1,50 @@
+//! The size and the pace of a scene's smoke, which automatic values follow.
+
+use glam::Vec3;
+
+use super::physics::{Domain, Emitter, Rates};
+use crate::channel::Channel;
+use crate::expr::{Field, Point};
+
+/// Without an emitter, smoke is taken to be this share of the domain across.
+const USUAL_WIDTH: f32 = 0.2;
+
+/// They hold still for the whole shot.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Scales {
+    /// In metres.
+    pub width: f32,
+    /// In m/s.
+    pub speed: f32,
+    pub cell_size: f32,
+}
+
+impl Scales {
+    /// Those of the widest emitter. Each is given with the solver's rates at the same moment.
+    pub fn new(domain: &Domain, emitters: &[(Emitter, Rates)], rates: Rates) -> Self {
+        let cell_size = domain.cell_size;
+        let of = |width: f32, lift: f32, jet: f32| {
+            let width = width.max(cell_size);
+            // Air that is lifted at g has a speed of √(g·D) when it has passed a source D across.
+            Self { width, speed: jet.max((lift.abs() * width).sqrt()), cell_size }
+        };
+        let of_emitter = |(emitter, rates): &(Emitter, Rates)| {
+            let center = Point::at(emitter.shape.center());
+            let at = |own: &Field| {
+                own.placed(emitter.shape.to_world()).at(&center).unwrap_or(Vec3::ZERO)
+            };
+            let level = |channel| at(&emitter.scalars[&channel][0]).x;
+            let lift = rates.buoyancy * level(Channel::Temperature)
+                - rates.weight * level(Channel::Density);
+            of(
+                emitter.shape.width(),
+                lift,
+                emitter.velocity.as_ref().map_or(0.0, |it| at(it).length()),
+            )
+        };
+        let widest =
+            emitters.iter().map(of_emitter).max_by(|one, other| one.width.total_cmp(&other.width));
+        let size = (domain.max() - domain.min).max_element();
+        widest.unwrap_or_else(|| of(USUAL_WIDTH * size, rates.buoyancy - rates.weight, 0.0))
+    }
+}
