@@ -10,6 +10,7 @@ from typing import Any
 from harness import CASES, PEERS, in_turns, overrides, peer, plumetrace, report, scratch
 
 PLUME = CASES / "plume.toml"
+DETAIL = CASES / "detail.toml"
 
 
 def simulate(*settings: str, scene: Path = PLUME, flags: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -20,11 +21,14 @@ def compare(name: str, ours: float, other: float, unit: str, bar: str) -> None:
     report(name, f"{ours:.3g} {unit}", f"{other:.3g} {unit}", f"{ours / other:.2f}×", bar)
 
 
-def mantaflow() -> None:
-    ours = simulate()
+def mantaflow_plume(*flags: str) -> dict[str, Any]:
     # Blender takes the first python3 that it finds.
-    command = ("blender", "-b", "--factory-startup", "-P", PEERS / "mantaflow_plume.py")
-    theirs = peer(*command, env={**os.environ, "PATH": "/usr/bin:/bin"})
+    command = ("blender", "-b", "--factory-startup", "-P", str(PEERS / "mantaflow_plume.py"), "--", *flags)
+    return peer(*command, env={**os.environ, "PATH": "/usr/bin:/bin"})
+
+
+def mantaflow() -> None:
+    ours, theirs = simulate(), mantaflow_plume()
     solver = ours["simulate"]
     speed = f"{theirs['seconds'] / ours['wall']:.1f}× faster"
     report("Plume against mantaflow", f"{ours['wall']:.1f} s", f"{theirs['seconds']:.0f} s", speed, "15× faster")
@@ -53,6 +57,24 @@ def conserve() -> None:
         run = partial(simulate, f"solver.advection={advection}")
         conserved, plain = in_turns(partial(run, "solver.conserve=true"), run)
         compare(f"With conserve against without, {advection}", conserved, plain, "s", "1.15× at most")
+
+
+def wavelets() -> None:
+    ours, theirs = simulate(scene=DETAIL), mantaflow_plume("--resolution", "60", "--detail", "4")
+    speed = f"{theirs['seconds'] / ours['wall']:.0f}× faster"
+    report("Detail against mantaflow", f"{ours['wall']:.2f} s", f"{theirs['seconds']:.0f} s", speed, "40× faster")
+
+
+def detail() -> None:
+    run = partial(simulate, scene=DETAIL)
+    coarse, solved = run(), run("domain.resolution=240", "detail.scale=1")
+    compare("Solving at resolution 240 against detail", solved["wall"], coarse["wall"], "s", "4× at least")
+    compare("Their memory", solved["peak_mib"], coarse["peak_mib"], "MiB", "3× at least")
+    seconds = {scale: run(f"detail.scale={scale}")["simulate"]["detail"]["seconds"] for scale in (2, 4, 8)}
+    for scale in (2, 4):
+        compare(f"Scale {2 * scale} against {scale}", seconds[2 * scale], seconds[scale], "s", "9× at most")
+    last = run("detail.scale=3")["simulate"]
+    compare("Sharpness at scale 3", last["detail"]["sharpness"], last["sharpness"], "/m²", "2.5× at least")
 
 
 def threads() -> None:
@@ -115,5 +137,6 @@ def directing() -> None:
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
-    run.__name__: run for run in (mantaflow, cubic, reflection, conserve, threads, scaling, simd, directing)
+    run.__name__: run
+    for run in (mantaflow, cubic, reflection, conserve, wavelets, detail, threads, scaling, simd, directing)
 }

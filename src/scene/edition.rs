@@ -12,7 +12,6 @@ const EDITIONS: [Defaults; 2] = [
         ("solver.vorticity", "0"),
         ("solver.disturbance", r#""auto""#),
         ("detail.scale", "3"),
-        ("emitter.noise", "0.5"),
         ("volume.placement", r#""auto""#),
     ],
 ];

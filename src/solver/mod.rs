@@ -31,7 +31,7 @@ mod tests;
 
 pub(crate) use backend::BackendKind;
 pub(crate) use clock::Clock;
-pub(crate) use cpu::{DetailWork, tune};
+pub(crate) use cpu::DetailWork;
 pub(crate) use error::SolverError;
 pub(crate) use inspect::{Inspection, Quantity};
 pub use kernels::Workload;

@@ -14,6 +14,7 @@ const SIMULATED: &str = r#"
 animation = { frames = 1, fps = 24, first_frame = 1, time_scale = 1, preroll = 0 }
 domain = { min = [0, 0, 0], max = [1, 1, 1], resolution = 6 }
 initial = { density = 0.1, temperature = 0.1, velocity = [0, 0.1, 0] }
+detail = { scale = 2, turbulence = 1, seed = 0 }
 variables.gust = 1
 smoke = { extinction = 5, albedo = 0.9, anisotropy = 0.5, edge_fade = 0.1 }
 camera = { position = [0, 0, 3], look_at = [0.5, 0.5, 0], up = [0, 1, 0], focal_length = 50, sensor_width = 36 }
@@ -33,6 +34,8 @@ steps_per_frame = 1
 buoyancy = 1
 weight = 0
 vorticity = 1
+disturbance = 1
+disturbance_size = 0.5
 viscosity = 0
 dissipation = 0
 cooling = 0

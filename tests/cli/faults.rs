@@ -136,8 +136,15 @@ mod unix {
 
     #[test]
     fn a_killed_run_goes_on_from_a_checkpoint_that_it_saved_along_the_way() {
+        for setting in ["domain.resolution=64", "edition=2"] {
+            kill_and_go_on(&format!(
+                "simulate plume.toml --set {setting} --set animation.frames=9999"
+            ));
+        }
+    }
+
+    fn kill_and_go_on(simulate: &str) {
         let folder = Folder::with_plume();
-        let simulate = "simulate plume.toml --set domain.resolution=64 --set animation.frames=9999";
         let mut running = folder.start_until(&format!("{simulate} --cache killed"), "frame 1");
         while !folder.path("killed/plume.checkpoint").exists() {
             running.read_until("frame");

@@ -3,6 +3,7 @@
 mod bench;
 mod cache;
 mod compare;
+mod detail;
 mod directing;
 mod eval;
 mod extremes;

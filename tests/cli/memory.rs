@@ -134,6 +134,20 @@ fn an_emitter_that_swells_between_two_frames_stops_the_run_with_a_checkpoint() {
 }
 
 #[test]
+fn detail_is_counted() {
+    let folder = folder_with(&format!("detail.scale = 8\ninitial.density = 1\n{TINY}"));
+    assert_refused_beforehand(&folder, 64, "voxels of detail");
+    assert_estimate_is_near_the_peak(&folder, "--frames 2 --set domain.resolution=24");
+}
+
+#[test]
+fn detail_that_outgrows_its_estimate_stops_the_run_with_its_size() {
+    let folder = folder_with(&format!("detail.scale = 8\ninitial.density = '$P[1] < 9'\n{TINY}"));
+    let simulate = "simulate shot.toml --frames 1 --set domain.resolution=24";
+    limited(&folder, 80, simulate).exits(1).says("voxels of detail").says("lower `detail.scale`");
+}
+
+#[test]
 fn memory_that_no_estimate_foresees_ends_in_a_message_and_not_an_abort() {
     let folder = Folder::new();
     // Small files, each of 32 MiB once it is decoded.

@@ -19,6 +19,8 @@ const ENDLESS: &str = "--set animation.frames=5000";
 /// A plume with noise, a mesh in its way and particles, so that every kind of file is read or written.
 fn shot() -> Folder {
     let more = "
+        [detail]
+        scale = 2
         [[force.field]]
         expression = 'vnoise($P * 3 + $time)'
         [[collider]]

@@ -10,10 +10,10 @@ use crate::scene::physics::{
 use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Whole, table};
 use crate::scene::scales::Scales;
 
-/// Automatic disturbance turns air by this many radians while it passes its emitter.
-const DISTURBANCE_TURN: f32 = 1.0;
+/// Automatic disturbance turns air by this many radians while it goes as far as the size.
+const DISTURBANCE_TURN: f32 = 0.6;
 /// Its size is this share of the emitter's width, but enough cells for the grid not to show.
-const DISTURBANCE_WIDTHS: f32 = 0.5;
+const DISTURBANCE_WIDTHS: f32 = 0.4;
 const DISTURBANCE_CELLS: f32 = 4.0;
 
 const ADVECTION: Choice<Advection> = Choice(&[
@@ -81,14 +81,13 @@ impl SolverKeys {
         time: f64,
         scales: Scales,
     ) -> Result<Option<Disturbance>, Problem> {
-        let suited = (scales.width * crate::solver::tune("DS", DISTURBANCE_WIDTHS))
-            .max(scales.cell_size * crate::solver::tune("DC", DISTURBANCE_CELLS));
+        let suited = (scales.width * DISTURBANCE_WIDTHS).max(scales.cell_size * DISTURBANCE_CELLS);
         let size = self.disturbance_size.map_or(suited, |size| size as f32);
         let rate = match &self.disturbance {
             Some(rate) => rate.number(moment)?,
-            None => crate::solver::tune("DT", DISTURBANCE_TURN) * scales.speed / scales.width,
+            None => DISTURBANCE_TURN * scales.speed / size,
         };
-        let phase = time as f32 * scales.speed / size * crate::solver::tune("DP", 1.0);
+        let phase = time as f32 * scales.speed / size;
         Ok((rate > 0.0).then_some(Disturbance { rate, size, phase }))
     }
 

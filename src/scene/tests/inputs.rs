@@ -41,10 +41,22 @@ fn a_change_stales_only_what_depends_on_it() {
 #[test]
 fn an_edition_is_only_its_defaults() {
     let inputs = |settings: &[&str]| plume("", settings).simulation_inputs();
-    let second =
-        ["solver.advection=reflection", "solver.interpolation=linear", "solver.conserve=true"];
-    let first =
-        ["solver.advection=semi-lagrangian", "solver.interpolation=cubic", "solver.conserve=false"];
+    let second = [
+        "solver.advection=reflection",
+        "solver.interpolation=linear",
+        "solver.conserve=true",
+        "solver.vorticity=0",
+        "solver.disturbance=auto",
+        "detail.scale=3",
+    ];
+    let first = [
+        "solver.advection=semi-lagrangian",
+        "solver.interpolation=cubic",
+        "solver.conserve=false",
+        "solver.vorticity=2",
+        "solver.disturbance=0",
+        "detail.scale=1",
+    ];
     assert_eq!(inputs(&["edition=1"]), inputs(&[]));
     assert_ne!(inputs(&["edition=2"]), inputs(&[]));
     assert_eq!(inputs(&["edition=2"]), inputs(&second));

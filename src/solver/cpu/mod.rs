@@ -34,7 +34,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 pub(super) use detail::Detail;
-pub(crate) use detail::{DetailWork, tune};
+pub(crate) use detail::DetailWork;
 use force_fields::FieldForces;
 pub(super) use force_fields::accelerations;
 use forces::Push;

@@ -59,7 +59,7 @@ impl Grid {
     }
 
     /// The value `by` cells from a sample, and the range of the eight samples around that point.
-    fn sample(
+    pub(super) fn sample(
         &self,
         cells: IVec3,
         from: IVec3,

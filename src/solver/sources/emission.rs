@@ -246,7 +246,7 @@ impl Cover {
         let (low, high) = (boxes.iter().copied())
             .reduce(|(low, high), next| (low.min(next.0), high.max(next.1)))
             .expect("there is a placement");
-        let shares = vec![Share::default(); (high - low).element_product() as usize];
+        let shares = vec![Share::default(); (high - low).as_usizevec3().element_product()];
         let mut cover = Self { low, high, shares };
         for (shape, (low, high)) in placements.iter().zip(boxes) {
             for (cell, share) in indices(low, high).zip(covered_shares(domain, shape, low, high)) {
@@ -259,8 +259,9 @@ impl Cover {
     }
 
     fn index(&self, cell: IVec3) -> usize {
-        let (offset, size) = (cell - self.low, self.high - self.low);
-        ((offset.z * size.y + offset.y) * size.x + offset.x) as usize
+        let (offset, size) =
+            ((cell - self.low).as_usizevec3(), (self.high - self.low).as_usizevec3());
+        (offset.z * size.y + offset.y) * size.x + offset.x
     }
 
     fn at(&self, cell: IVec3) -> Share {

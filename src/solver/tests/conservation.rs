@@ -144,6 +144,6 @@ fn taking_smoke_out_leaves_no_more_specks_than_there_were() {
         };
         (x * y..density.len() - x * y).filter(is_speck).count()
     });
-    println!("{with} {without}");
+    println!("SPECKS {with} {without}");
     assert!(with <= without, "{with} specks against {without}");
 }

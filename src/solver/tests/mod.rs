@@ -1,7 +1,9 @@
 //! Whole simulations against answers that are known.
 
 mod conservation;
+mod detail;
 mod directing;
+mod disturbance;
 mod flow;
 mod long_shots;
 mod random_scenes;
@@ -43,9 +45,12 @@ impl Trial {
         Self::of(scene.unwrap_or_else(|error| panic!("{error}")))
     }
 
-    /// A scene that a solver easily gets wrong.
+    /// A scene that a solver easily gets wrong. Detail changes no flow, so it is off unless asked for.
     fn fault(name: &str, changes: &[&str]) -> Self {
-        Self::load(&format!("tests/faults/air/{name}.toml"), changes)
+        Self::load(
+            &format!("tests/faults/air/{name}.toml"),
+            &[&["detail.scale=1"], changes].concat(),
+        )
     }
 
     fn of(scene: Scene) -> Self {

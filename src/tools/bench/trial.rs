@@ -9,7 +9,7 @@ use crate::pipeline::{Failure, Job, as_cached, read_volume};
 use crate::render::{self, Stage};
 use crate::solver::Simulation;
 
-pub(super) const SIMULATE_STAGES: [&str; 3] = ["advect", "forces", "project"];
+pub(super) const SIMULATE_STAGES: [&str; 4] = ["advect", "forces", "project", "detail"];
 pub(super) const RENDER_STAGES: [&str; 4] = ["load", "light", "trace", "encode"];
 
 #[derive(Default)]
@@ -59,7 +59,12 @@ impl Trial {
             })?;
         }
         let counts = simulation.statistics();
-        trial.simulate.stages = [counts.stages.advect, counts.stages.forces, counts.stages.project];
+        trial.simulate.stages = [
+            counts.stages.advect,
+            counts.stages.forces,
+            counts.stages.project,
+            counts.detail.seconds,
+        ];
         Ok(Self { steps: counts.steps, adapter: simulation.adapter().map(str::to_owned), ..trial })
     }
 

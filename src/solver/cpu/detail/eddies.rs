@@ -38,18 +38,23 @@ use crate::solver::mask::CellMask;
 
 const PRODUCTION: f32 = 0.1;
 const DISSIPATION: f32 = 1.0;
+/// Their root-mean-square speed over √k: √2 by the definition of k, and more by eye, since
+/// interpolation blurs away some of what they do.
+const STIRRING: f32 = 2.0;
 /// In cells. The solver's own flow has little energy in waves that are shorter than this.
-const LONGEST_WAVE: f32 = 5.0;
-/// In nodes. Shorter waves would ruffle single voxels, which shows as fur.
-const SHORTEST_WAVE: f32 = 3.0;
+const LONGEST_WAVE: f32 = 3.0;
+/// In nodes. Central differences find no curl in a wave of 2.
+const SHORTEST_WAVE: f32 = 2.3;
 /// A set of coordinates lasts until the smoke's mean strain has added up to this.
-const STRAIN_IN_A_LIFE: f32 = 4.0;
+const STRAIN_IN_A_LIFE: f32 = 2.0;
 /// A life lasts some steps however long they are, so that it is a fade and never a cut.
 const FEWEST_STEPS_IN_A_LIFE: f32 = 6.0;
 /// The count of lives starts again here, so that an `f32` keeps its fraction.
 const LIVES: f32 = 256.0;
 /// In cells. A straight step that is longer than this would tear an eddy and not turn it.
-const LONGEST_STIR: f32 = 0.5;
+const LONGEST_STIR: f32 = 0.75;
+/// In one step. It keeps the square of any strain finite.
+const MOST_STRAIN: f32 = 1e3;
 
 pub(super) struct Eddies {
     /// For each set and axis, from a cell to its texture coordinate, in cells.
@@ -78,13 +83,13 @@ impl Eddies {
 
     pub fn new(layout: Layout, settings: DetailSettings) -> io::Result<Self> {
         let grid = || DenseGrid::new(layout);
-        let longest = tune("LW", LONGEST_WAVE) * settings.scale as f32 / NODE_SPACING as f32;
+        let longest = LONGEST_WAVE * settings.scale as f32 / NODE_SPACING as f32;
         Ok(Self {
             offsets: [[grid()?, grid()?, grid()?], [grid()?, grid()?, grid()?]],
             rates: grid()?,
             stirs: grid()?,
             lives: 0.0,
-            potential: Potential::new([tune("SW", SHORTEST_WAVE), longest], settings.seed),
+            potential: Potential::new([SHORTEST_WAVE, longest], settings.seed),
             settings,
         })
     }
@@ -118,12 +123,11 @@ impl Eddies {
         let strain = self.feed(level, fields, solid, [cell_size, dt]);
 
         let before = [0, 1].map(|set| self.lives_of(set).floor());
-        self.lives +=
-            (strain * dt / tune("SL", STRAIN_IN_A_LIFE)).min(FEWEST_STEPS_IN_A_LIFE.recip());
-        for set in
-            (0..2).filter(|&set| self.lives_of(set).floor() > before[set]).collect::<Vec<_>>()
-        {
-            self.offsets[set].iter_mut().for_each(|offsets| offsets.fill(0.0));
+        self.lives += (strain * dt / STRAIN_IN_A_LIFE).min(FEWEST_STEPS_IN_A_LIFE.recip());
+        for (set, before) in before.into_iter().enumerate() {
+            if self.lives_of(set).floor() > before {
+                self.offsets[set].iter_mut().for_each(|offsets| offsets.fill(0.0));
+            }
         }
         self.lives %= LIVES;
     }
@@ -136,10 +140,9 @@ impl Eddies {
         solid: &CellMask,
         [cell_size, dt]: [f32; 2],
     ) -> f32 {
-        let (layout, strength) = (fields.layout, self.settings.turbulence);
+        let (layout, strength) = (fields.layout, STIRRING * self.settings.turbulence);
         let width = layout.cells.x as usize;
         let grids = [&mut self.rates, &mut self.stirs];
-        let (production, longest) = (tune("PR", PRODUCTION), tune("LS", LONGEST_STIR));
         let planes = map_planes(grids, layout, layout.cells.z, |z, planes| {
             let [rates, stirs] = planes else { unreachable!("there are two grids") };
             let mut strains = vec![Packet::default(); packet_count(layout.cells.x)];
@@ -151,11 +154,12 @@ impl Eddies {
                 let [rates, stirs] = [&mut **rates, &mut **stirs]
                     .map(|plane| &mut plane[layout.row_start(y)..][..width]);
                 for ((rate, stir), strain) in rates.iter_mut().zip(&mut *stirs).zip(strains) {
-                    let fed = *rate + 0.5 * production * strain * strain * dt;
+                    let strain = strain.min(MOST_STRAIN / dt);
+                    let fed = *rate + 0.5 * PRODUCTION * (strain * dt) * strain;
                     *rate = fed / (1.0 + 0.5 * DISSIPATION * fed * dt);
                     // Eddies are never faster than the strain, so they stop when the air does.
-                    let way = strength * rate.min(*strain) * dt;
-                    *stir = way / (1.0 + (way / longest).powi(2)).sqrt();
+                    let way = strength * rate.min(strain) * dt;
+                    *stir = way / (1.0 + (way / LONGEST_STIR).powi(2)).sqrt();
                 }
                 if solid.may_touch(first, first.with_x(layout.cells.x - 1)) {
                     for x in (0..width).filter(|&x| solid.contains(first.with_x(x as i32))) {
@@ -172,7 +176,8 @@ impl Eddies {
             sums
         });
         let [strained, smoke] = [0, 1].map(|part| planes.iter().map(|it| it[part]).sum::<f32>());
-        if smoke > 0.0 { strained / smoke } else { 0.0 }
+        // Until there is smoke the lives are as short as they can be, so that it finds them fresh.
+        if smoke > 0.0 { strained / smoke } else { f32::INFINITY }
     }
 
     pub fn to_packed(&self) -> Vec<f32> {
@@ -191,10 +196,6 @@ impl Eddies {
         self.lives = lives;
         Some(())
     }
-}
-
-pub(crate) fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
 }
 
 /// Each cell takes what is where its air came from, and adds `gain`.

@@ -24,7 +24,6 @@ use rayon::prelude::*;
 
 use carry::{Carried, Carry};
 use eddies::Eddies;
-pub(crate) use eddies::tune;
 use totals::Totals;
 use voxels::Voxels;
 use ways::{Flow, LONGEST_WAY};

@@ -20,6 +20,10 @@ use crate::solver::cpu::lanes::Packet;
 use crate::solver::cpu::rooms::{Rooms, mend_rooms_near_solids, rooms_in_air};
 use crate::solver::mask::CellMask;
 
+/// What a patch takes toward its own cells' total. It keeps the fine smoke from drifting away from
+/// the solver's; more would pass the solver's blur on to it.
+const LARGEST_OWN_SHARE: f64 = 0.02;
+
 pub(super) struct Totals<'a> {
     pub level: Level,
     pub voxels: Voxels,
@@ -46,7 +50,7 @@ impl Totals<'_> {
             *budget = Budget { held: *held, room: room.map(|it| it * weight(place)), ..*budget };
         }
 
-        let shares = nodes.shares_up_to(&budgets, super::eddies::tune("OWN", 0.0).into());
+        let shares = nodes.shares_up_to(&budgets, LARGEST_OWN_SHARE);
         let patches: Vec<_> = fine.0.iter_mut().zip(rooms).collect();
         patches.into_par_iter().for_each(|((place, patch), (_, _, rooms))| {
             let share = shares[node(place)] * weight(place);
