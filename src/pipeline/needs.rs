@@ -14,6 +14,8 @@ const SMOKY_SHARE: f64 = 0.25;
 /// The share that is taken to lie in bricks with any smoke, in the fullest frame, unless emitters
 /// cover more. Only those are held.
 const BRICKED_SHARE: f64 = 0.6;
+/// The share of the fullest frame's voxels of detail that a frame is taken to have smoke in.
+const MEAN_FULLNESS: f64 = 0.5;
 /// Three of velocity, density, temperature and pressure.
 const STATE_FIELDS: f64 = 6.0;
 /// Two sets of texture coordinates, and the strength.
@@ -177,19 +179,23 @@ impl Needs {
         let checkpoint = cells * (STATE_FIELDS + eddies + f64::from(colors)) * 4.0;
         self.per_fine_voxel = job.scene.scalars().len() as f64 * 4.0;
         self.grids += checkpoint;
-        self.per_voxel += components * (4.0 + value_bytes);
+        // Velocity stays on the solver's cells, which are few beside the detail's voxels.
+        let is_detailed = job.scene.detail().is_some();
+        let coarse = if is_detailed { 3.0 * f64::from(*velocity) } else { 0.0 };
+        self.per_voxel += (components - coarse) * (4.0 + value_bytes);
         // The solver goes on from a copy while a frame or a checkpoint is written.
         self.per_particle += PARTICLE_BYTES;
 
         let frames = f64::from(last_frame.abs_diff(job.scene.animation().first_frame) + 1);
         let particles = self.load.particles as f64 * PARTICLE_BYTES * (frames + 1.0);
-        let scalars = components - 3.0 * f64::from(*velocity);
-        let values = match job.scene.detail() {
-            Some(_) => self.load.voxels * scalars + cells * (components - scalars),
-            None => cells * components,
+        let values = match is_detailed {
+            true => {
+                MEAN_FULLNESS * self.load.voxels * (components - coarse)
+                    + SMOKY_SHARE * cells * coarse
+            }
+            false => SMOKY_SHARE * cells * components,
         };
-        let grids =
-            SMOKY_SHARE * values * value_bytes * frames + self.load.voxels * self.per_fine_voxel;
+        let grids = values * value_bytes * frames + self.load.voxels * self.per_fine_voxel;
         self.cache_disk = (checkpoint + particles + grids) as u64;
         Ok(())
     }
@@ -216,7 +222,10 @@ impl Needs {
             self.pictures += bytes * PICTURES_AT_ONCE;
             self.picture_size = self.picture_size.max([width, height]);
         }
-        self.per_voxel += f64::from(voxel_bytes);
+        // The renderer works between steps, in the room of the detail's next values and its checkpoint.
+        let idle = self.load.per_voxel / 2.0 + self.per_fine_voxel;
+        let idle = if self.load.voxels > 0.0 { idle } else { 0.0 };
+        self.per_voxel += (f64::from(voxel_bytes) - idle).max(0.0);
         if !job.shots_to_render().is_empty() {
             self.per_particle += DRAWING_BYTES;
         }

@@ -18,7 +18,7 @@ const MOST_FRAMES_FORESEEN: f64 = 250.0;
 /// The share of a domain that trails are taken to touch in one step, however many they are.
 const TRAILED_SHARE: f64 = 0.5;
 /// The share of a domain that the detail's patches are foreseen to fill, unless more is sure to be.
-const DETAILED_SHARE: f64 = 0.2;
+const DETAILED_SHARE: f64 = 0.15;
 /// Attraction within a radius keeps a sorted copy, its order, the buckets and two accelerations.
 const NEIGHBOR_SEARCH_BYTES: usize = size_of::<(Particle, [u32; 2], [Vec3; 2])>();
 

@@ -59,6 +59,7 @@ fn colours_are_kept_around_a_moving_collider_in_viscous_air() {
         "domain.resolution = 28
          domain.open = []
          edition = 2
+         detail.scale = 1
          solver.viscosity = 1e-3
          collider = [{ shape.sphere.radius = 0.1, translate = '[0.5 + 0.3 * sin(3 * $time), 0.6, 0.5]' }]
          emitter = [
@@ -144,6 +145,5 @@ fn taking_smoke_out_leaves_no_more_specks_than_there_were() {
         };
         (x * y..density.len() - x * y).filter(is_speck).count()
     });
-    println!("SPECKS {with} {without}");
     assert!(with <= without, "{with} specks against {without}");
 }

@@ -177,6 +177,10 @@ impl Browser {
                 self.call("Input.dispatchTouchEvent", event);
             }
         }
+        if travel != [0.0; 2] {
+            // A finger that is lifted on the move flings the page, and the next tap only stops that.
+            sleep(Duration::from_millis(300));
+        }
         self.call("Input.dispatchTouchEvent", json!({"type": "touchEnd", "touchPoints": []}));
     }
 

@@ -123,7 +123,7 @@ fn strain_matches_its_exact_twin_and_leaves_out_turning_and_swelling() {
 /// The eddies' own velocity in each step of a sheared wind, at the voxels of a block.
 fn eddy_velocities(fps: f32, seconds: f32, block: Block) -> Vec<Vec<Vec3>> {
     let cells = [32, 8, 8];
-    let fields = flowing(cells, |at| Vec3::X * (2.4 + 6.0 * (at.y - 0.4)));
+    let fields = flowing(cells, |at| Vec3::X * (3.0 + 6.0 * (at.y - 0.4)));
     let (solid, coarse) = (CellMask::empty(fields.layout.cells), domain(cells, [[true; 2]; 3]));
     let [(voxels, mut calm), (_, mut stirred)] = [0.0, 1.0].map(|it| flow(coarse, 4, it));
     calm.trace(level(), &fields, &solid, fps.recip());
@@ -142,9 +142,9 @@ fn mean_product(one: &[Vec3], other: &[Vec3]) -> f32 {
 
 #[test]
 fn eddies_neither_pop_nor_pulse_nor_swim_at_24_or_60_frames_a_second() {
-    // Two layers at the middle, where the wind is 96 voxels a second.
+    // Two layers at the middle, where the wind is 120 voxels a second.
     let block = Block { low: IVec3::new(48, 15, 4), high: IVec3::new(120, 17, 28) };
-    let strengths = [(24.0, 4), (60.0, 2)].map(|(fps, voxels_a_frame): (f32, usize)| {
+    let strengths = [(24.0, 5), (60.0, 2)].map(|(fps, voxels_a_frame): (f32, usize)| {
         let steps = eddy_velocities(fps, 4.0, block);
         let settled = &steps[2 * fps as usize..];
         let strengths: Vec<_> = settled.iter().map(|it| mean_product(it, it).sqrt()).collect();
@@ -153,10 +153,11 @@ fn eddies_neither_pop_nor_pulse_nor_swim_at_24_or_60_frames_a_second() {
         for pair in settled.windows(2) {
             let likeness = |apart: usize| {
                 let (before, after) = (&pair[0][..pair[0].len() - apart], &pair[1][apart..]);
-                mean_product(before, after) / (mean * mean)
+                let powers = mean_product(before, before) * mean_product(after, after);
+                mean_product(before, after) / powers.sqrt()
             };
             let [still, carried] = [0, voxels_a_frame].map(likeness);
-            assert!(carried > 0.6 && carried > still + 0.2, "{fps}: {carried} against {still}");
+            assert!(carried > 0.7 && carried > still + 0.2, "{fps}: {carried} against {still}");
         }
         mean
     });
