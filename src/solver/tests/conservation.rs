@@ -135,7 +135,8 @@ fn one_cloud_does_not_pay_for_another() {
 fn taking_smoke_out_leaves_no_more_specks_than_there_were() {
     // MacCormack's scheme makes smoke where a swirl draws it into sheets thinner than a cell.
     let [without, with] = [false, true].map(|conserve| {
-        let changes = ["domain.resolution=56", &format!("solver.conserve={conserve}")];
+        let changes =
+            ["domain.resolution=56", "detail.scale=1", &format!("solver.conserve={conserve}")];
         let mut trial = Trial::load("scenes/leapfrog.toml", &changes).after(40);
         let [x, y, _] = trial.scene.domain().unwrap().cells;
         let density = &trial.simulation.inspect(Quantity::Density).unwrap().components[0];

@@ -94,7 +94,8 @@ fn the_frame_rate_barely_changes_a_plume_in_edition_2() {
 #[test]
 fn the_rings_of_the_leapfrog_scene_pass_through_each_other_twice() {
     // Free-slip walls are mirrors, so a quarter of the rings moves as the whole does.
-    let quarter = ["domain.min=[-0.25, 0, 0]", "domain.open=['-x', '+x', '+y', '+z']"];
+    let quarter =
+        ["domain.min=[-0.25, 0, 0]", "domain.open=['-x', '+x', '+y', '+z']", "detail.scale=1"];
     let mut trial = Trial::load("scenes/leapfrog.toml", &quarter);
     let cells = trial.centers();
     let mut leads = Vec::new();
