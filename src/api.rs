@@ -141,7 +141,7 @@ impl Frame {
 }
 
 /// A view of one quantity, with `N` numbers at the centre of each cell. Index `[0, 0, 0]` is the
-/// cell at the domain's lowest corner.
+/// cell at the domain's lowest corner. With `[detail]`, all but velocity are on its finer cells.
 #[derive(Clone, Copy)]
 pub struct Grid<'a, const N: usize>(&'a dyn Voxels<N>);
 

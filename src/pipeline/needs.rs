@@ -16,6 +16,8 @@ const SMOKY_SHARE: f64 = 0.25;
 const BRICKED_SHARE: f64 = 0.6;
 /// The share of the fullest frame's voxels of detail that a frame is taken to have smoke in.
 const MEAN_FULLNESS: f64 = 0.5;
+/// What a voxel of detail spares the renderer, whose light has fewer cells than such voxels.
+const SPARED_LIGHT_BYTES: f64 = 8.0;
 /// Three of velocity, density, temperature and pressure.
 const STATE_FIELDS: f64 = 6.0;
 /// Two sets of texture coordinates, and the strength.
@@ -223,7 +225,7 @@ impl Needs {
             self.picture_size = self.picture_size.max([width, height]);
         }
         // The renderer works between steps, in the room of the detail's next values and its checkpoint.
-        let idle = self.load.per_voxel / 2.0 + self.per_fine_voxel;
+        let idle = self.load.per_voxel / 2.0 + self.per_fine_voxel + SPARED_LIGHT_BYTES;
         let idle = if self.load.voxels > 0.0 { idle } else { 0.0 };
         self.per_voxel += (f64::from(voxel_bytes) - idle).max(0.0);
         if !job.shots_to_render().is_empty() {

@@ -63,6 +63,7 @@ fn the_v_cycle_matches_its_plain_twin() {
             progress: &progress,
             parts: Some(&parts),
         };
+        gpu.update_multigrid();
         gpu.multigrid.cycle(&mut gpu.commands, cycle);
         gpu.values_of(&solution, &mut values);
 
