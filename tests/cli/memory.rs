@@ -135,11 +135,12 @@ fn an_emitter_that_swells_between_two_frames_stops_the_run_with_a_checkpoint() {
 
 #[test]
 fn detail_is_counted() {
+    let scene = TINY.replace("resolution = 16", "resolution = 24");
     let folder = folder_with(&format!(
-        "detail.scale = 8\ninitial = {{ density = 1, temperature = 1 }}\n{TINY}"
+        "detail.scale = 8\ninitial = {{ density = 1, temperature = 1 }}\n{scene}"
     ));
     assert_refused_beforehand(&folder, 64, "voxels of detail");
-    assert_estimate_is_near_the_peak(&folder, "--frames 2 --set domain.resolution=24");
+    assert_estimate_is_near_the_peak(&folder, "--frames 2");
 }
 
 #[test]
