@@ -4,7 +4,7 @@ use glam::{DVec4, Vec3A, Vec4, Vec4Swizzles};
 
 use super::camera::Ray;
 use super::film::Tile;
-use super::glow::{Gleam, Glow};
+use super::glow::{Glow, GlowSample};
 use super::light::{Incident, Source};
 use super::phase::{Lobe, Vertex};
 use super::random::{Random, Seed};
@@ -241,10 +241,10 @@ fn sample_lights(
 /// The glow's light that a white vertex passes on. Scattered rays do not count it again.
 #[inline(never)]
 fn sample_glow(world: &World, glow: &Glow, vertex: &Vertex, sampler: &mut Sampler) -> Vec3A {
-    let gleams = glow.gleams(vertex.point, vertex.lobe, sampler.point());
+    let samples = glow.samples(vertex.point, vertex.lobe, sampler.point());
     let (density, random) = (&world.medium.density, &mut sampler.random);
-    let open = gleams.filter(|gleam| world.surfaces.hit(&gleam.ray, gleam.distance).is_none());
-    open.map(|Gleam { ray, distance, radiance }| {
+    let open = samples.filter(|sample| world.surfaces.hit(&sample.ray, sample.distance).is_none());
+    open.map(|GlowSample { ray, distance, radiance }| {
         radiance * tracking::transmittance(density, &ray, distance, random.uniform(), random)
     })
     .sum()

@@ -177,12 +177,12 @@ pub(super) fn direct_light(
     }
     if let Some(glow) = world.glow {
         let strata = Strata::new(random.seed(), 0, points);
-        let gleams = |point| glow.gleams(vertex.point, vertex.lobe, strata.point(point));
-        for gleam in (0..points).flat_map(gleams) {
-            let open = gleam.radiance / points as f32;
+        let samples = |point| glow.samples(vertex.point, vertex.lobe, strata.point(point));
+        for sample in (0..points).flat_map(samples) {
+            let open = sample.radiance / points as f32;
             unshadowed += brightness(open);
-            if world.surfaces.hit(&gleam.ray, gleam.distance).is_none() {
-                lit += open * transmittance(&gleam.ray, gleam.distance, random.uniform(), random);
+            if world.surfaces.hit(&sample.ray, sample.distance).is_none() {
+                lit += open * transmittance(&sample.ray, sample.distance, random.uniform(), random);
             }
         }
     }

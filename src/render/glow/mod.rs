@@ -37,7 +37,7 @@ pub(super) struct Glow {
 }
 
 /// The light of one point of the glow, were nothing in the way.
-pub(super) struct Gleam {
+pub(super) struct GlowSample {
     /// From what is lit toward the point.
     pub ray: Ray,
     pub distance: f32,
@@ -114,13 +114,13 @@ impl Glow {
         self.strength.local_to_world.transform_point3a(voxel.as_vec3a() + tent)
     }
 
-    /// Up to two gleams, whose sum is on average the glow's light at a point.
+    /// Up to two samples, whose sum is on average the glow's light at a point.
     ///
     /// One is drawn from the glow, which finds a small flame far away, but has no bound close to
     /// it. The other lies a random way along a direction from the lobe. They are weighed by the
     /// balance heuristic (Veach and Guibas 1995).
     #[inline]
-    pub fn gleams(&self, origin: Vec3A, lobe: Lobe, u: Vec4) -> impl Iterator<Item = Gleam> {
+    pub fn samples(&self, origin: Vec3A, lobe: Lobe, u: Vec4) -> impl Iterator<Item = GlowSample> {
         let drawn = (self.point(u) - origin).normalize_and_length();
         let nearby = (lobe.sample(u.yz()), u.x * self.size);
         [drawn, nearby].into_iter().filter_map(move |(direction, distance)| {
@@ -130,7 +130,7 @@ impl Glow {
             let odds_nearby = if distance <= self.size { passed / self.size } else { 0.0 };
             let odds_drawn = emission.w / self.total * distance * distance;
             let radiance = Vec3A::from_vec4(emission) * passed / (odds_nearby + odds_drawn);
-            (radiance.element_sum() > 0.0 && distance > 0.0).then_some(Gleam {
+            (radiance.element_sum() > 0.0 && distance > 0.0).then_some(GlowSample {
                 ray,
                 distance,
                 radiance,

@@ -6,7 +6,7 @@
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::gather::{Effort, Gatherer, Kind, Receiver};
+use super::gather::{Gatherer, Kind, Receiver, SampleCounts};
 use super::lattice::{Lattice, NODES_IN_Z_ORDER};
 use crate::grid::sparse::{BRICK_SIDE, cube, cuboid};
 use crate::render::light::Source;
@@ -40,27 +40,27 @@ impl LightCache {
     }
 }
 
-fn effort(world: &World) -> Effort {
+fn sample_counts(world: &World) -> SampleCounts {
     let auto = 1 << ((QUAD_POINTS * (world.settings.samples as f32).sqrt()) as u32).ilog2();
     let quad = world.settings.light_samples;
-    Effort { quad: quad.unwrap_or(auto), is_exact: quad.is_some(), surroundings: auto }
+    SampleCounts { quad: quad.unwrap_or(auto), is_exact: quad.is_some(), surroundings: auto }
 }
 
 /// Fills the nodes that no other brick owns.
 fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [Node]) {
     let (world, index, origin) =
         (gatherer.world, lattice.tree.bricks[slot], lattice.tree.local_origin(slot));
-    let (effort, seed) = (effort(world), world.seed.at(index));
-    let sight = lattice.tree.window(slot, &lattice.sight, BRICK_SIDE, 1);
+    let (counts, seed) = (sample_counts(world), world.seed.at(index));
+    let visibility = lattice.tree.window(slot, &lattice.visibility, BRICK_SIDE, 1);
     let is_owned_above: Vec<_> = cube(2)
         .map(|step| step != IVec3::ZERO && lattice.tree.get(index + step).is_some())
         .collect();
     let center = lattice.node_point(origin, IVec3::splat(BRICK_SIDE / 2));
     let (margin, surface_reach) =
         (1.5 * BRICK_SIDE as f32 * lattice.cell, SURFACE_CELLS * lattice.cell);
-    let may_have_gaps = turns_fast(world, center, lattice.cell, margin)
+    let may_skip = turns_fast(world, center, lattice.cell, margin)
         || world.surfaces.may_be_near(center, surface_reach + margin);
-    let is_gap = |point| {
+    let is_skipped = |point| {
         turns_fast(world, point, lattice.cell, 0.0) || world.surfaces.is_near(point, surface_reach)
     };
 
@@ -68,22 +68,22 @@ fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [
         (Vec::with_capacity(BRICK_NODES), Vec::with_capacity(BRICK_NODES));
 
     for &(member, node) in NODES_IN_Z_ORDER.iter() {
-        let seen = best_sight(&sight, node);
+        let seen = best_visibility(&visibility, node);
         if seen == 0.0 || is_owned_above[(node >> 3_i32).dot(IVec3::new(1, 2, 4)) as usize] {
             continue;
         }
         let point = lattice.node_point(origin, node);
-        if may_have_gaps && is_gap(point) {
+        if may_skip && is_skipped(point) {
             nodes[node_offset(node)] = Vec4::W.into();
             continue;
         }
         let axis = (point - world.camera.position).normalize();
         // Noise shows in proportion to how well a node is seen.
-        let share = if effort.is_exact { 1.0 } else { seen.sqrt() };
+        let share = if counts.is_exact { 1.0 } else { seen.sqrt() };
         receivers.push(Receiver { point, axis, seed, member, share });
         offsets.push(node_offset(node));
     }
-    let lights = gatherer.gather(Kind::Smoke, &receivers, effort, world.settings.max_bounces - 1);
+    let lights = gatherer.gather(Kind::Smoke, &receivers, counts, world.settings.max_bounces - 1);
     for (offset, light) in offsets.into_iter().zip(lights) {
         nodes[offset] = light.with_w(0.0).into();
     }
@@ -91,7 +91,7 @@ fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [
 
 /// The best of the eight cells around a node, in a brick's window of 10³.
 #[inline]
-fn best_sight(window: &[f32], node: IVec3) -> f32 {
+fn best_visibility(window: &[f32], node: IVec3) -> f32 {
     let cells = &window[((node.z * 10 + node.y) * 10 + node.x) as usize..][..112];
     let corners = |first: usize| {
         Vec4::new(cells[first], cells[first + 1], cells[first + 10], cells[first + 11])

@@ -7,7 +7,7 @@ use std::f32::consts::PI;
 
 use glam::{Vec2, Vec3A, Vec4, Vec4Swizzles};
 
-use super::gather::{Effort, Gatherer, Kind, Receiver};
+use super::gather::{Gatherer, Kind, Receiver, SampleCounts};
 use crate::grid::sparse::BRICK_SIDE;
 use crate::render::camera::Ray;
 use crate::render::glow::Glow;
@@ -20,7 +20,7 @@ use crate::render::world::World;
 
 /// A photon, before it has met any smoke.
 #[derive(Clone, Copy)]
-pub(super) struct Launch {
+pub(super) struct PhotonStart {
     pub ray: Ray,
     /// Metres to the surface that would stop it.
     pub room: f32,
@@ -93,7 +93,7 @@ impl Emitter<'_> {
         seed: Seed,
         numbers: std::ops::Range<u32>,
         total: u32,
-    ) -> Vec<Launch> {
+    ) -> Vec<PhotonStart> {
         let world = self.gatherer.world;
         let (places, turns) = (Strata::new(seed.with(0), 0, 1), Strata::new(seed.with(1), 0, 1));
         let mut launches = Vec::with_capacity(numbers.len());
@@ -118,12 +118,12 @@ impl Emitter<'_> {
             let Some((launch, behind)) = self.pass_through(point, direction, seed) else {
                 continue;
             };
-            let scaled = |color: Vec3A| Launch { power: launch.power * color, ..launch };
+            let scaled = |color: Vec3A| PhotonStart { power: launch.power * color, ..launch };
             match (origin, behind) {
                 (Origin::Light(sun), None) => launches.push(scaled(sun.color)),
                 (Origin::Surroundings, None) => launches.push(scaled(4.0 * PI * world.sky())),
                 (Origin::Surroundings, Some(hit)) if world.settings.max_bounces > 2 => {
-                    from_surfaces.push(Launch { bounces: 1, ..scaled(4.0 * PI * hit.albedo) });
+                    from_surfaces.push(PhotonStart { bounces: 1, ..scaled(4.0 * PI * hit.albedo) });
                     receivers.push(Receiver {
                         point: hit.point,
                         axis: hit.normal,
@@ -138,11 +138,11 @@ impl Emitter<'_> {
         let lights = self.gatherer.gather(
             Kind::Matte,
             &receivers,
-            Effort::LEAST,
+            SampleCounts::LEAST,
             world.settings.max_bounces.saturating_sub(3),
         );
         for (launch, light) in from_surfaces.into_iter().zip(lights) {
-            launches.push(Launch { power: launch.power * Vec3A::from_vec4(light), ..launch });
+            launches.push(PhotonStart { power: launch.power * Vec3A::from_vec4(light), ..launch });
         }
         launches.retain(|launch| launch.power != Vec3A::ZERO);
         launches
@@ -158,11 +158,11 @@ impl Emitter<'_> {
         self.target.local_to_world.transform_point3a(local)
     }
 
-    fn leave_glow(&self, glow: &Glow, place: Vec4, u: Vec2, seed: Seed) -> Launch {
+    fn leave_glow(&self, glow: &Glow, place: Vec4, u: Vec2, seed: Seed) -> PhotonStart {
         let (origin, watts) = glow.photon(place);
         let ray = Ray { origin, direction: turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y) };
         let room = reach(self.world().surfaces.hit(&ray, f32::INFINITY));
-        Launch { ray, room, power: watts / self.volume() as f32, bounces: 0, seed }
+        PhotonStart { ray, room, power: watts / self.volume() as f32, bounces: 0, seed }
     }
 
     fn leave_quad(
@@ -172,7 +172,7 @@ impl Emitter<'_> {
         point: Vec3A,
         u: Vec2,
         seed: Seed,
-    ) -> Option<Launch> {
+    ) -> Option<PhotonStart> {
         let origin = quad.point(u);
         let ray = Ray { origin, direction: (point - origin).try_normalize()? };
         let cos = ray.direction.dot(quad.normal);
@@ -187,7 +187,7 @@ impl Emitter<'_> {
         let area = f64::from(quad.size.x) * f64::from(quad.size.y);
         let room = reach(self.world().surfaces.hit(&ray, f32::INFINITY)) - entry;
         let power = radiance * cos * (area / moment) as f32;
-        (room > 0.0).then(|| Launch {
+        (room > 0.0).then(|| PhotonStart {
             ray: Ray { origin: ray.at(entry), ..ray },
             room,
             power,
@@ -202,7 +202,7 @@ impl Emitter<'_> {
         point: Vec3A,
         direction: Vec3A,
         seed: Seed,
-    ) -> Option<(Launch, Option<Hit>)> {
+    ) -> Option<(PhotonStart, Option<Hit>)> {
         let surfaces = &self.world().surfaces;
         let behind = surfaces.hit(&Ray { origin: point, direction: -direction }, f32::INFINITY);
         let back = reach(behind).min(2.0 * self.target.ball().1);
@@ -211,7 +211,7 @@ impl Emitter<'_> {
         let (entry, chord) = self.chord(&ray, length, |near, far| f64::from(far - near))?;
         let (ray, power) =
             (Ray { origin: ray.at(entry), direction }, Vec3A::splat(chord.recip() as f32));
-        Some((Launch { ray, room: length - entry, power, bounces: 0, seed }, behind))
+        Some((PhotonStart { ray, room: length - entry, power, bounces: 0, seed }, behind))
     }
 
     /// Where a ray first meets the target's bricks, and the sum of `measure` over its parts in them.

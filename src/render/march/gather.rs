@@ -2,8 +2,8 @@
 
 use glam::{Vec3A, Vec4};
 
-use super::shadow::{BLOCKED, Pace, Pyramid};
-use super::volley::{Site, Target, Volley, for_volleys};
+use super::aim::{LightRays, ReceiverPacket, Target, aim_in_batches};
+use super::shadow::{BLOCKED, Pyramid, StepGrowth};
 use crate::render::lanes::LANES;
 use crate::render::light::{Light, Source, brightness};
 use crate::render::random::{Random, Seed};
@@ -11,7 +11,7 @@ use crate::render::world::World;
 
 /// Light is followed over at most this many surfaces in a row.
 const MOST_SURFACES: u32 = 64;
-/// A light that looks this many radians wide, or wider, takes every point that the effort allows.
+/// A light that looks this many radians wide, or wider, takes every point that the counts allow.
 const WIDE: f32 = 0.5;
 /// Steps to each doubling of a shadow ray's step, toward a wide light and toward a sun.
 const SOFT_STEPS: f32 = 3.0;
@@ -44,7 +44,7 @@ pub(super) struct Receiver {
 
 /// How many points of each light a receiver takes.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Effort {
+pub(super) struct SampleCounts {
     /// Of a wide quad.
     pub quad: u32,
     /// Small quads take fewer, unless the scene gave the number.
@@ -53,7 +53,7 @@ pub(super) struct Effort {
     pub surroundings: u32,
 }
 
-impl Effort {
+impl SampleCounts {
     pub const LEAST: Self = Self { quad: 1, is_exact: true, surroundings: 1 };
 }
 
@@ -74,69 +74,79 @@ impl Gatherer<'_> {
         &self,
         kind: Kind,
         receivers: &[Receiver],
-        effort: Effort,
+        counts: SampleCounts,
         surfaces: u32,
     ) -> Vec<Vec4> {
         if receivers.is_empty() {
             return Vec::new();
         }
         let (world, sites) =
-            (self.world, receivers.chunks(LANES).map(Site::new).collect::<Vec<_>>());
+            (self.world, receivers.chunks(LANES).map(ReceiverPacket::new).collect::<Vec<_>>());
         let mut sums = vec![Vec4::ZERO; sites.len() * LANES];
         let phase = (kind == Kind::Smoke).then_some(world.medium.phase);
         let surroundings =
-            Target { light: None, number: u32::MAX, points: effort.surroundings, phase };
+            Target { light: None, number: u32::MAX, points: counts.surroundings, phase };
         for (number, light) in (0..).zip(&world.lights) {
             if light.is_on() && !matches!(light.source, Source::Sky) {
                 let width = self.width(light);
                 let points = match light.source {
-                    Source::Quad(_) if effort.is_exact => effort.quad,
-                    _ => ((effort.quad as f32 * (width / WIDE).min(1.0)).ceil() as u32)
+                    Source::Quad(_) if counts.is_exact => counts.quad,
+                    _ => ((counts.quad as f32 * (width / WIDE).min(1.0)).ceil() as u32)
                         .next_power_of_two(),
                 };
                 let target = Target { light: Some(light), number, points, phase };
-                let pace = self.pace_for(kind, width);
-                for_volleys(&sites, target, &world.cancellation, |volley| {
-                    self.add_light(light, volley, pace, &mut sums)
+                let growth = self.step_growth_for(kind, width);
+                aim_in_batches(&sites, target, &world.cancellation, |rays| {
+                    self.add_light(light, rays, growth, &mut sums)
                 });
             }
         }
         if let Some(glow) = world.glow {
             // The glow lies all around the smoke in it, so its light there is the noisiest.
-            let points = effort.surroundings * if kind == Kind::Smoke { 2 } else { 1 };
-            self.add_glow(glow, (kind, receivers), points, self.pace_for(kind, WIDE), &mut sums);
+            let points = counts.surroundings * if kind == Kind::Smoke { 2 } else { 1 };
+            self.add_glow(
+                glow,
+                (kind, receivers),
+                points,
+                self.step_growth_for(kind, WIDE),
+                &mut sums,
+            );
         }
         let surfaces = if world.surfaces.is_empty() { 0 } else { surfaces.min(MOST_SURFACES) };
         if surfaces > 0 || world.sky() != Vec3A::ZERO {
-            for_volleys(&sites, surroundings, &world.cancellation, |volley| {
-                self.add_surroundings(kind, volley, surfaces, &mut sums)
+            aim_in_batches(&sites, surroundings, &world.cancellation, |rays| {
+                self.add_surroundings(kind, rays, surfaces, &mut sums)
             });
         }
         sums.truncate(receivers.len());
         sums
     }
 
-    /// The pace of rays from smoke toward something that looks `width` radians wide.
-    pub fn pace(&self, width: f32) -> Pace {
+    /// The steps of rays from smoke toward something that looks `width` radians wide.
+    pub fn step_growth(&self, width: f32) -> StepGrowth {
         let density = &self.world.medium.density;
         let thickness = (density.typical * density.voxel / HARMLESS_DEPTH).max(1.0);
         let quality = (self.world.settings.samples as f32 / 4.0).max(1.0).powf(0.25);
         let steps = (SOFT_STEPS * WIDE / width).clamp(SOFT_STEPS, SHARP_STEPS);
-        Pace {
+        StepGrowth {
             first_step: self.first_step,
             steps_per_doubling: (steps * thickness * quality).round(),
         }
     }
 
-    fn pace_for(&self, kind: Kind, width: f32) -> Pace {
-        let pace = self.pace(width);
+    fn step_growth_for(&self, kind: Kind, width: f32) -> StepGrowth {
+        let growth = self.step_growth(width);
         match kind {
-            Kind::Smoke => pace,
+            Kind::Smoke => growth,
             // A surface shows a shadow as sharp as the light makes it, however far the smoke is.
-            Kind::SeenMatte => {
-                Pace { steps_per_doubling: pace.steps_per_doubling.max(4.0 / width), ..pace }
-            }
-            Kind::Matte => Pace { first_step: 4.0 * pace.first_step.max(1.0), ..self.pace(WIDE) },
+            Kind::SeenMatte => StepGrowth {
+                steps_per_doubling: growth.steps_per_doubling.max(4.0 / width),
+                ..growth
+            },
+            Kind::Matte => StepGrowth {
+                first_step: 4.0 * growth.first_step.max(1.0),
+                ..self.step_growth(WIDE)
+            },
         }
     }
 
@@ -146,10 +156,16 @@ impl Gatherer<'_> {
         quad.size.length() / quad.center.distance(self.world.medium.density.ball().0)
     }
 
-    fn add_light(&self, light: &Light, volley: &mut Volley, pace: Pace, sums: &mut [Vec4]) {
+    fn add_light(
+        &self,
+        light: &Light,
+        rays: &mut LightRays,
+        growth: StepGrowth,
+        sums: &mut [Vec4],
+    ) {
         let surfaces = &self.world.surfaces;
         if !surfaces.is_empty() {
-            for packet in &mut volley.packets {
+            for packet in &mut rays.packets {
                 for lane in 0..LANES {
                     if packet.length[lane] > 0.0
                         && surfaces.hit(&packet.ray(lane), packet.length[lane]).is_some()
@@ -159,15 +175,15 @@ impl Gatherer<'_> {
                 }
             }
         }
-        let through = self.pyramid.transmittances(&volley.packets, pace);
-        volley.add(light.color, light.brightness, &through, sums);
+        let through = self.pyramid.transmittances(&rays.packets, growth);
+        rays.add(light.color, light.brightness, &through, sums);
     }
 
     /// Finds the sky, and the light of surfaces.
-    fn add_surroundings(&self, kind: Kind, volley: &mut Volley, surfaces: u32, sums: &mut [Vec4]) {
+    fn add_surroundings(&self, kind: Kind, rays: &mut LightRays, surfaces: u32, sums: &mut [Vec4]) {
         let (world, sky) = (self.world, self.world.sky());
         let mut hits = Vec::new();
-        for (number, packet) in volley.packets.iter_mut().enumerate() {
+        for (number, packet) in rays.packets.iter_mut().enumerate() {
             for lane in 0..LANES {
                 if packet.length[lane] <= 0.0 {
                     continue;
@@ -182,12 +198,12 @@ impl Gatherer<'_> {
                 }
             }
         }
-        let mut through = self.pyramid.transmittances(&volley.packets, self.pace(WIDE));
+        let mut through = self.pyramid.transmittances(&rays.packets, self.step_growth(WIDE));
 
         let (mut receivers, mut gains) =
             (Vec::with_capacity(hits.len()), Vec::with_capacity(hits.len()));
         for (number, lane, hit) in hits {
-            let (site, gain) = (volley.gains[number].0, volley.gains[number].1[lane]);
+            let (site, gain) = (rays.gains[number].0, rays.gains[number].1[lane]);
             let gain = gain * std::mem::take(&mut through[number][lane]);
             let seed = world
                 .seed
@@ -207,10 +223,10 @@ impl Gatherer<'_> {
             }
         }
         let lights =
-            self.gather(Kind::Matte, &receivers, Effort::LEAST, surfaces.saturating_sub(1));
+            self.gather(Kind::Matte, &receivers, SampleCounts::LEAST, surfaces.saturating_sub(1));
         for ((owner, gain), light) in gains.into_iter().zip(lights) {
             sums[owner] += gain.extend(0.0) * light;
         }
-        volley.add(sky, brightness(sky), &through, sums);
+        rays.add(sky, brightness(sky), &through, sums);
     }
 }

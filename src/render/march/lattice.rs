@@ -29,7 +29,7 @@ const MOST_DIVISIONS: i32 = 8;
 const CELL_PIXELS: f32 = 5.0;
 /// Nor are they merged once this few bricks are left, which cost little.
 const FEW_BRICKS: usize = 600;
-/// A cell's sight of the camera is measured from this many cells toward it, so that thick smoke
+/// A cell's visibility of the camera is measured from this many cells toward it, so that thick smoke
 /// does not hide its own surface.
 const HEAD_START: f32 = 1.5;
 /// A cell that is seen less is dropped. Camera rays stop well before they reach it.
@@ -97,7 +97,7 @@ pub(super) struct Lattice {
     /// A cell's longest side, in metres.
     pub cell: f32,
     /// For each cell with smoke: the transmittance to the camera from just in front of it.
-    pub sight: Vec<f32>,
+    pub visibility: Vec<f32>,
     /// For each cell: about how much of the picture it makes.
     pub weight: Vec<f32>,
 }
@@ -105,7 +105,7 @@ pub(super) struct Lattice {
 /// A brick's part of a [`Lattice`].
 struct SeenBrick {
     index: IVec3,
-    sight: Vec<f32>,
+    visibility: Vec<f32>,
     weight: Vec<f32>,
 }
 
@@ -125,9 +125,9 @@ impl Lattice {
         let tree = BrickTree::new(bricks.iter().map(|brick| (brick.index, 1.0)));
         let local_to_world = brick_to_world(base, spacing, tree.corner);
         let cells = bricks.len() * BRICK_VOXELS;
-        let (mut sight, mut weight) = (Vec::with_capacity(cells), Vec::with_capacity(cells));
+        let (mut visibility, mut weight) = (Vec::with_capacity(cells), Vec::with_capacity(cells));
         for brick in bricks {
-            sight.extend(brick.sight);
+            visibility.extend(brick.visibility);
             weight.extend(brick.weight);
         }
         Self {
@@ -136,7 +136,7 @@ impl Lattice {
             local_to_world: local_to_world.as_affine3a(),
             world_to_local: local_to_world.inverse().as_affine3a(),
             cell: base.voxel / spacing.divisions as f32,
-            sight,
+            visibility,
             weight,
         }
     }
@@ -236,13 +236,18 @@ fn look_at_brick(
             firsts.push(first);
         }
     }
-    let through = gatherer.pyramid.transmittances(&rays.packets, gatherer.pace(f32::INFINITY));
-    let mut sight = vec![0.0; BRICK_VOXELS];
+    let through =
+        gatherer.pyramid.transmittances(&rays.packets, gatherer.step_growth(f32::INFINITY));
+    let mut visibility = vec![0.0; BRICK_VOXELS];
     for (first, &through) in firsts.into_iter().zip(through.as_flattened()) {
         for cell in members.iter().map(|member| first + member) {
-            sight[cell] = if through > HIDDEN && weight[cell] > 0.0 { through } else { 0.0 };
-            weight[cell] *= sight[cell];
+            visibility[cell] = if through > HIDDEN && weight[cell] > 0.0 { through } else { 0.0 };
+            weight[cell] *= visibility[cell];
         }
     }
-    sight.iter().any(|&sight| sight > 0.0).then_some(SeenBrick { index, sight, weight })
+    visibility.iter().any(|&visibility| visibility > 0.0).then_some(SeenBrick {
+        index,
+        visibility,
+        weight,
+    })
 }

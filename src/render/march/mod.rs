@@ -1,10 +1,11 @@
 //! The tuned ray marcher: light is worked out once for each cell, and camera rays only read it.
 
+mod aim;
 mod cache;
 mod emission;
-mod floor;
 mod gather;
-mod gleams;
+mod glow_light;
+mod ground;
 mod lattice;
 mod multiple;
 mod near;
@@ -14,19 +15,18 @@ mod shadow;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod volley;
 
 use fearless_simd::dispatch;
 use glam::{DVec4, Vec3A, Vec4};
 
 use self::cache::LightCache;
-use self::floor::FloorLight;
-use self::gather::{Effort, Gatherer, Kind, Receiver};
+use self::gather::{Gatherer, Kind, Receiver, SampleCounts};
+use self::ground::GroundLight;
 use self::lattice::{CACHE_BYTES, Lattice, Spacing};
 use self::multiple::Averaging;
 use self::near::NearLight;
 use self::shadow::Pyramid;
-use self::steps::{Marched, Scenery};
+use self::steps::{MarchInputs, Marched};
 use super::camera::Ray;
 use super::film::{Pixel, Tile};
 use super::lanes::{LANES, Rays};
@@ -78,7 +78,7 @@ pub(super) struct Marcher<'a> {
     lattice: &'a Lattice,
     cache: LightCache,
     near: Option<NearLight>,
-    floor: Option<FloorLight>,
+    ground: Option<GroundLight>,
 }
 
 /// One camera ray.
@@ -91,7 +91,7 @@ struct Sample {
 
 /// Some samples of each of a tile's pixels, with what they found in the smoke.
 #[derive(Default)]
-struct Round {
+struct SampleBatch {
     samples: Vec<Sample>,
     marched: Marched,
 }
@@ -103,22 +103,22 @@ impl<'a> Marcher<'a> {
             Gatherer { world, pyramid: &layout.pyramid, first_step: lattice.spacing.voxels() };
         let mut cache = LightCache::new(&gatherer, lattice);
         let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();
-        let (mut near, mut floor) = (None, None);
+        let (mut near, mut ground) = (None, None);
         if scatters_again {
             let averaging = Averaging::new(&gatherer, lattice);
-            floor = averaging.add_light(&gatherer, lattice, &mut cache.nodes);
+            ground = averaging.add_light(&gatherer, lattice, &mut cache.nodes);
             near = NearLight::new(world, averaging.near_reach);
         }
-        Self { gatherer, lattice, cache, near, floor }
+        Self { gatherer, lattice, cache, near, ground }
     }
 
     pub fn shade(&self, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
         let world = self.gatherer.world;
         // With no smoke in view, the lattice has no nodes to read.
         let tile = Tile { has_smoke: tile.has_smoke && !self.cache.nodes.is_empty(), ..tile };
-        let scenery = Scenery::new(world).lit(self.lattice, &self.cache, self.near.as_ref());
-        for mut round in rounds(world, scenery, tile) {
-            self.fill_gaps(tile, &mut round);
+        let inputs = MarchInputs::new(world).lit(self.lattice, &self.cache, self.near.as_ref());
+        for mut round in rounds(world, inputs, tile) {
+            self.light_uncached(tile, &mut round);
             let behind = self.light_surfaces(tile, &round);
 
             for ((sample, &marched), behind) in
@@ -133,29 +133,30 @@ impl<'a> Marcher<'a> {
     }
 
     /// Gathers direct light at the steps where the cache leaves it out.
-    fn fill_gaps(&self, tile: Tile, Round { samples, marched }: &mut Round) {
+    fn light_uncached(&self, tile: Tile, SampleBatch { samples, marched }: &mut SampleBatch) {
         let world = self.gatherer.world;
-        let receivers = marched.gaps.iter().map(|gap| {
-            let sample = &samples[gap.ray];
+        let receivers = marched.uncached.iter().map(|missing| {
+            let sample = &samples[missing.ray];
             let (seed, member) = tile.membership(&sample.pixel, sample.number);
-            let (point, axis) = (sample.ray.at(gap.distance), sample.ray.direction);
-            let seed = seed.with((gap.distance / self.lattice.cell) as u32);
+            let (point, axis) = (sample.ray.at(missing.distance), sample.ray.direction);
+            let seed = seed.with((missing.distance / self.lattice.cell) as u32);
             Receiver { point, axis, seed, member, share: 1.0 }
         });
-        let effort = Effort { quad: world.settings.light_samples.unwrap_or(1), ..Effort::LEAST };
+        let counts =
+            SampleCounts { quad: world.settings.light_samples.unwrap_or(1), ..SampleCounts::LEAST };
         let lights = self.gatherer.gather(
             Kind::Smoke,
             &receivers.collect::<Vec<_>>(),
-            effort,
+            counts,
             world.settings.max_bounces - 1,
         );
-        for (gap, light) in marched.gaps.iter().zip(lights) {
-            marched.rays[gap.ray] += gap.gain.extend(0.0) * light;
+        for (missing, light) in marched.uncached.iter().zip(lights) {
+            marched.rays[missing.ray] += missing.gain.extend(0.0) * light;
         }
     }
 
     /// The radiance and alpha of what is behind each sample's smoke.
-    fn light_surfaces(&self, tile: Tile, round: &Round) -> Vec<Vec4> {
+    fn light_surfaces(&self, tile: Tile, round: &SampleBatch) -> Vec<Vec4> {
         let world = self.gatherer.world;
         let backdrop = world.backdrop().extend(0.0);
         let mut behind: Vec<_> = round
@@ -170,7 +171,7 @@ impl<'a> Marcher<'a> {
             [(Shows::Itself, true), (Shows::Itself, false), (Shows::Shadow, true)]
         {
             let surroundings = if is_ground { GROUND_RAYS } else { SOLID_RAYS };
-            let effort = Effort {
+            let counts = SampleCounts {
                 quad: world.settings.light_samples.unwrap_or(1),
                 is_exact: true,
                 surroundings,
@@ -194,7 +195,7 @@ impl<'a> Marcher<'a> {
                     owners.push((owner, hit));
                 }
             }
-            let lights = self.gatherer.gather(Kind::SeenMatte, &receivers, effort, bounces);
+            let lights = self.gatherer.gather(Kind::SeenMatte, &receivers, counts, bounces);
             for ((owner, hit), light) in owners.into_iter().zip(lights) {
                 let gathered = Vec3A::from_vec4(light);
                 behind[owner] = match shows {
@@ -211,8 +212,8 @@ impl<'a> Marcher<'a> {
     /// What a surface gives back of light that has scattered in smoke.
     fn light_from_smoke(&self, tile: Tile, sample: &Sample, hit: &Hit) -> Vec3A {
         let world = self.gatherer.world;
-        match &self.floor {
-            Some(floor) if hit.is_ground => hit.albedo * floor.at(hit.point),
+        match &self.ground {
+            Some(ground) if hit.is_ground => hit.albedo * ground.at(hit.point),
             _ if world.settings.max_bounces == 1 || world.medium.density.filled == 0 => Vec3A::ZERO,
             _ => {
                 let traced = |path: u32| {
@@ -228,7 +229,7 @@ impl<'a> Marcher<'a> {
 
 /// The `density` integrator: albedo × alpha, for smoke and for matte surfaces.
 pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
-    for round in rounds(world, Scenery::new(world), tile) {
+    for round in rounds(world, MarchInputs::new(world), tile) {
         for (sample, &marched) in round.samples.iter().zip(&round.marched.rays) {
             let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
             seen.note_smoke(Vec3A::splat(1.0 - marched.w));
@@ -241,13 +242,17 @@ pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mu
 }
 
 /// Marches all of a tile's samples.
-fn rounds<'a>(world: &'a World, scenery: Scenery<'a>, tile: Tile) -> impl Iterator<Item = Round> {
+fn rounds<'a>(
+    world: &'a World,
+    inputs: MarchInputs<'a>,
+    tile: Tile,
+) -> impl Iterator<Item = SampleBatch> {
     let firsts = (0..tile.samples).step_by(SAMPLES_AT_ONCE as usize);
     firsts.take_while(|_| !world.is_cancelled()).map(move |first| {
         let numbers = first..tile.samples.min(first.saturating_add(SAMPLES_AT_ONCE));
         let count = tile.pixel_count() * numbers.len();
         let (mut rays, mut jitters) = (Rays::with_capacity(count), Vec::with_capacity(count + LANES));
-        let mut round = Round { samples: Vec::with_capacity(count), ..Round::default() };
+        let mut round = SampleBatch { samples: Vec::with_capacity(count), ..SampleBatch::default() };
         for pixel in tile.pixels() {
             for number in numbers.clone() {
                 let (ray, jitter) = pixel.sample(world, number);
@@ -261,7 +266,7 @@ fn rounds<'a>(world: &'a World, scenery: Scenery<'a>, tile: Tile) -> impl Iterat
         if tile.has_smoke {
             let marched = &mut round.marched;
 
-            dispatch!(crate::simd::level(), simd => steps::march(simd, scenery, &rays.packets, &jitters, marched));
+            dispatch!(crate::simd::level(), simd => steps::march(simd, inputs, &rays.packets, &jitters, marched));
         }
         round.marched.rays.resize(count, Vec4::W);
         round

@@ -9,11 +9,11 @@ use glam::{Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::emission::{Emitter, Origin};
-use super::floor::{Floor, FloorLight};
 use super::gather::Gatherer;
+use super::ground::{GroundGrid, GroundLight};
 use super::lattice::Lattice;
 use super::near;
-use super::photons::{self, Bytes, Field, PHOTONS_PER_LINE};
+use super::photons::{self, ByteDensity, PHOTONS_PER_LINE, PhotonScene};
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, cube};
 use crate::render::light::Source;
 use crate::render::volume::{BRICK_NODES, Node};
@@ -87,8 +87,8 @@ impl Averaging {
         gatherer: &Gatherer,
         lattice: &Lattice,
         nodes: &mut [Node],
-    ) -> Option<FloorLight> {
-        let (mut bins, floor) = self.sum_photons(gatherer, lattice);
+    ) -> Option<GroundLight> {
+        let (mut bins, ground) = self.sum_photons(gatherer, lattice);
         let (side, brick_bins) = (BRICK_SIDE >> self.bin_bits, BRICK_VOXELS >> (3 * self.bin_bits));
         let bricks = bins.par_chunks_mut(brick_bins).zip(lattice.weight.par_chunks(BRICK_VOXELS));
         bricks.for_each(|(bins, weights)| {
@@ -122,7 +122,7 @@ impl Averaging {
                 *node = (Vec4::from(*node) + mean.max(Vec4::ZERO) * share).into();
             }
         });
-        floor
+        ground
     }
 
     /// For each bin: the sum over its cells of weight × radiance toward the camera.
@@ -130,7 +130,7 @@ impl Averaging {
         &self,
         gatherer: &Gatherer,
         lattice: &Lattice,
-    ) -> (Vec<Node>, Option<FloorLight>) {
+    ) -> (Vec<Node>, Option<GroundLight>) {
         let (world, pyramid) = (gatherer.world, gatherer.pyramid);
         let smoke = pyramid.level(lattice.spacing.level);
         let is_target = |&level: &usize| pyramid.level(level).tree.bricks.len() <= TARGET_BRICKS;
@@ -138,17 +138,17 @@ impl Averaging {
             .find(is_target)
             .unwrap_or(pyramid.levels() - 1);
         let emitter = Emitter { gatherer, target: pyramid.level(target) };
-        let floor = Floor::new(world, self.lines * f64::from(PHOTONS_PER_LINE));
-        let field = Field {
-            floor,
+        let ground = GroundGrid::new(world, self.lines * f64::from(PHOTONS_PER_LINE));
+        let scene = PhotonScene {
+            ground,
             world,
             smoke,
-            bytes: &Bytes::new(smoke),
+            bytes: &ByteDensity::new(smoke),
             lattice,
             bin_bits: self.bin_bits,
         };
         let bins = lattice.weight.len() >> (3 * self.bin_bits);
-        let count = bins + floor.map_or(0, |floor| floor.cells());
+        let count = bins + ground.map_or(0, |ground| ground.cells());
         let cell_volume = smoke.voxel_volume() / f64::from(lattice.spacing.divisions.pow(3));
         let to_radiance =
             emitter.volume() / cell_volume * f64::from(lattice.cell) / f64::from(PHOTONS_PER_LINE);
@@ -165,7 +165,7 @@ impl Averaging {
                     let lines = first..batch.lines.end.min(first + LINES_AT_ONCE);
                     let mut launches = emitter.emit(batch.origin, world.seed.with(!batch.number), lines, batch.total);
                     launches.iter_mut().for_each(|launch| launch.power *= scale);
-                    dispatch!(crate::simd::level(), simd => photons::walk(simd, field, &launches, bins));
+                    dispatch!(crate::simd::level(), simd => photons::walk(simd, scene, &launches, bins));
                 }
             });
             for part in &mut parts[..batches.len()] {
@@ -175,7 +175,7 @@ impl Averaging {
             }
         }
         let landed = total.split_off(bins);
-        (total, floor.map(|floor| floor.light(&landed, cell_volume / f64::from(lattice.cell))))
+        (total, ground.map(|ground| ground.light(&landed, cell_volume / f64::from(lattice.cell))))
     }
 
     /// Dim lights get more than their share of the lines, since each may be alone on one side.

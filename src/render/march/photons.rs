@@ -9,8 +9,8 @@ use fearless_simd_macros::simd;
 use glam::{IVec3, Vec2, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::emission::Launch;
-use super::floor::Floor;
+use super::emission::PhotonStart;
+use super::ground::GroundGrid;
 use super::lattice::Lattice;
 use super::scatter::{cos_turn, phase, turn};
 use crate::grid::sparse::{BRICK_SIDE, cube};
@@ -34,27 +34,27 @@ const MOST_BOUNCES: u32 = 1 << 13;
 
 /// What photons walk through.
 #[derive(Clone, Copy)]
-pub(super) struct Field<'a> {
+pub(super) struct PhotonScene<'a> {
     pub world: &'a World<'a>,
     /// The level that the lattice nests in.
     pub smoke: &'a Density,
-    pub bytes: &'a Bytes,
+    pub bytes: &'a ByteDensity,
     pub lattice: &'a Lattice,
     /// A bin is 2 to this power cells wide.
     pub bin_bits: u32,
     /// Its cells follow the bins.
-    pub floor: Option<Floor>,
+    pub ground: Option<GroundGrid>,
 }
 
 /// The smoke at a byte a voxel. Photons read memory at random, and wait for it most of the time.
-pub(super) struct Bytes {
+pub(super) struct ByteDensity {
     /// Each slot's 9³ voxels, in 255ths of its peak.
     voxels: Vec<u8>,
     /// For each slot, the highest peak of its brick and the 26 around it.
     majorants: Vec<f32>,
 }
 
-impl Bytes {
+impl ByteDensity {
     pub fn new(smoke: &Density) -> Self {
         let tree = &smoke.tree;
         let mut voxels = vec![0; tree.bricks.len() * BRICK_NODES];
@@ -111,7 +111,12 @@ struct Deposit {
 
 /// Adds to each bin: Σ power × phase toward the camera × track length × the cell's weight.
 #[simd]
-pub(super) fn walk<S: Simd>(simd: S, field: Field, launches: &[Launch], bins: &mut [Node]) {
+pub(super) fn walk<S: Simd>(
+    simd: S,
+    scene: PhotonScene,
+    launches: &[PhotonStart],
+    bins: &mut [Node],
+) {
     let mut waiting =
         launches.iter().flat_map(|launch| (0..PHOTONS_PER_LINE).map(move |copy| (launch, copy)));
     let mut bundles = [Bundle::default(); BUNDLES];
@@ -120,7 +125,7 @@ pub(super) fn walk<S: Simd>(simd: S, field: Field, launches: &[Launch], bins: &m
         for bundle in &mut bundles[..busy] {
             while let lane @ 0..LANES = bundle.is_alive.trailing_ones() as usize {
                 let Some((launch, copy)) = waiting.next() else { break };
-                bundle.start(lane, field, launch, launch.seed.with(copy));
+                bundle.start(lane, scene, launch, launch.seed.with(copy));
             }
         }
         for number in (0..busy).rev() {
@@ -130,34 +135,34 @@ pub(super) fn walk<S: Simd>(simd: S, field: Field, launches: &[Launch], bins: &m
             }
         }
         for bundle in &mut bundles[..busy] {
-            bundle.aim(simd, field);
-            bundle.aim_deposit(simd, field);
+            bundle.aim(simd, scene);
+            bundle.aim_deposit(simd, scene);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.find_bricks(field);
+            bundle.find_bricks(scene);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.place_deposit(simd, field.bin_bits);
+            bundle.place_deposit(simd, scene.bin_bits);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.load(field);
+            bundle.load(scene);
         }
         for bundle in &mut bundles[..busy] {
             bundle.deposit(simd, bins);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.scatter(simd, field);
+            bundle.scatter(simd, scene);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.fly(simd, field, bins);
+            bundle.fly(simd, scene, bins);
         }
     }
 }
 
 impl Bundle {
     #[inline(always)]
-    fn start(&mut self, lane: usize, field: Field, launch: &Launch, seed: Seed) {
-        if let Some(entry) = self.enter(lane, field, &launch.ray, launch.room) {
+    fn start(&mut self, lane: usize, scene: PhotonScene, launch: &PhotonStart, seed: Seed) {
+        if let Some(entry) = self.enter(lane, scene, &launch.ray, launch.room) {
             self.power[lane] = launch.power.extend(0.0);
             (self.room[lane], self.bounces[lane]) = (launch.room - entry, launch.bounces as f32);
             self.random[lane] = seed.0;
@@ -167,8 +172,8 @@ impl Bundle {
 
     /// Puts a photon where a ray enters the smoke's table, and returns how far along that is.
     #[inline]
-    fn enter(&mut self, lane: usize, field: Field, ray: &Ray, room: f32) -> Option<f32> {
-        let crossing = field.smoke.cross(ray, room);
+    fn enter(&mut self, lane: usize, scene: PhotonScene, ray: &Ray, room: f32) -> Option<f32> {
+        let crossing = scene.smoke.cross(ray, room);
         self.position.set(lane, crossing.entry()?);
         self.direction.set(lane, ray.direction);
         self.is_alive |= 1 << lane;
@@ -176,16 +181,16 @@ impl Bundle {
         Some(crossing.start)
     }
 
-    fn ray(&self, lane: usize, field: Field) -> Ray {
-        let origin = field.smoke.local_to_world.transform_point3a(self.position.get(lane));
+    fn ray(&self, lane: usize, scene: PhotonScene) -> Ray {
+        let origin = scene.smoke.local_to_world.transform_point3a(self.position.get(lane));
         Ray { origin, direction: self.direction.get(lane) }
     }
 
     /// Picks one of the eight voxels around, with its trilinear weight as the odds. On average that
     /// is the interpolated extinction, which is all that delta tracking needs.
     #[inline(always)]
-    fn aim<S: Simd>(&mut self, simd: S, field: Field) {
-        let [x, y, z] = field.smoke.tree.aim(&mut self.lookup, self.position.load(simd));
+    fn aim<S: Simd>(&mut self, simd: S, scene: PhotonScene) {
+        let [x, y, z] = scene.smoke.tree.aim(&mut self.lookup, self.position.load(simd));
         // One number's 24 bits serve the three axes.
         let u = uniform_lanes(simd, &mut self.random);
         let u = Vectors { x: u, y: (u * 256.0).fract(), z: (u * 65536.0).fract() + 1.0 / 512.0 };
@@ -197,7 +202,7 @@ impl Bundle {
     }
 
     #[inline(always)]
-    fn find_bricks(&mut self, Field { smoke, bytes, lattice, .. }: Field) {
+    fn find_bricks(&mut self, PhotonScene { smoke, bytes, lattice, .. }: PhotonScene) {
         for lane in 0..LANES {
             let entry = smoke.tree.entry(&self.lookup, lane);
             (self.lookup.slot[lane], self.lookup.peak[lane]) = (entry.slot as i32, entry.peak);
@@ -213,8 +218,8 @@ impl Bundle {
 
     /// A particle, real or not, stands for one mean free path of the track.
     #[inline(always)]
-    fn aim_deposit<S: Simd>(&mut self, simd: S, field: Field) {
-        let Field { world, smoke, lattice, bin_bits, .. } = field;
+    fn aim_deposit<S: Simd>(&mut self, simd: S, scene: PhotonScene) {
+        let PhotonScene { world, smoke, lattice, bin_bits, .. } = scene;
         let position = self.position.load(simd);
         let shift =
             (smoke.tree.corner * lattice.spacing.divisions - lattice.tree.corner) * BRICK_SIDE;
@@ -254,7 +259,7 @@ impl Bundle {
 
     /// The loads that miss the caches. With nothing else in their loop, many are under way at once.
     #[inline(always)]
-    fn load(&mut self, Field { bytes, lattice, .. }: Field) {
+    fn load(&mut self, PhotonScene { bytes, lattice, .. }: PhotonScene) {
         for lane in 0..LANES {
             self.byte[lane] = bytes.voxels[self.voxel[lane] as usize].into();
             self.deposit.weight[lane] = lattice.weight[self.deposit.cell[lane] as u32 as usize];
@@ -272,8 +277,8 @@ impl Bundle {
     }
 
     #[inline(always)]
-    fn scatter<S: Simd>(&mut self, simd: S, field: Field) {
-        let (world, medium) = (field.world, field.world.medium);
+    fn scatter<S: Simd>(&mut self, simd: S, scene: PhotonScene) {
+        let (world, medium) = (scene.world, scene.world.medium);
         let u = uniform_lanes(simd, &mut self.random) * Floats::simd_from(simd, self.majorant);
         let extinction = (Floats::simd_from(simd, self.lookup.peak)
             * (1.0 / 255.0)
@@ -287,7 +292,7 @@ impl Bundle {
         if medium.tint.is_some() || medium.albedo != Vec3A::splat(medium.albedo.x) {
             for lane in chosen(is_real) {
                 let tinted =
-                    medium.tint.as_ref().map(|_| medium.albedo_at(self.ray(lane, field).origin));
+                    medium.tint.as_ref().map(|_| medium.albedo_at(self.ray(lane, scene).origin));
                 let albedo = tinted.unwrap_or(medium.albedo);
                 survival[lane] = albedo.max_element();
                 self.power[lane] *= albedo.extend(0.0) / survival[lane].max(f32::MIN_POSITIVE);
@@ -306,18 +311,18 @@ impl Bundle {
         self.direction = turned.or(goes_on, direction).store();
         if !world.surfaces.is_empty() {
             for lane in chosen(goes_on) {
-                self.room[lane] = reach(world.surfaces.hit(&self.ray(lane, field), f32::INFINITY));
+                self.room[lane] = reach(world.surfaces.hit(&self.ray(lane, scene), f32::INFINITY));
             }
         }
     }
 
     /// To the next particle or a surface, but no further than a brick's width or the empty space.
     #[inline(always)]
-    fn fly<S: Simd>(&mut self, simd: S, field: Field, bins: &mut [Node]) {
-        let (tree, cell) = (&field.smoke.tree, field.lattice.cell);
+    fn fly<S: Simd>(&mut self, simd: S, scene: PhotonScene, bins: &mut [Node]) {
+        let (tree, cell) = (&scene.smoke.tree, scene.lattice.cell);
         let position = self.position.load(simd);
         let places = self.lookup.places(simd);
-        let direction = self.direction.load(simd).turned(&field.smoke.world_to_local.matrix3);
+        let direction = self.direction.load(simd).turned(&scene.smoke.world_to_local.matrix3);
         let room = Floats::simd_from(simd, self.room);
         let brick = Floats::splat(simd, BRICK_SIDE as f32)
             / direction.x.abs().max(direction.y.abs()).max(direction.z.abs());
@@ -338,33 +343,33 @@ impl Bundle {
         self.position = moved.or(stays, position).store();
         (self.room, self.majorant) = (*(room - length), *majorant);
         (self.has_collided, self.is_alive) = (collides.to_bitmask(), stays.to_bitmask());
-        if !field.world.surfaces.is_empty() {
+        if !scene.world.surfaces.is_empty() {
             // Light that meets a surface before any smoke is emitted from that surface instead.
             for lane in chosen(leaves & Mask::from_bitmask(simd, self.has_scattered)) {
-                self.rebound(lane, field, bins);
+                self.rebound(lane, scene, bins);
             }
         }
     }
 
     /// Follows a photon over surfaces, until it is lost or comes back to the smoke.
-    fn rebound(&mut self, lane: usize, field: Field, bins: &mut [Node]) {
+    fn rebound(&mut self, lane: usize, scene: PhotonScene, bins: &mut [Node]) {
         let mut random = Random::new(Seed(self.random[lane]), 0);
-        let mut next = field.world.surfaces.hit(&self.ray(lane, field), f32::INFINITY);
+        let mut next = scene.world.surfaces.hit(&self.ray(lane, scene), f32::INFINITY);
         while let Some(hit) = next {
-            if let Some(cell) = field.floor.and_then(|floor| floor.cell(&hit)) {
-                let sum = &mut bins[(field.lattice.weight.len() >> (3 * field.bin_bits)) + cell];
+            if let Some(cell) = scene.ground.and_then(|ground| ground.cell(&hit)) {
+                let sum = &mut bins[(scene.lattice.weight.len() >> (3 * scene.bin_bits)) + cell];
                 *sum = (Vec4::from(*sum) + self.power[lane]).into();
             }
             let survival = hit.albedo.max_element();
             self.bounces[lane] += 1.0;
-            if random.uniform() >= survival || self.bounces[lane] >= bounce_limit(field.world) {
+            if random.uniform() >= survival || self.bounces[lane] >= bounce_limit(scene.world) {
                 return;
             }
             self.power[lane] *= hit.albedo.extend(0.0) / survival;
             let direction = hit.vertex().lobe.sample(Vec2::new(random.uniform(), random.uniform()));
             let ray = Ray { origin: hit.point, direction };
-            next = field.world.surfaces.hit(&ray, f32::INFINITY);
-            if let Some(entry) = self.enter(lane, field, &ray, reach(next)) {
+            next = scene.world.surfaces.hit(&ray, f32::INFINITY);
+            if let Some(entry) = self.enter(lane, scene, &ray, reach(next)) {
                 self.room[lane] = reach(next) - entry;
                 return;
             }

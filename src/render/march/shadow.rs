@@ -29,7 +29,7 @@ pub(super) struct Pyramid<'a> {
 /// How a shadow ray's steps grow. Far from the point that asks, a wide light's shadows are blurred
 /// anyway, so long steps through coarse voxels lose nothing.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pace {
+pub(super) struct StepGrowth {
     /// In the finest voxels.
     pub first_step: f32,
     /// The step doubles once the ray has gone this many of the doubled steps.
@@ -58,9 +58,9 @@ impl<'a> Pyramid<'a> {
     }
 
     /// Each ray's transmittance.
-    pub fn transmittances(&self, packets: &[Packet], pace: Pace) -> Vec<[f32; LANES]> {
+    pub fn transmittances(&self, packets: &[Packet], growth: StepGrowth) -> Vec<[f32; LANES]> {
         let mut through = vec![[0.0; LANES]; packets.len()];
-        dispatch!(crate::simd::level(), simd => transmit(simd, self, packets, pace, &mut through));
+        dispatch!(crate::simd::level(), simd => transmit(simd, self, packets, growth, &mut through));
         through
     }
 }
@@ -87,7 +87,7 @@ pub(super) fn transmit<S: Simd>(
     simd: S,
     pyramid: &Pyramid,
     packets: &[Packet],
-    pace: Pace,
+    growth: StepGrowth,
     through: &mut [[f32; LANES]],
 ) {
     let zero = Floats::splat(simd, 0.0);
@@ -103,13 +103,13 @@ pub(super) fn transmit<S: Simd>(
             (walker.limit, walker.stage_end) = (packet.length, *zero);
         }
         let mut unfinished = u32::MAX >> (32 - packets.len());
-        let mut step_voxels = pace.first_step;
+        let mut step_voxels = growth.first_step;
         while unfinished != 0 {
-            let voxels = (step_voxels / LONGEST_STEP).max(pace.first_step);
+            let voxels = (step_voxels / LONGEST_STEP).max(growth.first_step);
             let level = ((voxels as u32).max(1).ilog2() as usize).min(pyramid.levels() - 1);
             let is_last = step_voxels >= LONGEST_STEP * (1 << (pyramid.levels() - 1)) as f32;
             let end_voxels =
-                if is_last { f32::INFINITY } else { 2.0 * pace.steps_per_doubling * step_voxels };
+                if is_last { f32::INFINITY } else { 2.0 * growth.steps_per_doubling * step_voxels };
             let density = pyramid.level(level);
             for number in bits(unfinished) {
                 walkers[number].begin_stage(simd, density, &packets[number], end_voxels);

@@ -25,7 +25,7 @@ const DIM: f32 = 0.15;
 
 /// What camera rays read, and how finely.
 #[derive(Clone, Copy)]
-pub(super) struct Scenery<'a> {
+pub(super) struct MarchInputs<'a> {
     medium: &'a Medium,
     /// Without it, the light is 1 everywhere.
     light: Option<(&'a Lattice, &'a LightCache)>,
@@ -37,7 +37,7 @@ pub(super) struct Scenery<'a> {
     dim: f32,
 }
 
-impl<'a> Scenery<'a> {
+impl<'a> MarchInputs<'a> {
     pub fn new(world: &World<'a>) -> Self {
         let step_voxels = crate::render::plain::step_voxels(world);
         let slack = (world.settings.samples as f32 / 4.0).max(1.0).sqrt().recip();
@@ -73,11 +73,11 @@ impl<'a> Scenery<'a> {
 pub(super) struct Marched {
     /// For each ray: the radiance from its smoke, were the albedo 1, and then its transmittance.
     pub rays: Vec<Vec4>,
-    pub gaps: Vec<Gap>,
+    pub uncached: Vec<UncachedPoint>,
 }
 
 /// A place whose direct light is not in the cache.
-pub(super) struct Gap {
+pub(super) struct UncachedPoint {
     pub ray: usize,
     pub distance: f32,
     /// What that light counts for.
@@ -116,12 +116,12 @@ struct Stretch {
 #[simd]
 pub(super) fn march<S: Simd>(
     simd: S,
-    scenery: Scenery,
+    inputs: MarchInputs,
     packets: &[Packet],
     jitters: &[f32],
     marched: &mut Marched,
 ) {
-    let density = &scenery.medium.density;
+    let density = &inputs.medium.density;
     marched.rays.resize(packets.len() * LANES, Vec4::W);
     let mut walkers = Vec::with_capacity(PACKETS_AT_ONCE);
     let mut stretches = Vec::with_capacity(16 * PACKETS_AT_ONCE);
@@ -130,7 +130,7 @@ pub(super) fn march<S: Simd>(
         for (walker, number) in walkers.iter_mut().zip(first..) {
             walker.start(
                 simd,
-                scenery,
+                inputs,
                 number,
                 &packets[number],
                 &jitters[number * LANES..][..LANES],
@@ -140,7 +140,7 @@ pub(super) fn march<S: Simd>(
         while busy != 0 {
             for number in lanes::bits(busy) {
                 let walker = &mut walkers[number];
-                if !walker.aim(simd, scenery) {
+                if !walker.aim(simd, inputs) {
                     busy &= !(1 << number);
                     walker.end_stretch(simd, &mut stretches);
                     for (ray, &through) in
@@ -154,11 +154,11 @@ pub(super) fn march<S: Simd>(
                 density.fetch(&mut walkers[number].probe);
             }
             for number in lanes::bits(busy) {
-                walkers[number].advance(simd, scenery, &mut stretches);
+                walkers[number].advance(simd, inputs, &mut stretches);
             }
         }
         for stretches in stretches.chunks(PACKETS_AT_ONCE) {
-            add_light(simd, scenery, packets, stretches, marched);
+            add_light(simd, inputs, packets, stretches, marched);
         }
         stretches.clear();
     }
@@ -169,16 +169,16 @@ impl Walker {
     fn start<S: Simd>(
         &mut self,
         simd: S,
-        scenery: Scenery,
+        inputs: MarchInputs,
         number: usize,
         packet: &Packet,
         jitter: &[f32],
     ) {
         let range = [Floats::splat(simd, 0.0), packet.length.simd_into(simd)];
-        self.course = scenery.medium.density.course(packet, range);
+        self.course = inputs.medium.density.course(packet, range);
         let direction = self.course.direction.load(simd);
         self.step =
-            *(direction.dot(direction).max(f32::MIN_POSITIVE).sqrt().recip() * scenery.step_voxels);
+            *(direction.dot(direction).max(f32::MIN_POSITIVE).sqrt().recip() * inputs.step_voxels);
         self.jitter.copy_from_slice(jitter);
         (self.number, self.reached, self.through, self.stride) =
             (number, [0.0; LANES], [1.0; LANES], 1.0);
@@ -186,11 +186,11 @@ impl Walker {
 
     /// Says whether any ray has a step left.
     #[inline(always)]
-    fn aim<S: Simd>(&mut self, simd: S, scenery: Scenery) -> bool {
+    fn aim<S: Simd>(&mut self, simd: S, inputs: MarchInputs) -> bool {
         let step = Floats::simd_from(simd, self.step) * self.stride;
         let here = step.mul_add(self.jitter, self.reached);
         self.here = *here;
-        scenery.medium.density.aim(&mut self.probe, self.course.at(here));
+        inputs.medium.density.aim(&mut self.probe, self.course.at(here));
         self.is_going(simd).any_true()
     }
 
@@ -201,8 +201,8 @@ impl Walker {
     }
 
     #[inline(always)]
-    fn advance<S: Simd>(&mut self, simd: S, scenery: Scenery, stretches: &mut Vec<Stretch>) {
-        let (density, places) = (&scenery.medium.density, self.probe.lookup.places(simd));
+    fn advance<S: Simd>(&mut self, simd: S, inputs: MarchInputs, stretches: &mut Vec<Stretch>) {
+        let (density, places) = (&inputs.medium.density, self.probe.lookup.places(simd));
         let (here, step) =
             (Floats::simd_from(simd, self.here), Floats::simd_from(simd, self.step) * self.stride);
         // The second term only tells on a ray so long that a step is lost to rounding.
@@ -223,11 +223,11 @@ impl Walker {
         (self.through, self.stopped) = (*through, *stopped);
         self.moment = *(before - through).mul_add(here, self.moment);
 
-        self.cells += self.stride * scenery.step_cells;
-        let allowed = scenery.stretch_error / (self.cells * self.cells);
+        self.cells += self.stride * inputs.step_cells;
+        let allowed = inputs.stretch_error / (self.cells * self.cells);
         if self.cells >= LONGEST_STRETCH || stopped.simd_gt(allowed).any_true() {
             self.end_stretch(simd, stretches);
-            let dim = if self.stride == 1.0 { scenery.dim } else { scenery.dim * scenery.dim };
+            let dim = if self.stride == 1.0 { inputs.dim } else { inputs.dim * inputs.dim };
             if self.stride < 4.0 && through.simd_lt(dim).all_true() {
                 self.stride *= 2.0;
             }
@@ -251,13 +251,13 @@ type Readings = [[Node; LANES]; PACKETS_AT_ONCE];
 #[simd]
 fn add_light<S: Simd>(
     simd: S,
-    scenery: Scenery,
+    inputs: MarchInputs,
     packets: &[Packet],
     stretches: &[Stretch],
     marched: &mut Marched,
 ) {
-    let Medium { density, tint, .. } = scenery.medium;
-    let lights = match scenery.light {
+    let Medium { density, tint, .. } = inputs.medium;
+    let lights = match inputs.light {
         Some((lattice, cache)) => {
             read(simd, (&lattice.tree, &lattice.world_to_local, &cache.nodes), packets, stretches)
         }
@@ -277,13 +277,13 @@ fn add_light<S: Simd>(
             let light = Vec4::from(lights[lane]) * gain;
             *sum += light.with_w(0.0);
             let distance = stretch.distance[lane];
-            if let Some(near) = scenery.near.filter(|near| distance < near.reach && gain.w > 0.0) {
-                let place = scenery.camera.place_of(packets[stretch.number].direction.get(lane));
+            if let Some(near) = inputs.near.filter(|near| distance < near.reach && gain.w > 0.0) {
+                let place = inputs.camera.place_of(packets[stretch.number].direction.get(lane));
                 *sum += near.at(place, distance).extend(0.0) * gain;
             }
             if light.w > 0.0 {
                 let gain = Vec3A::from_vec4(gain) * lights[lane][3];
-                marched.gaps.push(Gap { ray: first + lane, distance, gain });
+                marched.uncached.push(UncachedPoint { ray: first + lane, distance, gain });
             }
         }
     }

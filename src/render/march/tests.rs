@@ -4,8 +4,8 @@ use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use glam::{Vec2, Vec3A, Vec4Swizzles};
 
-use super::shadow::{self, Pace, Pyramid};
-use super::steps::{self, Marched, Scenery};
+use super::shadow::{self, Pyramid, StepGrowth};
+use super::steps::{self, MarchInputs, Marched};
 use super::{Layout, scatter};
 use crate::cancellation::Cancellation;
 use crate::grid::Interpolation;
@@ -58,7 +58,7 @@ fn camera_packets_match_their_plain_twin() {
     for_each_world(|world| {
         for level in crate::simd::levels() {
             let mut marched = Marched::default();
-            dispatch!(level, simd => steps::march(simd, Scenery::new(world), &packed.packets, &jitters, &mut marched));
+            dispatch!(level, simd => steps::march(simd, MarchInputs::new(world), &packed.packets, &jitters, &mut marched));
             for (((ray, length), &jitter), found) in list.iter().zip(&jitters).zip(&marched.rays) {
                 let through =
                     plain::march(&world.medium.density, ray, *length, [0.3, jitter], |_| ());
@@ -81,11 +81,11 @@ fn shadow_packets_match_their_plain_twin() {
             [(f32::INFINITY, 0.003, 0.0005), (12.0, 0.05, 0.002)]
         {
             for level in crate::simd::levels() {
-                let (pace, mut through) = (
-                    Pace { first_step: 0.05, steps_per_doubling },
+                let (growth, mut through) = (
+                    StepGrowth { first_step: 0.05, steps_per_doubling },
                     vec![[0.0; LANES]; packed.packets.len()],
                 );
-                dispatch!(level, simd => shadow::transmit(simd, &pyramid, &packed.packets, pace, &mut through));
+                dispatch!(level, simd => shadow::transmit(simd, &pyramid, &packed.packets, growth, &mut through));
                 let exact = list.iter().map(|(ray, length)| {
                     plain::march(&world.medium.density, ray, *length, [0.01, 0.5], |_| ())
                 });

@@ -21,7 +21,7 @@ const LANE_NUMBERS: [f32; LANES] = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
 
 /// Up to eight receivers.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Site {
+pub(super) struct ReceiverPacket {
     point: Stored,
     axis: Stored,
     seeds: [u32; LANES],
@@ -32,7 +32,7 @@ pub(super) struct Site {
 
 /// Rays toward one light, a packet for each point that a site takes.
 #[derive(Default)]
-pub(super) struct Volley {
+pub(super) struct LightRays {
     pub packets: Vec<Packet>,
     /// Each packet's site, and what each of its rays counts for.
     pub gains: Vec<(usize, [f32; LANES])>,
@@ -49,7 +49,7 @@ pub(super) struct Target<'a> {
     pub phase: Option<HenyeyGreenstein>,
 }
 
-impl Volley {
+impl LightRays {
     /// Adds a light to its receivers' sums, given each ray's transmittance.
     pub fn add(&self, color: Vec3A, brightness: f32, through: &[[f32; LANES]], sums: &mut [Vec4]) {
         let (color, unshadowed) = (color.extend(0.0), Vec4::W * brightness);
@@ -61,7 +61,7 @@ impl Volley {
     }
 }
 
-impl Site {
+impl ReceiverPacket {
     pub fn new(receivers: &[Receiver]) -> Self {
         let mut site = Self { count: receivers.len(), ..Self::default() };
         // Spare lanes repeat the first, so that they hold no NaN.
@@ -78,24 +78,24 @@ impl Site {
 }
 
 /// Aims every site's rays at a target, and hands them to `trace` some at a time.
-pub(super) fn for_volleys(
-    sites: &[Site],
+pub(super) fn aim_in_batches(
+    sites: &[ReceiverPacket],
     target: Target,
     cancellation: &Cancellation,
-    mut trace: impl FnMut(&mut Volley),
+    mut trace: impl FnMut(&mut LightRays),
 ) {
-    let (mut shots, mut volley) = (Vec::with_capacity(PACKETS_AT_ONCE), Volley::default());
+    let (mut samples, mut rays) = (Vec::with_capacity(PACKETS_AT_ONCE), LightRays::default());
     for (number, site) in sites.iter().enumerate() {
         // The nearest power of two is stratified best.
         let taken = (1 << ((target.points as f32 * site.share * 1.5) as u32).max(1).ilog2())
             .min(target.points);
         let taken = if site.share < 1.0 { taken } else { target.points };
         for point in 0..taken {
-            shots.push(Shot { site: number, point, weight: (taken as f32).recip() });
-            if shots.len() == PACKETS_AT_ONCE || (number + 1, point + 1) == (sites.len(), taken) {
-                dispatch!(crate::simd::level(), simd => aim(simd, sites, target, &shots, &mut volley));
-                trace(&mut volley);
-                shots.clear();
+            samples.push(LightSample { site: number, point, weight: (taken as f32).recip() });
+            if samples.len() == PACKETS_AT_ONCE || (number + 1, point + 1) == (sites.len(), taken) {
+                dispatch!(crate::simd::level(), simd => aim(simd, sites, target, &samples, &mut rays));
+                trace(&mut rays);
+                samples.clear();
                 if cancellation.is_cancelled() {
                     return;
                 }
@@ -106,25 +106,31 @@ pub(super) fn for_volleys(
 
 /// One point of a light, for one site.
 #[derive(Clone, Copy)]
-struct Shot {
+struct LightSample {
     site: usize,
     point: u32,
     weight: f32,
 }
 
 #[simd]
-fn aim<S: Simd>(simd: S, sites: &[Site], target: Target, shots: &[Shot], volley: &mut Volley) {
-    volley.packets.resize(shots.len(), Packet::default());
-    volley.gains.resize(shots.len(), (0, [0.0; LANES]));
+fn aim<S: Simd>(
+    simd: S,
+    sites: &[ReceiverPacket],
+    target: Target,
+    samples: &[LightSample],
+    rays: &mut LightRays,
+) {
+    rays.packets.resize(samples.len(), Packet::default());
+    rays.gains.resize(samples.len(), (0, [0.0; LANES]));
     let (zero, one) = (Floats::splat(simd, 0.0), Floats::splat(simd, 1.0));
-    for ((shot, packet), gains) in shots.iter().zip(&mut volley.packets).zip(&mut volley.gains) {
-        let site = &sites[shot.site];
+    for ((sample, packet), gains) in samples.iter().zip(&mut rays.packets).zip(&mut rays.gains) {
+        let site = &sites[sample.site];
         let (point, axis) = (site.point.load(simd), site.axis.load(simd));
         let [u, v] = random::strata_lanes(
             simd,
             [site.seeds, site.members],
             target.number,
-            [shot.point, target.points],
+            [sample.point, target.points],
         );
         let (mut length, mut gain) = (Floats::splat(simd, f32::INFINITY), one);
         let direction = match target.light {
@@ -166,6 +172,6 @@ fn aim<S: Simd>(simd: S, sites: &[Site], target: Target, shots: &[Shot], volley:
             direction: direction.store(),
             length: *is_used.select(length, zero),
         };
-        *gains = (shot.site, *is_used.select(gain * shot.weight, zero));
+        *gains = (sample.site, *is_used.select(gain * sample.weight, zero));
     }
 }

@@ -16,7 +16,7 @@ const MOST_CELLS: i32 = 256;
 
 /// The cells.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Floor {
+pub(super) struct GroundGrid {
     center: Vec2,
     /// R, in metres.
     radius: f32,
@@ -26,12 +26,12 @@ pub(super) struct Floor {
 }
 
 /// The cells, with the radiance that white ground would give back.
-pub(super) struct FloorLight {
-    floor: Floor,
+pub(super) struct GroundLight {
+    grid: GroundGrid,
     radiance: Vec<Vec3A>,
 }
 
-impl Floor {
+impl GroundGrid {
     /// `None` if the picture shows no ground.
     pub fn new(world: &World, photons: f64) -> Option<Self> {
         let ground = world.surfaces.ground.filter(|ground| !ground.shadow_catcher)?;
@@ -58,7 +58,7 @@ impl Floor {
     }
 
     /// `sums` holds each cell's photons, whose powers are `watts` each.
-    pub fn light(self, sums: &[Node], watts: f64) -> FloorLight {
+    pub fn light(self, sums: &[Node], watts: f64) -> GroundLight {
         let edge = |line: i32| {
             let squeezed = f64::from(2 * line) / f64::from(self.side) - 1.0;
             f64::from(self.radius) * squeezed / (1.0 - squeezed.abs())
@@ -77,7 +77,7 @@ impl Floor {
                 .map(|cell| 0.25 * (at(cell - step) + at(cell + step)) + 0.5 * at(cell))
                 .collect();
         }
-        FloorLight { floor: self, radiance }
+        GroundLight { grid: self, radiance }
     }
 
     /// In cells.
@@ -94,13 +94,13 @@ impl Floor {
     }
 }
 
-impl FloorLight {
+impl GroundLight {
     /// Bilinear between the cells' centres.
     #[inline]
     pub fn at(&self, point: Vec3A) -> Vec3A {
-        let place = self.floor.place(point) + 0.5;
+        let place = self.grid.place(point) + 0.5;
         let (above, fraction) = (place.as_ivec2(), place - place.as_ivec2().as_vec2());
-        let at = |x: i32, y: i32| self.radiance[self.floor.offset(above + IVec2::new(x, y))];
+        let at = |x: i32, y: i32| self.radiance[self.grid.offset(above + IVec2::new(x, y))];
         at(-1, -1)
             .lerp(at(0, -1), fraction.x)
             .lerp(at(-1, 0).lerp(at(0, 0), fraction.x), fraction.y)

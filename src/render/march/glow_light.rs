@@ -3,7 +3,7 @@
 use glam::Vec4;
 
 use super::gather::{Gatherer, Kind, Receiver};
-use super::shadow::Pace;
+use super::shadow::StepGrowth;
 use crate::render::glow::Glow;
 use crate::render::lanes::Rays;
 use crate::render::light::brightness;
@@ -20,7 +20,7 @@ impl Gatherer<'_> {
         glow: &Glow,
         (kind, receivers): (Kind, &[Receiver]),
         points: u32,
-        pace: Pace,
+        growth: StepGrowth,
         sums: &mut [Vec4],
     ) {
         let world = self.world;
@@ -33,17 +33,17 @@ impl Gatherer<'_> {
             let strata = Strata::new(receiver.seed.with(SEED_PART), receiver.member, points);
             let taken = ((points as f32 * receiver.share).ceil() as u32).next_power_of_two();
             for number in 0..taken {
-                for gleam in glow.gleams(receiver.point, lobe, strata.point(number)) {
-                    let radiance = gleam.radiance / taken as f32;
+                for sample in glow.samples(receiver.point, lobe, strata.point(number)) {
+                    let radiance = sample.radiance / taken as f32;
                     sums[owner].w += brightness(radiance);
-                    if world.surfaces.hit(&gleam.ray, gleam.distance).is_none() {
-                        rays.push(&gleam.ray, gleam.distance);
+                    if world.surfaces.hit(&sample.ray, sample.distance).is_none() {
+                        rays.push(&sample.ray, sample.distance);
                         owners.push((owner, radiance));
                     }
                 }
             }
         }
-        let through = self.pyramid.transmittances(&rays.packets, pace);
+        let through = self.pyramid.transmittances(&rays.packets, growth);
         for ((owner, radiance), &through) in owners.into_iter().zip(through.as_flattened()) {
             sums[owner] += (radiance * through).extend(0.0);
         }
