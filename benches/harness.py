@@ -36,10 +36,22 @@ def peer(*command: str | Path, env: dict[str, str] | None = None) -> dict[str, A
     return json.loads([line for line in output_of(*command, env=env).splitlines() if line.startswith("{")][-1])
 
 
-def plumetrace(*args: str | Path) -> dict[str, Any]:
+def first_release() -> Path:
+    """The binary of the first release, which is built once from this repository's history."""
+    folder = ROOT / "target" / "first-release"
+    binary = Path(os.environ.get("PLUMETRACE_RELEASE", folder / "target" / "release" / "plumetrace"))
+    if not binary.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        output_of("git", "-C", ROOT, "archive", "--output", folder / "source.tar", "a559792")
+        output_of("tar", "-xf", folder / "source.tar", "-C", folder)
+        output_of("cargo", "build", "--release", "--manifest-path", folder / "Cargo.toml")
+    return binary
+
+
+def plumetrace(*args: str | Path, binary: Path = BINARY) -> dict[str, Any]:
     """A command's JSON, with the whole process's seconds under `wall`."""
     start = time.perf_counter()
-    output = output_of(BINARY, *args, "--json", "--quiet")
+    output = output_of(binary, *args, "--json", "--quiet")
     return {"wall": time.perf_counter() - start, **json.loads(output)}
 
 

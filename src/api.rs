@@ -62,7 +62,10 @@ impl Scene {
         let stage = pipeline::stage_of(&self.0, &cancellation).map_err(Error::new)?;
         let smoke =
             pipeline::as_cached(&frame.grids, self.0.cache().precision, &self.0.shown_grids());
-        render::render(&smoke, &look, &stage, &cancellation)
+        // Without a domain, the scene's volumes are what the frame stands in for.
+        let volumes = self.0.domain().map(|_| pipeline::read_volumes(&self.0, frame.number));
+        let volumes = volumes.transpose().map_err(Error::new)?.unwrap_or_default();
+        render::render_all((Some(&smoke), &volumes), &look, &stage, &cancellation)
             .map(|rendered| rendered.image)
             .map_err(Error::new)
     }

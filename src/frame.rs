@@ -39,6 +39,12 @@ impl GridSet {
 }
 
 impl Frame {
+    /// Nothing but a density, at time 0.
+    pub(crate) fn of(density: SparseGrid<f32>) -> Self {
+        let (scalars, particles) = Default::default();
+        Self { time: 0.0, density, scalars, velocity: None, color: None, particles }
+    }
+
     /// A copy with only some of the grids.
     pub(crate) fn only(&self, kept: &GridSet) -> Self {
         let scalars = self.scalars.iter().filter(|(name, _)| kept.scalars.contains(*name));

@@ -33,6 +33,7 @@ mod cache;
 mod cancellation;
 mod channel;
 mod cli;
+mod compose;
 mod expr;
 mod force;
 mod format;
@@ -45,6 +46,7 @@ mod render;
 mod scene;
 mod shape;
 mod simd;
+mod sky;
 mod solver;
 mod tools;
 

@@ -50,7 +50,7 @@ pub(super) fn run(
             ));
         }
     }
-    let besides = if scene.volume().is_some() { ", besides the volume's grids" } else { "" };
+    let besides = if scene.volumes().is_empty() { "" } else { ", besides the volume's grids" };
     lines.extend([
         format!("frames   {count}, from {first} to {last}, at {} a second", animation.fps),
         format!("picture  {}×{}, samples = {}", settings.width, settings.height, settings.samples),

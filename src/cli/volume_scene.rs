@@ -78,11 +78,13 @@ fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(),
     if let (None, Some(camera)) = (given.camera, chosen.camera) {
         put("camera", "position", vector(camera.position));
         put("camera", "look_at", vector(camera.look_at));
-        put("camera", "fov", number(camera.fov_degrees));
+        if given.lens.orthographic.is_none() {
+            put("camera", "fov", number(camera.fov_degrees));
+        }
     }
     if given.lights.is_empty() {
         let quads = chosen.lights.iter().filter_map(|light| {
-            let LightKind::Quad(quad) = light.kind else { return None };
+            let LightKind::Quad(quad) = &light.kind else { return None };
             let keys = [
                 ("name", light.name.as_str().into()),
                 ("position", vector(quad.position)),
@@ -99,18 +101,20 @@ fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(),
     Ok(())
 }
 
-/// Turns every `file`, which was relative to the working directory, into one that a scene in
+/// Turns every `file` and `image`, which was relative to the working directory, into one that a scene in
 /// `folder` finds.
 fn move_files(value: &mut Value, folder: &Path) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| move_files(item, folder)),
         Value::Table(table) => {
-            if let Some(Value::String(file)) = table.get_mut("file")
-                && let Ok(whole) = path::absolute(&*file)
-            {
-                // With /, a scene that was saved on Windows also works on a Linux farm.
-                let kept = whole.strip_prefix(folder).unwrap_or(&whole);
-                *file = kept.display().to_string().replace(path::MAIN_SEPARATOR, "/");
+            for key in ["file", "image"] {
+                if let Some(Value::String(file)) = table.get_mut(key)
+                    && let Ok(whole) = path::absolute(&*file)
+                {
+                    // With /, a scene that was saved on Windows also works on a Linux farm.
+                    let kept = whole.strip_prefix(folder).unwrap_or(&whole);
+                    *file = kept.display().to_string().replace(path::MAIN_SEPARATOR, "/");
+                }
             }
             table.iter_mut().for_each(|(_, item)| move_files(item, folder));
         }

@@ -13,7 +13,9 @@ use exr::prelude::{
 use half::f16;
 use rayon::prelude::*;
 
-use super::{FormatError, Image, Layer, STAMP_KEY, halves, layer_names, rate_as_fraction};
+use super::{
+    ColorSpace, FormatError, Image, Layer, STAMP_KEY, halves, layer_names, rate_as_fraction,
+};
 
 /// ZIP compresses this many rows together.
 const BLOCK_ROWS: usize = 16;
@@ -28,13 +30,19 @@ struct Channel<'a> {
 }
 
 /// `stamp` is stored as it stands, in an attribute.
-pub(crate) fn encode(image: &Image, fps: f64, stamp: &str) -> Result<Vec<u8>, FormatError> {
+pub(crate) fn encode(
+    image: &Image,
+    fps: f64,
+    space: ColorSpace,
+    stamp: &str,
+) -> Result<Vec<u8>, FormatError> {
+    let image = &space.encode(image);
     let channels = channels(image);
     let tops: Vec<usize> = (0..image.height).step_by(BLOCK_ROWS).collect();
     let blocks: Vec<_> =
         tops.par_iter().map(|&top| zip(scanlines(image, &channels, top))).collect();
     let mut bytes = Cursor::new(Vec::new());
-    let headers = [header(image, &channels, fps, stamp)].into_iter().collect();
+    let headers = [header(image, &channels, fps, space, stamp)].into_iter().collect();
     exr::block::write(&mut bytes, headers, true, |_, writer| {
         blocks.into_iter().enumerate().try_for_each(|(index, compressed_pixels_le)| {
             let y_coordinate = tops[index] as i32;
@@ -67,7 +75,7 @@ fn channels(image: &Image) -> Vec<Channel<'_>> {
     channels
 }
 
-fn header(image: &Image, channels: &[Channel], fps: f64, stamp: &str) -> Header {
+fn header(image: &Image, channels: &[Channel], fps: f64, space: ColorSpace, stamp: &str) -> Header {
     let text = |text: &str| Text::from_slice_unchecked(text.as_bytes());
     let descriptions = channels.iter().map(|channel| {
         let sample_type = if channel.name == DEPTH { SampleType::F32 } else { SampleType::F16 };
@@ -80,7 +88,8 @@ fn header(image: &Image, channels: &[Channel], fps: f64, stamp: &str) -> Header 
     attributes.frames_per_second = Some(rate_as_fraction(fps));
     // They go in separate tables, since a table of two is written in no fixed order.
     attributes.other.insert(text(STAMP_KEY), AttributeValue::Text(text(stamp)));
-    let color_space = AttributeValue::Text(text("lin_rec709_scene"));
+    let color_space = AttributeValue::Text(text(space.interop_id()));
+    header.shared_attributes.chromaticities = space.chromaticities();
     header.shared_attributes.other.insert(text("colorInteropID"), color_space);
     header
 }
@@ -120,7 +129,7 @@ fn zip(plain: Vec<u8>) -> Vec<u8> {
     if deflated.len() < plain.len() { deflated } else { plain }
 }
 
-/// Reads RGBA, with any depth and RGB layers.
+/// Reads RGBA, with any depth and RGB layers, as Rec. 709.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Image, FormatError> {
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels();
     let file = (reader.first_valid_layer().all_attributes().pedantic().non_parallel())
@@ -145,7 +154,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Image, FormatError> {
         let pixels = colors(&format!("{name}."))?.collect();
         image.layers.push(Layer { name: name.to_owned(), pixels });
     }
-    Ok(image)
+    Ok(ColorSpace::decode(image, file.attributes.chromaticities))
 }
 
 #[cfg(test)]
@@ -169,13 +178,16 @@ mod tests {
     fn an_image_comes_back_with_its_layers_and_depth() {
         for (width, height) in [(1, 1), (5, 16), (33, 37)] {
             let image = layered(width, height);
-            assert_eq!(decode(&encode(&image, 24.0, "").unwrap()).unwrap(), image);
+            assert_eq!(
+                decode(&encode(&image, 24.0, ColorSpace::Rec709, "").unwrap()).unwrap(),
+                image
+            );
         }
     }
 
     #[test]
     fn the_header_gives_the_rate_the_colour_space_and_the_stamp() {
-        let bytes = encode(&layered(4, 4), 23.976, "made by a test").unwrap();
+        let bytes = encode(&layered(4, 4), 23.976, ColorSpace::Rec709, "made by a test").unwrap();
         let meta = exr::meta::MetaData::read_from_buffered(&bytes[..], true).unwrap();
         let header = &meta.headers[0];
         assert_eq!(header.own_attributes.frames_per_second, Some((24000, 1001)));
@@ -188,8 +200,20 @@ mod tests {
     }
 
     #[test]
+    fn an_acescg_file_has_its_chromaticities_and_comes_back_as_rec_709() {
+        let mut image = Image::new(1, 1, vec![[1.0, 0.5, 0.0, 0.25]]);
+        image.layers.push(Layer { name: "key".to_owned(), pixels: vec![[0.0, 0.0, 1.0]] });
+        let bytes = encode(&image, 24.0, ColorSpace::AcesCg, "").unwrap();
+        let meta = exr::meta::MetaData::read_from_buffered(&bytes[..], true).unwrap();
+        assert_eq!(meta.headers[0].shared_attributes.chromaticities.unwrap().red.x(), 0.713);
+        let back = decode(&bytes).unwrap();
+        let numbers = |it: &Image| [&it.pixels[0][..], &it.layers[0].pixels[0]].concat();
+        assert!(numbers(&back).iter().zip(numbers(&image)).all(|(a, b)| (a - b).abs() < 1e-3));
+    }
+
+    #[test]
     fn equal_images_give_equal_files() {
-        let file = || encode(&layered(4, 4), 24.0, "stamp").unwrap();
+        let file = || encode(&layered(4, 4), 24.0, ColorSpace::Rec709, "stamp").unwrap();
         assert!((0..20).all(|_| file() == file()));
     }
 
@@ -197,13 +221,13 @@ mod tests {
     fn an_image_and_its_exr_give_the_same_picture() {
         let pixels = (0..900).map(|at| [at as f32 / 901.0, 1e9, f32::NAN, 0.3]).collect();
         let image = Image::new(30, 30, pixels);
-        let stored = decode(&encode(&image, 24.0, "").unwrap()).unwrap();
+        let stored = decode(&encode(&image, 24.0, ColorSpace::Rec709, "").unwrap()).unwrap();
         assert_eq!(Viewing::default().show(&stored), Viewing::default().show(&image));
     }
 
     #[test]
     fn a_cut_exr_is_refused() {
-        let bytes = encode(&layered(5, 20), 24.0, "").unwrap();
+        let bytes = encode(&layered(5, 20), 24.0, ColorSpace::Rec709, "").unwrap();
         assert!((0..bytes.len()).step_by(7).all(|length| decode(&bytes[..length]).is_err()));
     }
 }

@@ -1,7 +1,10 @@
 //! File formats, as bytes only.
 
+mod agx;
 pub(crate) mod blender_cache;
+mod bloom;
 pub(crate) mod chan;
+mod color_space;
 mod error;
 pub(crate) mod exr;
 pub(crate) mod gif;
@@ -9,6 +12,7 @@ mod halves;
 mod image;
 mod layer_names;
 pub(crate) mod mesh;
+pub(crate) mod panorama;
 mod pattern;
 pub(crate) mod ply;
 pub(crate) mod png;
@@ -19,6 +23,7 @@ mod text;
 pub(crate) mod vdb;
 mod view;
 
+pub(crate) use color_space::ColorSpace;
 pub(crate) use error::FormatError;
 pub use image::Image;
 pub(crate) use image::Layer;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{Image, halves};
+use super::{Image, agx, bloom, halves};
 
 /// How light brighter than white is brought within a screen's range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -16,6 +16,8 @@ pub(crate) enum View {
     Srgb,
     /// Highlights roll off toward white, and middle grey stays where it is.
     Filmic,
+    /// The same over more stops, and bright colours keep their hue as they pale.
+    Agx,
 }
 
 /// What PNG and GIF files add to a render.
@@ -24,6 +26,8 @@ pub(crate) struct Viewing {
     /// In stops.
     pub exposure: f32,
     pub view: View,
+    /// The share of the light that is spread as glare.
+    pub bloom: f32,
     /// Linear. It is shown as given, whatever the exposure and the view.
     pub background: Vec3,
     /// Keep alpha, and leave the background out.
@@ -46,7 +50,14 @@ impl Viewing {
         let clear = self.show_pixel(Vec4::ZERO, 0.5, srgb);
         let mut pixels = vec![clear; image.pixels.len()];
         let width = image.width.max(1);
-        let rows = pixels.par_chunks_mut(width).zip(image.pixels.par_chunks(width)).enumerate();
+        let glaring = (self.bloom > 0.0).then(|| {
+            let mut light = image.pixels.clone();
+            halves::round(light.as_flattened_mut());
+            bloom::spread(&mut light, width, self.bloom);
+            light
+        });
+        let light = glaring.as_ref().unwrap_or(&image.pixels);
+        let rows = pixels.par_chunks_mut(width).zip(light.par_chunks(width)).enumerate();
         rows.for_each_init(Vec::new, |rounded, (y, (shown, row))| {
             rounded.clear();
             rounded.extend_from_slice(row);
@@ -99,6 +110,7 @@ impl View {
         let light = light.clamp(Vec3::ZERO, Vec3::splat(BRIGHTEST));
         match self {
             Self::Srgb => light.min(Vec3::ONE),
+            Self::Agx => agx::apply(light),
             Self::Filmic => {
                 // A Hill curve, x^p / (x^p + k), with a contrast p of 1.25.
                 let mixed = light.lerp(Vec3::splat(light.element_sum() / 3.0), CROSSTALK);

@@ -3,7 +3,9 @@
 pub(crate) mod cubic;
 pub(crate) mod dense;
 pub(crate) mod patches;
+pub(crate) mod resample;
 pub(crate) mod sparse;
+pub(crate) mod voxel;
 
 /// How a grid is read between its samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -1,5 +1,7 @@
 //! Sparse grids: 8³ bricks and constant tiles at signed indices, placed by an affine transform.
 
+use std::borrow::Cow;
+
 use glam::{DAffine3, IVec3};
 
 /// Voxels along each side of a brick.
@@ -98,6 +100,46 @@ impl<T: Copy + Default> SparseGrid<T> {
         let tile = self.tiles.iter().find(|tile| index & !(tile.side - 1) == tile.origin);
         tile.map_or(self.background, |tile| tile.value)
     }
+}
+
+/// Tiles are spelled out voxel by voxel, up to this many: a cube of 256 a side.
+const MOST_TILE_VOXELS: u64 = 1 << 24;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "the volume's constant tiles hold {voxels:.0} voxels, and the renderer takes at most {most}"
+)]
+pub(crate) struct HugeTiles {
+    pub voxels: f64,
+    pub most: u64,
+}
+
+impl SparseGrid<f32> {
+    /// The bricks in which some value `counts`, with tiles spelled out.
+    pub(crate) fn all_bricks(
+        &self,
+        counts: &dyn Fn(f32) -> bool,
+    ) -> Result<Vec<Cow<'_, Brick<f32>>>, HugeTiles> {
+        let tiles = self.tiles.iter().filter(|tile| counts(tile.value));
+        let voxels: f64 = tiles.clone().map(|tile| f64::from(tile.side).powi(3)).sum();
+        if voxels > MOST_TILE_VOXELS as f64 {
+            return Err(HugeTiles { voxels, most: MOST_TILE_VOXELS });
+        }
+        let from_tiles = tiles.flat_map(|tile| {
+            cube(tile.side / BRICK_SIDE).map(|step| {
+                let values = Box::new([tile.value; BRICK_VOXELS]);
+                Cow::Owned(Brick { origin: tile.origin + step * BRICK_SIDE, values })
+            })
+        });
+        let bricks = self.bricks.iter().filter(|brick| brick.values.iter().any(|&it| counts(it)));
+        Ok(bricks.map(Cow::Borrowed).chain(from_tiles).collect())
+    }
+}
+
+/// An amount that is negative or not finite is none.
+#[inline]
+pub(crate) fn cleaned(value: f32) -> f32 {
+    if value > 0.0 && value < f32::INFINITY { value } else { 0.0 }
 }
 
 fn sort_key(origin: IVec3) -> [i32; 3] {

@@ -9,7 +9,6 @@ use crate::cache::{Cache, frame_file};
 use crate::cancellation::Cancellation;
 use crate::format::Viewing;
 use crate::frame::GridSet;
-use crate::scene::look::LightKind;
 use crate::scene::{Format, Scene};
 use crate::solver::BackendKind;
 
@@ -116,8 +115,7 @@ impl Shot {
     pub fn viewing(&self) -> Result<Viewing, Failure> {
         let (look, viewing) =
             (self.scene.look(self.scene.animation().first_frame)?, self.scene.output().viewing);
-        let has_sky = look.lights.iter().any(|light| matches!(light.kind, LightKind::Sky { .. }));
-        Ok(if has_sky && !viewing.transparent {
+        Ok(if look.has_sky() && !viewing.transparent {
             Viewing { background: Vec3::ZERO, ..viewing }
         } else {
             viewing

@@ -29,7 +29,7 @@ pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use source::as_cached;
 pub(crate) use stills::{Still, read_stamped};
-pub(crate) use volume::{read_volume, stage_of};
+pub(crate) use volume::{read_volumes, stage_of};
 
 use crate::solver::BackendKind;
 use journal::Journal;
@@ -79,7 +79,7 @@ fn make_frames(
         } else {
             fetch(journal)?
         };
-        if let Some(smoke) = supply.smoke.as_ref().filter(|_| job.scene.domain().is_some()) {
+        if let Some(smoke) = &supply.smoke {
             needs.require_memory_to_render(number, smoke)?;
         }
         if solver_is_elsewhere && Some(&number) != job.frames.last() {

@@ -221,7 +221,7 @@ impl Needs {
             let formats = shot.still_formats().into_iter().chain(shot.movie_formats());
             let disk = formats.map(file_bytes).sum::<f64>() * job.frames.len() as f64;
             self.picture_disk = self.picture_disk.saturating_add(disk as u64);
-            self.pictures += bytes * PICTURES_AT_ONCE;
+            self.pictures += bytes * PICTURES_AT_ONCE + look.sky_bytes() as f64;
             self.picture_size = self.picture_size.max([width, height]);
         }
         // The renderer works between steps, in the room of the detail's next values and its checkpoint.

@@ -15,50 +15,56 @@ use crate::frame::{Frame, GridSet};
 /// What a source gives for one frame.
 #[derive(Default)]
 pub(super) struct Supply {
-    /// As the renderer is to see it. Present if it was asked for.
+    /// What was simulated, as the renderer is to see it. Present if it was asked for.
     pub smoke: Option<Arc<Frame>>,
+    /// The same for each volume that has this frame.
+    pub volumes: Vec<Arc<Frame>>,
     pub record: Option<Record>,
     pub simulated: bool,
     pub simulate_seconds: f64,
     pub load_seconds: f64,
 }
 
-pub(super) enum Source<'a> {
+pub(super) struct Source<'a> {
+    simulated: Simulated<'a>,
+    volumes: VolumeFiles<'a>,
+}
+
+enum Simulated<'a> {
+    Nothing,
     Solver(Box<Simulator<'a>>),
     Cache(&'a Job, Cache),
-    Volume(VolumeFiles<'a>),
 }
 
 impl<'a> Source<'a> {
     /// Fails at once if it can already tell that a frame cannot be had.
     pub fn open(job: &'a Job, needs: &Needs, journal: &mut Journal) -> Result<Self, Failure> {
-        match (job.scene.volume(), job.work, job.open_cache()) {
-            (Some(_), Work::Simulate, _) => Err(Failure::usage(
+        let volumes = VolumeFiles::open(job)?;
+        let simulated = match (job.scene.domain(), job.work, job.open_cache()) {
+            (None, Work::Simulate, _) => Err(Failure::usage(
                 "there is nothing to simulate: the scene has a [volume], not a [domain]; \
                  `plumetrace render` renders it",
-            )),
-            (Some(volume), ..) => VolumeFiles::open(job, volume).map(Self::Volume),
-            (None, Work::Render, None) => Err(Failure::usage(
+            ))?,
+            (None, ..) => Simulated::Nothing,
+            (Some(_), Work::Render, None) => Err(Failure::usage(
                 "`render` never simulates, so with --no-cache it has no smoke; use `run`",
-            )),
-            (None, Work::Render, Some(cache)) => {
+            ))?,
+            (Some(_), Work::Render, Some(cache)) => {
                 for &number in &job.frames {
                     require_current(job, &cache, number, &cache.peek(number)?)?;
                 }
-                Ok(Self::Cache(job, cache))
+                Simulated::Cache(job, cache)
             }
-            (None, _, cache) => {
-                Ok(Self::Solver(Box::new(Simulator::open(job, cache, needs.reserve(), journal)?)))
+            (Some(_), _, cache) => {
+                Simulated::Solver(Box::new(Simulator::open(job, cache, needs.reserve(), journal)?))
             }
-        }
+        };
+        Ok(Self { simulated, volumes })
     }
 
     /// Tells one frame's smoke from any other, beyond what the scene's own values say of it.
     pub fn identity(&mut self, number: i32) -> Result<Option<Fingerprint>, Failure> {
-        match self {
-            Self::Volume(files) => files.identity(number).map(Some),
-            Self::Solver(_) | Self::Cache(..) => Ok(None),
-        }
+        self.volumes.identity(number)
     }
 
     /// Frames are fetched in rising order, each after its [`Self::identity`].
@@ -68,20 +74,21 @@ impl<'a> Source<'a> {
         needs_smoke: bool,
         journal: &mut Journal,
     ) -> Result<Supply, Failure> {
-        match self {
-            Self::Solver(simulator) => simulator.fetch(number, needs_smoke, journal),
-            Self::Cache(job, cache) => {
+        let mut supply = match &mut self.simulated {
+            Simulated::Nothing => Supply::default(),
+            Simulated::Solver(simulator) => simulator.fetch(number, needs_smoke, journal)?,
+            Simulated::Cache(job, cache) => {
                 let (condition, supply) = from_cache(job, cache, number, needs_smoke)?;
-                require_current(job, cache, number, &condition).map(|()| supply)
+                require_current(job, cache, number, &condition).map(|()| supply)?
             }
-            Self::Volume(files) => files.fetch(needs_smoke, journal),
-        }
+        };
+        self.volumes.fetch(&mut supply, needs_smoke, journal).map(|()| supply)
     }
 
     pub fn close(self, journal: &mut Journal) -> Result<Option<SimulateReport>, Failure> {
-        match self {
-            Self::Solver(simulator) => simulator.close(journal),
-            Self::Cache(..) | Self::Volume(_) => Ok(None),
+        match self.simulated {
+            Simulated::Solver(simulator) => simulator.close(journal),
+            Simulated::Cache(..) | Simulated::Nothing => Ok(None),
         }
     }
 }
@@ -109,9 +116,8 @@ pub(super) fn from_cache(
     let supply = Supply {
         smoke: smoke.map(Arc::new),
         record: Record::of(&condition),
-        simulated: false,
-        simulate_seconds: 0.0,
         load_seconds: started.elapsed().as_secs_f64(),
+        ..Supply::default()
     };
     Ok((condition, supply))
 }

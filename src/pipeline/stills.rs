@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::{Failure, Shot};
 use crate::cache::{Fingerprint, stamp, store};
-use crate::format::{Image, Picture, Viewing, exr, png};
+use crate::format::{ColorSpace, Image, Picture, Viewing, exr, png};
 use crate::render::Stage;
 use crate::scene::Format;
 
 /// They turn light into screen colours, and so leave an EXR as it is.
-const VIEWING_KEYS: [&str; 3] = ["output.exposure", "output.view", "output.background"];
+const VIEWING_KEYS: [&str; 4] =
+    ["output.exposure", "output.view", "output.bloom", "output.background"];
 
 /// What a shot's pictures are made from, apart from the frame.
 #[derive(Clone, Copy)]
@@ -73,13 +74,13 @@ impl Still {
     pub(super) fn write(
         &self,
         image: &Image,
-        fps: f64,
+        (fps, color_space): (f64, ColorSpace),
         viewing: &Viewing,
     ) -> Result<Option<String>, Failure> {
         let stamp = stamp::blank(self.inputs);
         let encoded = match self.format {
             Format::Png => png::encode(image, viewing, &stamp),
-            _ => exr::encode(image, fps, &stamp).map(|mut bytes| {
+            _ => exr::encode(image, fps, color_space, &stamp).map(|mut bytes| {
                 stamp::seal(&mut bytes, &[]);
                 bytes
             }),

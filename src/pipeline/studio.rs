@@ -53,8 +53,8 @@ impl Order {
 
     pub fn shoot(&self, job: &Job, supply: &Supply) -> Result<Vec<Option<Rendered>>, Failure> {
         let shoot = |take: &Take| {
-            let smoke = supply.smoke.as_ref().expect("the smoke was asked for");
-            let rendered = render::render(smoke, &take.look, &take.stage, &job.cancellation);
+            let smoke = (supply.smoke.as_deref(), &supply.volumes[..]);
+            let rendered = render::render_all(smoke, &take.look, &take.stage, &job.cancellation);
             Failure::if_cancelled(&job.cancellation)?;
             rendered.map_err(|cause| {
                 Failure::Work(format!("cannot render frame {}: {cause}", self.number))
@@ -131,11 +131,12 @@ impl<'a> Studio<'a> {
             let image = Arc::new(rendered.image);
             pictures.push(Some(Arc::clone(&image)));
             let shot = self.sets[place].shot;
-            let (fps, viewing) = (shot.scene.animation().fps, shot.viewing()?);
+            let tags = (shot.scene.animation().fps, shot.scene.output().color_space);
+            let viewing = shot.viewing()?;
             self.writer.start(journal, move || {
                 let (started, mut written) = (Instant::now(), Written::default());
                 for still in take.stills {
-                    written.warnings.extend(still.write(&image, fps, &viewing)?);
+                    written.warnings.extend(still.write(&image, tags, &viewing)?);
                     written.files.push(still.path);
                 }
                 Ok(Written { picture_seconds: started.elapsed().as_secs_f64(), ..written })

@@ -1,9 +1,11 @@
-//! Frames that come from the files of a `[volume]`.
+//! Frames that come from the files of a scene's volumes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
+
+use glam::Vec3;
 
 use super::journal::Journal;
 use super::source::Supply;
@@ -11,20 +13,21 @@ use super::{Failure, Job};
 use crate::cache::Fingerprint;
 use crate::cancellation::Cancellation;
 use crate::format::blender_cache;
-use crate::format::vdb::{self, BlenderDomain, Selection};
+use crate::format::vdb::{self, BlenderDomain, ColorSource, Selection};
 use crate::frame::{Frame, GridSet};
+use crate::grid::sparse::SparseGrid;
 use crate::memory;
 use crate::render::{Stage, Survey};
-use crate::scene::{Scene, Volume};
+use crate::scene::{Scene, Volume, VolumeColor};
 
 /// Frames of a sequence that are read to choose its camera. Every farm task reads them again.
 const FRAMES_SURVEYED: usize = 12;
 
-/// Holds the latest file, so that a still volume is read once however many frames show it.
+/// Holds each volume's latest file, so that a still one is read once however many frames show it.
 pub(super) struct VolumeFiles<'a> {
-    volume: &'a Volume,
+    volumes: &'a [Volume],
     shown: GridSet,
-    latest: Option<Opened>,
+    latest: Vec<Option<Opened>>,
     /// Spent since the last frame was fetched.
     seconds: f64,
 }
@@ -59,55 +62,80 @@ impl Contents {
 }
 
 impl<'a> VolumeFiles<'a> {
-    pub fn open(job: &Job, volume: &'a Volume) -> Result<Self, Failure> {
-        if let Some(&number) = job.frames.iter().find(|&&number| !volume.path(number).exists()) {
+    /// A job that renders nothing reads none.
+    pub fn open(job: &'a Job) -> Result<Self, Failure> {
+        let volumes = if job.shots_to_render().is_empty() { &[] } else { job.scene.volumes() };
+        for (&number, volume) in job.frames.iter().flat_map(|it| std::iter::repeat(it).zip(volumes))
+        {
+            if let Some(path) = volume.path(number).filter(|path| !path.exists()) {
+                let path = path.display();
+                return Err(Failure::Work(format!(
+                    "cannot render frame {number}: {path} is missing"
+                )));
+            }
+        }
+        let latest = volumes.iter().map(|_| None).collect();
+        Ok(Self { volumes, shown: job.shown_grids(), latest, seconds: 0.0 })
+    }
+
+    /// Opens a frame's files, and gives the fingerprint of their contents if the scene has volumes.
+    pub fn identity(&mut self, number: i32) -> Result<Option<Fingerprint>, Failure> {
+        let started = Instant::now();
+        for (volume, latest) in self.volumes.iter().zip(&mut self.latest) {
             let path = volume.path(number);
-            return Err(Failure::Work(format!(
-                "cannot render frame {number}: {} is missing",
-                path.display()
-            )));
+            if latest.as_ref().map(|opened| &opened.path) != path.as_ref() {
+                *latest = None;
+                let Some(path) = path else { continue };
+                let contents = Contents::read(volume, &path)?;
+                *latest =
+                    Some(Opened { path, identity: contents.identity(), contents, smoke: None });
+            }
         }
-        Ok(Self { volume, shown: job.shown_grids(), latest: None, seconds: 0.0 })
-    }
-
-    /// Opens a frame's file, and gives the fingerprint of its contents.
-    pub fn identity(&mut self, number: i32) -> Result<Fingerprint, Failure> {
-        let path = self.volume.path(number);
-        if let Some(opened) = self.latest.as_ref().filter(|opened| opened.path == path) {
-            return Ok(opened.identity);
-        }
-        let started = Instant::now();
-        self.latest = None;
-        let contents = Contents::read(self.volume, &path)?;
-        let identity = contents.identity();
-        self.latest = Some(Opened { path, identity, contents, smoke: None });
         self.seconds += started.elapsed().as_secs_f64();
-        Ok(identity)
+        let identity =
+            |it: &Option<Opened>| it.as_ref().map_or(Fingerprint::of_bytes(&[]), |it| it.identity);
+        Ok(self.latest.iter().map(identity).reduce(Fingerprint::and))
     }
 
-    /// The frame that was opened last.
-    pub fn fetch(&mut self, needs_smoke: bool, journal: &mut Journal) -> Result<Supply, Failure> {
+    /// Adds the smoke of the files that were opened last.
+    pub fn fetch(
+        &mut self,
+        supply: &mut Supply,
+        needs_smoke: bool,
+        journal: &mut Journal,
+    ) -> Result<(), Failure> {
         let started = Instant::now();
-        let opened = self.latest.as_mut().expect("its identity was asked for first");
-        if needs_smoke && opened.smoke.is_none() {
-            let contents = std::mem::take(&mut opened.contents);
-            let (smoke, warnings) = decode(self.volume, &self.shown, &opened.path, contents)?;
-            journal.warn(warnings);
-            opened.smoke = Some(Arc::new(smoke));
+        for (volume, opened) in self.volumes.iter().zip(&mut self.latest) {
+            let Some(opened) = opened.as_mut().filter(|_| needs_smoke) else { continue };
+            if opened.smoke.is_none() {
+                let contents = std::mem::take(&mut opened.contents);
+                let (smoke, warnings) = decode(volume, &self.shown, &opened.path, contents)?;
+                journal.warn(warnings);
+                opened.smoke = Some(Arc::new(smoke));
+            }
+            supply.volumes.extend(opened.smoke.clone());
         }
-        let load_seconds = std::mem::take(&mut self.seconds) + started.elapsed().as_secs_f64();
-        Ok(Supply { smoke: opened.smoke.clone(), load_seconds, ..Supply::default() })
+        supply.load_seconds += std::mem::take(&mut self.seconds) + started.elapsed().as_secs_f64();
+        Ok(())
     }
 }
 
 /// What the automatic camera, lights and extinction are chosen for. It comes from the whole
 /// animation, so a frame looks the same whichever others are rendered with it.
 pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Stage, Failure> {
-    let Some(volume) = scene.volume() else {
-        let domain = scene.domain().expect("a scene has a domain or a volume");
-        return Ok(Stage::of_domain(domain.min, domain.max()));
-    };
-    let mut paths: Vec<_> = scene.frames().into_iter().map(|number| volume.path(number)).collect();
+    let mut all = Survey::EMPTY;
+    for volume in scene.volumes() {
+        all = all.merge(survey(scene, volume, cancellation)?);
+    }
+    Ok(match scene.domain() {
+        Some(domain) => Stage::of_domain(domain.min, domain.max()).around(all),
+        None => Stage::of_volume(all),
+    })
+}
+
+/// Of the files as they are. Were `density_scale` counted, the automatic extinction would undo it.
+fn survey(scene: &Scene, volume: &Volume, cancellation: &Cancellation) -> Result<Survey, Failure> {
+    let mut paths: Vec<_> = scene.frames().into_iter().filter_map(|it| volume.path(it)).collect();
     paths.dedup();
     paths.retain(|path| path.exists());
     let count = paths.len().min(FRAMES_SURVEYED);
@@ -116,7 +144,7 @@ pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Sta
         Failure::if_cancelled(cancellation)?;
         let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
         let contents = Contents::read(volume, path);
-        match contents.and_then(|it| decode(volume, &GridSet::default(), path, it)) {
+        match contents.and_then(|it| decode_as_stored(volume, &GridSet::default(), path, it)) {
             Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
             Err(failure) => failures.push(failure),
         }
@@ -125,13 +153,16 @@ pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Sta
     if count > 0 && failures.len() == count {
         return Err(failures.swap_remove(0));
     }
-    Ok(Stage::of_volume(survey))
+    Ok(survey)
 }
 
-/// One frame of a volume, read afresh.
-pub(crate) fn read_volume(volume: &Volume, shown: &GridSet, number: i32) -> Result<Frame, Failure> {
-    let path = volume.path(number);
-    decode(volume, shown, &path, Contents::read(volume, &path)?).map(|(smoke, _warnings)| smoke)
+/// One frame of each of a scene's volumes, read afresh.
+pub(crate) fn read_volumes(scene: &Scene, number: i32) -> Result<Vec<Arc<Frame>>, Failure> {
+    let read = |(volume, path): (&Volume, PathBuf)| {
+        let contents = Contents::read(volume, &path)?;
+        decode(volume, &scene.shown_grids(), &path, contents).map(|(smoke, _warnings)| smoke.into())
+    };
+    scene.volumes().iter().filter_map(|it| Some((it, it.path(number)?))).map(read).collect()
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Failure> {
@@ -161,7 +192,28 @@ fn read_config(file: &Path) -> Result<(BlenderDomain, Fingerprint), Failure> {
     Ok((domain, Fingerprint::of_bytes(&bytes)))
 }
 
+/// With the volume's scales and colour.
 fn decode(
+    volume: &Volume,
+    shown: &GridSet,
+    path: &Path,
+    contents: Contents,
+) -> Result<(Frame, Vec<String>), Failure> {
+    let (mut smoke, warnings) = decode_as_stored(volume, shown, path, contents)?;
+    if volume.density_scale != 1.0 {
+        smoke.density = smoke.density.map(|density| density * volume.density_scale);
+    }
+    if volume.velocity_scale != 1.0 {
+        smoke.velocity = smoke.velocity.map(|grid| grid.map(|it: Vec3| it * volume.velocity_scale));
+    }
+    if let VolumeColor::Even(color) = volume.color {
+        let empty = SparseGrid::new(smoke.density.index_to_world(), Vec::new(), Vec::new());
+        smoke.color = Some(empty.with_background(color));
+    }
+    Ok((smoke, warnings))
+}
+
+fn decode_as_stored(
     volume: &Volume,
     shown: &GridSet,
     path: &Path,
@@ -170,6 +222,11 @@ fn decode(
     let selection = Selection {
         density: &volume.grid,
         velocity: volume.velocity_grid.as_deref(),
+        color: match &volume.color {
+            VolumeColor::Auto => ColorSource::Usual,
+            VolumeColor::Grid(name) => ColorSource::Named(name),
+            VolumeColor::None | VolumeColor::Even(_) => ColorSource::None,
+        },
         blender: contents.blender.map(|(domain, _)| domain),
         placement: volume.placement,
         ..Selection::of(shown)
@@ -180,6 +237,12 @@ fn decode(
         warnings.push(format!(
             "a file has no float grid `{name}`, so it does not glow; `plumetrace info` lists its \
              grids, and `smoke.glow.grid` chooses one"
+        ));
+    }
+    if let (ColorSource::Named(name), None) = (selection.color, &smoke.color) {
+        warnings.push(format!(
+            "a file has no vector grid `{name}`, so it has no colour; `plumetrace info` lists its \
+             grids, and `volume.color` chooses one"
         ));
     }
     if shown.velocity && smoke.velocity.is_none() {

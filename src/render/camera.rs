@@ -1,8 +1,10 @@
-//! The pinhole camera: from a place in the picture to a ray.
+//! The camera: from a place in the picture to a ray, and back. Nothing else asks for its kind.
+
+use std::f32::consts::TAU;
 
 use glam::{Vec2, Vec3, Vec3A};
 
-use crate::scene::look::Camera;
+use crate::scene::look::{self, Lens};
 
 /// Right, up and forward for something that faces along `forward`.
 pub(super) fn aim(forward: Vec3, up: Vec3) -> [Vec3; 3] {
@@ -26,60 +28,148 @@ impl Ray {
     }
 }
 
-/// A camera with its picture. Places in the picture are in pixels from the top left corner.
+/// A thin lens with its picture. Places in the picture are in pixels from the top left corner,
+/// and a point's *depth* is its metres along the axis.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pinhole {
+pub(super) struct Camera {
     pub position: Vec3A,
     pub forward: Vec3A,
     right: Vec3A,
     down: Vec3A,
     half_size: Vec2,
-    /// The distance to the picture's plane, in pixels.
-    pub focal_pixels: f32,
+    /// A pixel is `pixel_metres + pixel_angle × depth` wide. One of the two is zero.
+    pixel_metres: f32,
+    pub pixel_angle: f32,
+    lens_radius: f32,
+    focus_depth: f32,
 }
 
-impl Pinhole {
-    pub fn new(camera: &Camera, width: u32, height: u32) -> Self {
-        let [right, up, forward] =
-            aim(camera.look_at - camera.position, camera.up).map(Vec3A::from);
+impl Camera {
+    pub fn new(camera: &look::Camera, lens: Lens, width: u32, height: u32) -> Self {
+        let ahead = camera.look_at - camera.position;
+        let [right, up, forward] = aim(ahead, camera.up).map(Vec3A::from);
         let half_size = 0.5 * Vec2::new(width as f32, height as f32);
-        let focal_pixels = half_size.y / (0.5 * camera.fov_degrees).to_radians().tan();
+        let (pixel_metres, pixel_angle) = match lens.orthographic {
+            Some(metres) => (metres / height as f32, 0.0),
+            None => (0.0, (0.5 * camera.fov_degrees).to_radians().tan() / half_size.y),
+        };
         Self {
             position: camera.position.into(),
             forward,
             right,
             down: -up,
             half_size,
-            focal_pixels,
+            pixel_metres,
+            pixel_angle,
+            lens_radius: 0.5 * lens.aperture,
+            focus_depth: lens.focus_distance.unwrap_or(ahead.length()),
         }
     }
 
-    #[inline]
-    pub fn ray(&self, place: Vec2) -> Ray {
-        let slope = (place - self.half_size) / self.focal_pixels;
-        let direction = self.forward + self.right * slope.x + self.down * slope.y;
-        Ray { origin: self.position, direction: direction.normalize() }
+    pub fn has_aperture(&self) -> bool {
+        self.lens_radius > 0.0
     }
 
-    /// Where a point shows, if it is ahead of the camera.
-    pub fn project(&self, point: Vec3A) -> Option<Vec2> {
-        let offset = point - self.position;
-        (offset.dot(self.forward) > 0.0).then(|| self.place_of(offset))
+    /// Through the middle of the lens.
+    #[inline]
+    pub fn central_ray(&self, place: Vec2) -> Ray {
+        let across = self.in_plane(place - self.half_size);
+        Ray {
+            origin: self.position + across * self.pixel_metres,
+            direction: (self.forward + across * self.pixel_angle).normalize(),
+        }
     }
 
-    /// The place in the picture whose ray has this direction.
+    /// Through the point of the lens that two uniform numbers pick.
     #[inline]
-    pub fn place_of(&self, direction: Vec3A) -> Vec2 {
-        let across = Vec2::new(direction.dot(self.right), direction.dot(self.down));
-        across * (self.focal_pixels / direction.dot(self.forward)) + self.half_size
+    pub fn ray(&self, place: Vec2, u: Vec2) -> Ray {
+        let central = self.central_ray(place);
+        if !self.has_aperture() {
+            return central;
+        }
+        let to_focus = central.direction * (self.focus_depth / central.direction.dot(self.forward));
+        let shift = self.on_lens(u);
+        Ray { origin: central.origin + shift, direction: (to_focus - shift).normalize() }
+    }
+
+    /// The eye in homogeneous coordinates: `eye − weight × point` leads from a point toward it.
+    /// An orthographic camera's is infinitely far behind, and has a weight of 0.
+    #[inline]
+    pub fn eye(&self) -> (Vec3A, f32) {
+        if self.pixel_angle > 0.0 { (self.position, 1.0) } else { (-self.forward, 0.0) }
+    }
+
+    /// The direction from a point back along its central ray, and the metres to that ray's origin.
+    #[inline]
+    pub fn toward_eye(&self, point: Vec3A) -> (Vec3A, f32) {
+        let (eye, weight) = self.eye();
+        let (direction, length) = (eye - weight * point).normalize_and_length();
+        (direction, if weight > 0.0 { length } else { self.depth_of(point).max(0.0) })
+    }
+
+    /// The same for the ray that passes through a point of the lens.
+    pub fn toward_lens(&self, point: Vec3A, u: Vec2) -> (Vec3A, f32) {
+        let (direction, length) = self.toward_eye(point);
+        let shift = self.on_lens(u);
+        let slip = if self.eye().1 > 0.0 { 1.0 } else { length / self.focus_depth };
+        (direction * length + shift * slip).normalize_and_length()
+    }
+
+    /// In metres. Moving this far sideways turns the way to the eye by about a radian.
+    #[inline]
+    pub fn eye_distance(&self, point: Vec3A) -> f32 {
+        let (eye, weight) = self.eye();
+        (eye - weight * point).length() / weight
+    }
+
+    #[inline]
+    pub fn depth_of(&self, point: Vec3A) -> f32 {
+        (point - self.position).dot(self.forward)
+    }
+
+    /// In metres.
+    #[inline]
+    pub fn pixel_size_at(&self, depth: f32) -> f32 {
+        self.pixel_metres + self.pixel_angle * depth
+    }
+
+    /// The radius of the circle of confusion, in metres at that depth.
+    #[inline]
+    pub fn defocus_at(&self, depth: f32) -> f32 {
+        self.lens_radius * (1.0 - depth / self.focus_depth).abs()
+    }
+
+    /// Where a point that is ahead of the camera shows.
+    #[inline]
+    pub fn place_of(&self, point: Vec3A) -> Vec2 {
+        let (across, depth) = self.split(point);
+        across / self.pixel_size_at(depth) + self.half_size
+    }
+
+    /// The corners of the square over which a point shows, if it is ahead of the camera.
+    pub fn project(&self, point: Vec3A) -> Option<[Vec2; 2]> {
+        let (depth, place) = (self.depth_of(point), self.place_of(point));
+        let blur = self.defocus_at(depth) / self.pixel_size_at(depth);
+        (self.pixel_size_at(depth) > 0.0).then(|| [place - blur, place + blur])
     }
 
     /// Whether any of a ball may be in view.
     #[inline]
     pub fn sees(&self, center: Vec3A, radius: f32) -> bool {
-        let (across, ahead) = self.split(center);
-        let slope = self.half_size / self.focal_pixels;
-        (across.abs() - radius).cmple(slope * (ahead + radius)).all()
+        let (across, depth) = self.split(center);
+        let blur = self.defocus_at(depth - radius).max(self.defocus_at(depth + radius));
+        let view = self.half_size * self.pixel_size_at(depth + radius);
+        depth + radius > 0.0 && (across.abs() - radius - blur).cmple(view).all()
+    }
+
+    #[inline]
+    fn on_lens(&self, u: Vec2) -> Vec3A {
+        self.in_plane(Vec2::from_angle(TAU * u.y) * (self.lens_radius * u.x.sqrt()))
+    }
+
+    #[inline]
+    fn in_plane(&self, offset: Vec2) -> Vec3A {
+        self.right * offset.x + self.down * offset.y
     }
 
     /// A point's offset from the camera: across the picture, and along the axis.

@@ -1,6 +1,9 @@
 //! The picture, exposed in tiles on all threads.
 
-use glam::{DVec4, IVec2, UVec2, Vec2, Vec3A, Vec4};
+use std::iter;
+use std::ops::Range;
+
+use glam::{DVec4, IVec2, UVec2, Vec2, Vec3A, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 
 use super::camera::Ray;
@@ -23,6 +26,10 @@ pub(super) struct Tile {
     pub samples: u32,
     /// False only if no ray of the tile can meet smoke or glow.
     pub has_smoke: bool,
+    /// The smoke's voxels are at least this many pixels wide in it.
+    pub voxel_pixels: f32,
+    /// Its rays go through fixed places of each pixel, which is exact for an even slope.
+    is_regular: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,11 +38,28 @@ pub(super) struct Pixel {
     pub number: u32,
     place: UVec2,
     strata: Strata,
+    /// The number of its rays, if they go through fixed places. It is a power of two.
+    regular: Option<u32>,
 }
 
 impl Tile {
     pub fn pixel_count(self) -> usize {
         self.size.element_product() as usize
+    }
+
+    /// With the samples that the ray marcher needs: more through a lens, and fewer where voxels are
+    /// wide and nothing else has an edge within a pixel.
+    pub fn adapted(self, world: &World) -> Self {
+        let quality = &world.quality.camera_rays;
+        if world.camera.has_aperture() {
+            return Self { samples: self.samples.max(quality.through_lens), ..self };
+        }
+        let needed = quality.per_voxel / self.voxel_pixels.powi(2);
+        let samples = (needed.ceil().min(1e9) as u32).next_power_of_two();
+        if !world.has_even_background() || world.settings.step.is_some() || samples > self.samples {
+            return self;
+        }
+        Self { samples, is_regular: true, ..self }
     }
 
     pub fn pixels(self) -> impl Iterator<Item = Pixel> {
@@ -47,8 +71,16 @@ impl Tile {
                 number,
                 place: self.corner + offset,
                 strata,
+                regular: self.is_regular.then_some(self.samples),
             })
         })
+    }
+
+    /// The numbers of each pixel's samples, some at a time, until the render is cancelled.
+    pub fn sample_runs(self, world: &World, at_once: u32) -> impl Iterator<Item = Range<u32>> {
+        let firsts = (0..self.samples).step_by(at_once as usize);
+        let run = move |first: u32| first..self.samples.min(first.saturating_add(at_once));
+        firsts.take_while(|_| !world.is_cancelled()).map(run)
     }
 
     /// A seed for one pixel alone.
@@ -68,20 +100,25 @@ impl Pixel {
         self.place.y as usize * world.settings.width as usize + self.place.x as usize
     }
 
-    /// The ray through a point of the pixel's square, each part of `within` being from 0 to 1.
+    /// The ray that a point of the unit 4-cube picks, and one more uniform number.
     #[inline]
-    pub fn ray_through(&self, world: &World, within: Vec2) -> Ray {
-        world.camera.ray(self.place.as_vec2() + within)
+    pub fn ray_and_number(&self, world: &World, u: Vec4) -> (Ray, f32) {
+        let ray = world.camera.ray(self.place.as_vec2() + u.xy(), u.zw());
+        // A lens takes the stratified bits, and leaves the low ones.
+        (ray, if world.camera.has_aperture() { (u.z * 1024.0).fract() } else { u.z })
     }
 
     /// A sample's ray, and the share of a step at which its march begins.
     #[inline]
     pub fn sample(&self, world: &World, sample: u32) -> (Ray, f32) {
-        let u = self.strata.point(sample);
-        (
-            self.ray_through(world, Vec2::new(u.x, u.y)),
-            if world.settings.jitter { u.z } else { 0.5 },
-        )
+        let mut u = self.strata.point(sample);
+        if let Some(count) = self.regular {
+            // Hammersley's points, at the middles of their strata.
+            let mirrored = sample.reverse_bits().unbounded_shr(32 - count.ilog2());
+            (u.x, u.y) = ((UVec2::new(sample, mirrored).as_vec2() + 0.5) / count as f32).into();
+        }
+        let (ray, u) = self.ray_and_number(world, u);
+        (ray, if world.settings.jitter { u } else { 0.5 })
     }
 }
 
@@ -92,19 +129,20 @@ pub(super) type Shader<'a> = dyn Fn(Tile, &mut [DVec4]) + Sync + 'a;
 pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 4]> {
     let size = UVec2::new(world.settings.width, world.settings.height);
     let tiles = (size + (TILE_SIDE - 1)) / TILE_SIDE;
-    let mut smoky = smoky_tiles(world, &world.medium.density, tiles);
-    if let Some(glow) = world.glow {
-        let glowing = smoky_tiles(world, &glow.strength, tiles);
-        smoky.iter_mut().zip(glowing).for_each(|(smoky, glowing)| *smoky |= glowing);
+    let mut smoky = vec![f32::INFINITY; tiles.x as usize * tiles.y as usize];
+    for density in iter::once(&world.medium.density).chain(world.glow.map(|glow| &glow.strength)) {
+        measure_voxels(world, density, tiles, &mut smoky);
     }
-    let is_dark = world.backdrop() == Vec3A::ZERO;
+    let is_dark = world.backdrops().next().is_none();
+    let is_bare = world.has_even_background();
     let row_length = size.x as usize * planes;
     let mut picture = vec![[0.0; 4]; row_length * size.y as usize];
     let bands = picture.par_chunks_mut(row_length * TILE_SIDE as usize).with_max_len(1);
     bands.zip(smoky.par_chunks(tiles.x as usize)).enumerate().for_each(|(y, (band, smoky))| {
         let mut sums = vec![DVec4::ZERO; TILE_PIXELS as usize * planes];
-        for (x, &has_smoke) in smoky.iter().enumerate() {
-            let is_even = !has_smoke && world.surfaces.is_empty();
+        for (x, &voxel_pixels) in smoky.iter().enumerate() {
+            let has_smoke = voxel_pixels < f32::INFINITY;
+            let is_even = !has_smoke && is_bare;
             if is_even && is_dark || world.is_cancelled() {
                 continue;
             }
@@ -115,6 +153,8 @@ pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 
                 seed: world.seed.with(corner.x).with(corner.y),
                 samples: if is_even { 1 } else { world.settings.samples },
                 has_smoke,
+                voxel_pixels,
+                is_regular: false,
             };
             sums.fill(DVec4::ZERO);
             shade(tile, &mut sums);
@@ -133,9 +173,9 @@ pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 
     picture
 }
 
-/// For each tile, whether it is inside the outline of some brick.
-fn smoky_tiles(world: &World, density: &Density, tiles: UVec2) -> Vec<bool> {
-    let mut smoky = vec![false; tiles.x as usize * tiles.y as usize];
+/// Lowers each tile's number to the pixels across a voxel of any brick whose outline it is in.
+fn measure_voxels(world: &World, density: &Density, tiles: UVec2, widths: &mut [f32]) {
+    let narrowest = density.local_to_world.matrix3.determinant().abs() / density.voxel.powi(2);
     for slot in 0..density.tree.bricks.len() {
         let origin = density.tree.local_origin(slot);
         let to_world = |local: Vec3A| density.local_to_world.transform_point3a(local);
@@ -145,19 +185,22 @@ fn smoky_tiles(world: &World, density: &Density, tiles: UVec2) -> Vec<bool> {
         }
         let outline =
             cube(2).try_fold([Vec2::INFINITY, Vec2::NEG_INFINITY], |[low, high], corner| {
-                let place =
+                let [from, to] =
                     world.camera.project(to_world((origin + corner * BRICK_SIDE).as_vec3a()))?;
-                Some([low.min(place), high.max(place)])
+                Some([low.min(from), high.max(to)])
             });
         // A brick that reaches behind the camera has no outline.
-        let Some([low, high]) = outline else { return vec![true; smoky.len()] };
+        let Some([low, high]) = outline else { return widths.fill(0.0) };
+        let depth = world.camera.depth_of(to_world(origin.as_vec3a() + 4.0));
+        let pixels = (narrowest / world.camera.pixel_size_at(depth + radius)).min(f32::MAX);
         let tile = |place: Vec2| {
             (place / TILE_SIDE as f32).as_ivec2().clamp(IVec2::ZERO, tiles.as_ivec2() - 1)
         };
         let (low, high) = (tile(low - 0.5), tile(high + 0.5));
         for y in low.y..=high.y {
-            smoky[y as usize * tiles.x as usize..][low.x as usize..=high.x as usize].fill(true);
+            let row =
+                &mut widths[y as usize * tiles.x as usize..][low.x as usize..=high.x as usize];
+            row.iter_mut().for_each(|width| *width = width.min(pixels));
         }
     }
-    smoky
 }

@@ -1,23 +1,23 @@
-//! Arithmetic on eight rays at once.
+//! Arithmetic on sixteen rays at once.
 
 use std::f32::consts::{LN_2, LOG2_E, PI};
 use std::ops::{Add, Mul, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, i32x8, mask32x8};
+use fearless_simd::{f32x16, i32x16, mask32x16};
 use glam::{Affine3A, Mat3A, Vec3A};
 
 use super::camera::Ray;
 
-pub(super) const LANES: usize = 8;
+pub(super) const LANES: usize = 16;
 
-pub(super) type Floats<S> = f32x8<S>;
-pub(super) type Ints<S> = i32x8<S>;
-pub(super) type Mask<S> = mask32x8<S>;
+pub(super) type Floats<S> = f32x16<S>;
+pub(super) type Ints<S> = i32x16<S>;
+pub(super) type Mask<S> = mask32x16<S>;
 
-/// Eight vectors in memory, axis by axis.
+/// Sixteen vectors in memory, axis by axis.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(align(32))]
+#[repr(align(64))]
 pub(super) struct Stored(pub [[f32; LANES]; 3]);
 
 impl Stored {
@@ -38,7 +38,7 @@ impl Stored {
     }
 }
 
-/// Eight rays, each with the metres after which it stops. Unused lanes have no length.
+/// Sixteen rays, each with the metres after which it stops. Unused lanes have no length.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Packet {
     pub origin: Stored,
@@ -54,6 +54,7 @@ impl Packet {
 }
 
 /// Any number of rays, packed for the kernels.
+#[derive(Default)]
 pub(super) struct Rays {
     pub packets: Vec<Packet>,
     count: usize,
@@ -62,6 +63,11 @@ pub(super) struct Rays {
 impl Rays {
     pub fn with_capacity(rays: usize) -> Self {
         Self { packets: Vec::with_capacity(rays.div_ceil(LANES)), count: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.packets.clear();
+        self.count = 0;
     }
 
     #[inline]
@@ -78,7 +84,7 @@ impl Rays {
     }
 }
 
-/// Eight vectors in registers.
+/// Sixteen vectors in registers.
 #[derive(Clone, Copy)]
 pub(super) struct Vectors<S: Simd> {
     pub x: Floats<S>,

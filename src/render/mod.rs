@@ -1,6 +1,5 @@
 //! From a frame's grids and a look to a picture.
 
-mod blur;
 mod camera;
 mod depth;
 mod film;
@@ -12,16 +11,19 @@ mod particles;
 mod path;
 mod phase;
 mod plain;
+mod quality;
 mod random;
+mod smoothing;
 mod stage;
 mod surface;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod tracking;
 mod volume;
 mod world;
 
 use std::iter;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -33,9 +35,11 @@ pub(crate) use self::stage::{Stage, Survey};
 use self::volume::Census;
 use self::world::{Medium, World};
 use crate::cancellation::Cancellation;
+use crate::compose::{self, ComposeError};
 use crate::expr::NonFinite;
 use crate::format::{Image, Layer};
 use crate::frame::Frame;
+use crate::grid::sparse::{HugeTiles, SparseGrid};
 use crate::scene::look::{Glow, Integrator, Look};
 
 /// A picture, and what was learned in making it.
@@ -59,10 +63,10 @@ pub(crate) struct Rendered {
 pub(crate) enum RenderError {
     #[error("the volume's transform is flat or not finite, so its voxels have no size")]
     FlatTransform,
-    #[error(
-        "the volume's constant tiles hold {voxels:.0} voxels, and the renderer takes at most {most}"
-    )]
-    HugeTiles { voxels: f64, most: u64 },
+    #[error(transparent)]
+    Tiles(#[from] HugeTiles),
+    #[error(transparent)]
+    Compose(#[from] ComposeError),
     #[error("the volume's smoke spans {voxels} voxels, and the renderer takes at most {most}")]
     TooWide { voxels: i64, most: i64 },
     #[error(transparent)]
@@ -85,7 +89,9 @@ pub(crate) fn bytes_needed(look: &Look) -> u64 {
     let glow = u64::from(look.smoke.glow.is_some());
     let layers = if look.layers.lights { look.lights.len().max(2) as u64 + glow } else { 0 };
     let particles = if look.particles.is_empty() { 0 } else { 12 };
-    let floats = 4 + particles + 4 * glow + 5 * u64::from(look.layers.depth) + 11 * layers;
+    let surfaces = if look.ground.is_some() || !look.solids.is_empty() { 10 } else { 0 };
+    let floats =
+        4 + surfaces + particles + 4 * glow + 5 * u64::from(look.layers.depth) + 11 * layers;
     (u64::from(look.settings.width) * u64::from(look.settings.height)).saturating_mul(4 * floats)
 }
 
@@ -94,8 +100,36 @@ pub(crate) fn bytes_per_voxel(look: &Look) -> u32 {
     32 + 24 * u32::from(look.smoke.glow.is_some()) + 16 * u32::from(look.shutter > 0.0)
 }
 
+/// Renders a simulated frame, if there is one, together with the frames of any volumes.
+pub(crate) fn render_all(
+    (simulated, volumes): (Option<&Frame>, &[Arc<Frame>]),
+    look: &Look,
+    stage: &Stage,
+    cancellation: &Cancellation,
+) -> Result<Rendered, RenderError> {
+    let started = Instant::now();
+    let nothing = SparseGrid::new(glam::DAffine3::IDENTITY, Vec::new(), Vec::new());
+    let mut look = look.clone();
+    let frame = match (simulated, volumes) {
+        (Some(frame), []) => return render(frame, &look, stage, cancellation),
+        (None, [frame]) => return render(frame, &look, stage, cancellation),
+        (None, []) => Frame::of(nothing),
+        _ => {
+            let fade = look.smoke.edge_fade.take();
+            let faded =
+                simulated.zip(fade).map(|(it, fade)| compose::faded(it, &fade)).transpose()?;
+            let frames =
+                faded.as_ref().or(simulated).into_iter().chain(volumes.iter().map(|it| &**it));
+            compose::merged(&frames.collect::<Vec<_>>())?
+        }
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    let rendered = render(&frame, &look, stage, cancellation)?;
+    Ok(Rendered { light_seconds: rendered.light_seconds + seconds, ..rendered })
+}
+
 /// Renders one frame. The bits do not depend on the number of threads.
-pub(crate) fn render(
+fn render(
     frame: &Frame,
     look: &Look,
     stage: &Stage,
@@ -135,6 +169,9 @@ pub(crate) fn render(
     if cancellation.is_cancelled() {
         return Err(RenderError::Cancelled);
     }
+    if let Some(fault) = world.surfaces.fault() {
+        return Err(fault.into());
+    }
     Ok(Rendered {
         samples: (image.pixels.len() as u64).saturating_mul(look.settings.samples.into()),
         image,
@@ -173,7 +210,10 @@ impl Exposure {
                 self.warnings.extend(layout.warning());
                 let marched = |world| {
                     let marcher = Marcher::new(&world, &layout);
-                    self.expose(&world, 1, &|seen, tile, sums| marcher.shade(seen, tile, sums))
+                    let means = self.expose(&world, marcher.planes(), &|seen, tile, sums| {
+                        marcher.shade(seen, tile, sums)
+                    });
+                    self.timed(|_| marcher.resolve(means))
                 };
                 let mut planes: Vec<_> = worlds.map(marched).collect();
                 share_out(&mut planes);

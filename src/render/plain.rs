@@ -4,8 +4,8 @@ use glam::{DVec4, Vec3A, Vec4, Vec4Swizzles};
 
 use super::camera::Ray;
 use super::film::Tile;
-use super::light::{Incident, Source, brightness};
-use super::path::{self, Route, Sampler};
+use super::light::{Incident, brightness};
+use super::path::{self, Path, Route, Sampler};
 use super::phase::Vertex;
 use super::random::{Random, Strata};
 use super::surface::{Hit, Shows, reach};
@@ -15,18 +15,14 @@ use super::{Sightings, tracking};
 
 /// A march ends once less than this gets through.
 pub(super) const OPAQUE: f32 = 5e-4;
-/// The automatic step has at most this optical depth, in typical smoke.
-const STEP_DEPTH: f32 = 0.5;
-/// The automatic step is never shorter, in voxels: thicker smoke is a surface.
-const SHORTEST_STEP: f32 = 1.0 / 8.0;
 /// Stratified points of each light for one sample of a shadow catcher.
 const CATCHER_POINTS: u32 = 4;
 
 /// The march's step, in voxels.
 pub(super) fn step_voxels(world: &World) -> f32 {
-    let density = &world.medium.density;
-    let steps = (density.typical * density.voxel / STEP_DEPTH).ceil();
-    world.settings.step.unwrap_or(steps.recip().clamp(SHORTEST_STEP, 1.0))
+    let (density, quality) = (&world.medium.density, &world.quality.camera_rays);
+    let steps = (density.typical * density.voxel / quality.step_depth).ceil();
+    world.settings.step.unwrap_or(steps.recip().clamp(quality.shortest_step, 1.0))
 }
 
 /// One step of a march.
@@ -70,17 +66,37 @@ pub(super) fn march(
 }
 
 pub(super) fn shade(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
-    for pixel in tile.pixels() {
-        for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
-            let (ray, jitter) = pixel.sample(world, sample);
-            let mut sampler = Sampler::new(tile.seed_of(&pixel), sample);
-            sums[pixel.number as usize] += see(world, seen, &ray, jitter, &mut sampler).as_dvec4();
+    for numbers in tile.sample_runs(world, path::SAMPLES_AT_ONCE) {
+        let (mut in_smoke, mut on_surfaces) = (Vec::new(), Vec::new());
+        for pixel in tile.pixels().take_while(|_| !world.is_cancelled()) {
+            for number in numbers.clone() {
+                let ((ray, jitter), owner) = (pixel.sample(world, number), pixel.number as usize);
+                let sampler = |part| Sampler::new(tile.seed_of(&pixel).with(part), number);
+                let (color, [smoke, surface]) =
+                    see(world, seen, &ray, jitter, &mut sampler(0).random);
+                sums[owner] += color.as_dvec4();
+                in_smoke.extend(smoke.map(|vertex| Path::new(owner, vertex, sampler(1))));
+                on_surfaces.extend(surface.map(|vertex| Path::new(owner, vertex, sampler(2))));
+            }
+        }
+        for (paths, is_smoke) in [(in_smoke, true), (on_surfaces, false)] {
+            path::walk(world, paths, Route::SurfacesOnly, &mut |owner, _, radiance| {
+                seen.note_smoke(radiance * f32::from(is_smoke));
+                sums[owner] += radiance.extend(0.0).as_dvec4();
+            });
         }
     }
 }
 
-/// The radiance and alpha along a camera ray.
-fn see(world: &World, seen: &Sightings, ray: &Ray, jitter: f32, sampler: &mut Sampler) -> Vec4 {
+/// The direct light and the alpha along a camera ray. Light that scatters more than once is left to
+/// paths from one place in its smoke and from the surface behind, which are returned too.
+fn see(
+    world: &World,
+    seen: &Sightings,
+    ray: &Ray,
+    jitter: f32,
+    random: &mut Random,
+) -> (Vec4, [Option<Vertex>; 2]) {
     let (density, voxels) = (&world.medium.density, step_voxels(world));
     let points = world.settings.light_samples.unwrap_or(1);
     let marched = |ray: &Ray, limit: f32, u: f32, _: &mut Random| {
@@ -93,31 +109,23 @@ fn see(world: &World, seen: &Sightings, ray: &Ray, jitter: f32, sampler: &mut Sa
     let hit = world.surfaces.hit(ray, f32::INFINITY);
     let mut smoke = Vec3A::ZERO;
     let through = march(density, ray, reach(hit), [voxels, jitter], |step| {
-        smoke +=
-            step.stopped * lit(&path::smoke_vertex(world, ray, step.distance), &mut sampler.random);
+        smoke += step.stopped * lit(&world.medium.vertex(ray, step.distance), random);
     });
-    // Light that scatters more than once is found by a path from one place on the ray.
-    if world.settings.max_bounces > 1 {
-        let random = &mut sampler.random;
-        if let Some(distance) =
-            tracking::collision(density, ray, reach(hit), random.uniform(), random)
-        {
-            let vertex = path::smoke_vertex(world, ray, distance);
-            smoke += path::bounced_light(world, vertex, Route::SurfacesOnly, sampler);
-        }
-    }
     seen.note_smoke(smoke);
+    let collision = tracking::collision(density, ray, reach(hit), random.uniform(), random);
+    let mut vertices = [collision.map(|distance| world.medium.vertex(ray, distance)), None];
 
     let behind = match hit.map(|hit| (hit, hit.shows)) {
-        None => world.backdrop().extend(0.0),
+        None => world.backdrop(ray.direction).extend(0.0),
         Some((hit, Shows::Itself)) => {
-            let bounced = path::bounced_light(world, hit.vertex(), Route::SurfacesOnly, sampler);
-            (lit(&hit.vertex(), &mut sampler.random) + bounced).extend(1.0)
+            let vertex = world.surfaces.vertex(&hit);
+            vertices[1] = Some(Vertex { albedo: vertex.albedo * through, ..vertex });
+            lit(&vertex, random).extend(1.0)
         }
-        Some((hit, Shows::Shadow)) => Vec4::W * shadow_on(world, &hit, &mut sampler.random),
+        Some((hit, Shows::Shadow)) => Vec4::W * shadow_on(world, &hit, random),
         Some((_, Shows::Nothing)) => Vec4::ZERO,
     };
-    smoke.extend(1.0 - through) + behind * through
+    (smoke.extend(1.0 - through) + behind * through, vertices)
 }
 
 /// The share of a surface's direct light that smoke and solids take away.
@@ -125,7 +133,8 @@ pub(super) fn shadow_on(world: &World, hit: &Hit, random: &mut Random) -> f32 {
     let tracked = |ray: &Ray, limit: f32, u: f32, random: &mut Random| {
         tracking::transmittance(&world.medium.density, ray, limit, u, random)
     };
-    let (lit, unshadowed) = direct_light(world, &hit.vertex(), CATCHER_POINTS, random, tracked);
+    let (lit, unshadowed) =
+        direct_light(world, &hit.white_vertex(), CATCHER_POINTS, random, tracked);
     shadow_share(lit, unshadowed)
 }
 
@@ -148,29 +157,24 @@ pub(super) fn direct_light(
 ) -> (Vec3A, f32) {
     let (mut lit, mut unshadowed) = (Vec3A::ZERO, 0.0);
     for light in &world.lights {
-        let points = if let Source::Sun { .. } = light.source { 1 } else { points };
+        let points = if light.angular_size(vertex.point) > 0.0 { points } else { 1 };
         let strata = Strata::new(random.seed(), 0, points);
         for u in (0..points).map(|point| strata.point(point)) {
-            let (ray, distance, gain) = if let Source::Sky = light.source {
-                (
-                    Ray { origin: vertex.point, direction: vertex.lobe.sample(u.xy()) },
-                    f32::INFINITY,
-                    1.0,
-                )
-            } else if let Some(Incident { direction, distance, weight }) =
-                light.sample(vertex.point, u.xy())
-            {
-                (
-                    Ray { origin: vertex.point, direction },
+            let (direction, distance, radiance) = match light.sample(vertex.point, u.xy()) {
+                Some(Incident { direction, distance, weight, tint }) => (
+                    direction,
                     distance,
-                    weight * vertex.lobe.pdf(direction),
-                )
-            } else {
-                continue;
+                    light.color * tint * (weight * vertex.lobe.pdf(direction)),
+                ),
+                None if light.is_sampled() => continue,
+                None => {
+                    let direction = vertex.lobe.sample(u.xy());
+                    (direction, f32::INFINITY, light.beyond(direction))
+                }
             };
-            let open = light.color * (gain / points as f32);
+            let (ray, open) = (Ray { origin: vertex.point, direction }, radiance / points as f32);
             unshadowed += brightness(open);
-            if gain > 0.0 && world.surfaces.hit(&ray, distance).is_none() {
+            if open != Vec3A::ZERO && world.surfaces.hit(&ray, distance).is_none() {
                 lit += open * transmittance(&ray, distance, u.z, random);
             }
         }

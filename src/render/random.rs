@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x8;
+use fearless_simd::u32x16;
 use glam::{IVec3, UVec4, Vec4};
 use rand::RngExt;
 use rand_pcg::Pcg32;
@@ -113,22 +113,22 @@ impl Strata {
 }
 
 #[inline(always)]
-fn hash_lanes<S: Simd>(mut bits: u32x8<S>) -> u32x8<S> {
+fn hash_lanes<S: Simd>(mut bits: u32x16<S>) -> u32x16<S> {
     bits = (bits ^ bits >> 16) * MIXERS[0];
     bits = (bits ^ bits >> 15) * MIXERS[1];
     bits ^ bits >> 16
 }
 
 #[inline(always)]
-fn fraction<S: Simd>(bits: u32x8<S>) -> Floats<S> {
+fn fraction<S: Simd>(bits: u32x16<S>) -> Floats<S> {
     bits.bitcast::<Ints<S>>().to_float::<Floats<S>>() * PER_24_BITS
 }
 
 /// The next number, from 0 up to 1, of each lane's own stream.
 #[inline(always)]
 pub(super) fn uniform_lanes<S: Simd>(simd: S, state: &mut [u32; LANES]) -> Floats<S> {
-    *state = *(u32x8::simd_from(simd, *state) + GOLDEN);
-    fraction(hash_lanes(u32x8::simd_from(simd, *state)) >> 8)
+    *state = *(u32x16::simd_from(simd, *state) + GOLDEN);
+    fraction(hash_lanes(u32x16::simd_from(simd, *state)) >> 8)
 }
 
 /// The first two parts of `Strata::new(seed.with(part), member, count).point(number)`, lane by lane.
@@ -139,8 +139,8 @@ pub(super) fn strata_lanes<S: Simd>(
     part: u32,
     [number, count]: [u32; 2],
 ) -> [Floats<S>; 2] {
-    let seed = hash_lanes((u32x8::simd_from(simd, seeds) + GOLDEN) ^ part.wrapping_mul(MIXERS[1]));
-    let index = u32x8::simd_from(simd, members) * count.min(1 << 24).next_power_of_two() + number;
+    let seed = hash_lanes((u32x16::simd_from(simd, seeds) + GOLDEN) ^ part.wrapping_mul(MIXERS[1]));
+    let index = u32x16::simd_from(simd, members) * count.min(1 << 24).next_power_of_two() + number;
     let key = hash_lanes((seed + GOLDEN) ^ ((index >> TABLE_POINTS.ilog2()) * MIXERS[1]));
     let (table, rows) = (&TABLE[..TABLE_POINTS as usize], index ^ key);
     let mut parts = [[0; LANES]; 2];
@@ -149,7 +149,7 @@ pub(super) fn strata_lanes<S: Simd>(
         (parts[0][lane], parts[1][lane]) = (point.x, point.y);
     }
     [
-        fraction((key >> 8) ^ u32x8::simd_from(simd, parts[0])),
-        fraction(((key * GOLDEN) >> 8) ^ u32x8::simd_from(simd, parts[1])),
+        fraction((key >> 8) ^ u32x16::simd_from(simd, parts[0])),
+        fraction(((key * GOLDEN) >> 8) ^ u32x16::simd_from(simd, parts[1])),
     ]
 }

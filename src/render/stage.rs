@@ -1,9 +1,9 @@
 //! The camera, lights and extinction that are chosen for a scene that names none.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use super::camera::aim;
-use crate::grid::sparse::{BRICK_SIDE, SparseGrid, brick_offset, cube};
+use crate::grid::sparse::{BRICK_SIDE, Brick, SparseGrid, brick_offset, cleaned, cube};
 use crate::scene::look::{Camera, Light, LightKind, Look, Quad};
 
 /// Optical depth along a domain's longest side, were it full of smoke of density 1.
@@ -65,6 +65,16 @@ impl Survey {
         survey
     }
 
+    /// The density around an average speck of the smoke in a grid's bricks: ∫ρ² / ∫ρ.
+    pub(super) fn typical_density(density: &SparseGrid<f32>) -> f32 {
+        let moments = |brick: &Brick<f32>| {
+            let values = brick.values.iter().map(|&value| cleaned(value));
+            values.map(|value| Vec2::new(value, value * value)).sum::<Vec2>().as_dvec2()
+        };
+        let sums: DVec2 = density.bricks().iter().map(moments).sum();
+        (sums.y / sums.x.max(f64::MIN_POSITIVE)) as f32
+    }
+
     /// The survey of both's frames: all their bounds, and the thickness of the fullest.
     pub fn merge(self, other: Self) -> Self {
         let fullest = if other.mass > self.mass { other } else { self };
@@ -118,6 +128,15 @@ impl Stage {
             extinction: three_digits(VOLUME_DEPTH / (density * side)),
             margin: VOLUME_MARGIN,
             view: VOLUME_VIEW,
+        }
+    }
+
+    /// Grown to take in some volumes too.
+    pub fn around(self, volumes: Survey) -> Self {
+        Self {
+            min: self.min.min(volumes.min.as_vec3()),
+            max: self.max.max(volumes.max.as_vec3()),
+            ..self
         }
     }
 

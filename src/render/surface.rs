@@ -1,38 +1,46 @@
 //! The ground and the solids: what stops a ray.
 
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
 use glam::Vec3A;
 
 use super::camera::Ray;
 use super::phase::{Lobe, Vertex};
-use crate::scene::look::{Finish, Ground, Look, Solid};
+use crate::expr::{NonFinite, Point, Row};
+use crate::scene::look::{Albedo, Finish, Ground, Look, Solid};
 
 /// A hit is lifted off a solid by this share of the lengths that went into finding it, which is
 /// some hundred times their rounding.
 const LIFT: f32 = 1e-5;
 
+static BLACK: Albedo = Albedo::Even(glam::Vec3::ZERO);
+
 #[derive(Clone)]
 pub(super) struct Surfaces<'a> {
-    pub ground: Option<Ground>,
+    pub ground: Option<&'a Ground>,
     /// Each with the corners of its bounds.
     solids: Vec<(&'a Solid, [Vec3A; 2])>,
+    /// The first point at which an albedo was found not to be finite.
+    fault: Arc<OnceLock<NonFinite>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Hit {
+pub(super) struct Hit<'a> {
     pub distance: f32,
     /// Rays that leave from here do not meet the same spot again.
     pub point: Vec3A,
     /// On the side that the ray came from.
     pub normal: Vec3A,
-    pub albedo: Vec3A,
+    albedo: &'a Albedo,
     pub shows: Shows,
     pub is_ground: bool,
 }
 
-impl Hit {
+impl Hit<'_> {
     #[inline]
-    pub fn vertex(&self) -> Vertex {
-        Vertex { point: self.point, lobe: Lobe::Matte { normal: self.normal }, albedo: self.albedo }
+    pub fn white_vertex(&self) -> Vertex {
+        Vertex { point: self.point, lobe: Lobe::Matte { normal: self.normal }, albedo: Vec3A::ONE }
     }
 }
 
@@ -52,7 +60,55 @@ impl<'a> Surfaces<'a> {
             let room = LIFT * (min.abs() + max.abs()).max_element();
             (solid, [(min - room).into(), (max + room).into()])
         };
-        Self { ground: look.ground, solids: look.solids.iter().map(bounded).collect() }
+        let solids = look.solids.iter().map(bounded).collect();
+        Self { ground: look.ground.as_ref(), solids, fault: Arc::default() }
+    }
+
+    #[inline]
+    pub fn albedo(&self, hit: &Hit) -> Vec3A {
+        match hit.albedo {
+            Albedo::Even(albedo) => (*albedo).into(),
+            Albedo::Patterned(field) => {
+                let found = field.at(&Point::at(hit.point.into()));
+                found.map_err(|fault| _ = self.fault.set(fault)).unwrap_or_default().into()
+            }
+        }
+    }
+
+    /// [`Self::albedo`] for many hits. A pattern costs several times less by the row.
+    pub fn albedos(&self, hits: &[Hit]) -> Vec<Vec3A> {
+        let mut albedos = vec![Vec3A::ZERO; hits.len()];
+        let mut waiting: Vec<_> = (0..hits.len()).collect();
+        while let Some(&first) = waiting.first() {
+            let alike: Vec<_>;
+            (alike, waiting) =
+                waiting.iter().partition(|&&it| ptr::eq(hits[it].albedo, hits[first].albedo));
+            let Albedo::Patterned(field) = hits[first].albedo else {
+                alike.iter().for_each(|&it| albedos[it] = self.albedo(&hits[it]));
+                continue;
+            };
+            let along = |axis: usize| Vec::from_iter(alike.iter().map(|&it| hits[it].point[axis]));
+            let position = [0, 1, 2].map(along);
+            let row = Row { position: position.each_ref().map(Vec::as_slice), ..Row::default() };
+            let mut colors = position.clone();
+            if let Err(fault) = field.evaluate_row(&row, colors.each_mut().map(Vec::as_mut_slice)) {
+                _ = self.fault.set(fault);
+                continue;
+            }
+            for (place, &it) in alike.iter().enumerate() {
+                albedos[it] = colors.each_ref().map(|color| color[place]).into();
+            }
+        }
+        albedos
+    }
+
+    #[inline]
+    pub fn vertex(&self, hit: &Hit) -> Vertex {
+        Vertex { albedo: self.albedo(hit), ..hit.white_vertex() }
+    }
+
+    pub fn fault(&self) -> Option<NonFinite> {
+        self.fault.get().cloned()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,8 +117,8 @@ impl<'a> Surfaces<'a> {
 
     /// The nearest surface within `limit` metres.
     #[inline]
-    pub fn hit(&self, ray: &Ray, limit: f32) -> Option<Hit> {
-        let mut nearest = self.ground.and_then(|ground| hit_ground(&ground, ray, limit));
+    pub fn hit(&self, ray: &Ray, limit: f32) -> Option<Hit<'a>> {
+        let mut nearest = self.ground.and_then(|ground| hit_ground(ground, ray, limit));
         for (solid, bounds) in &self.solids {
             let limit = nearest.map_or(limit, |hit| hit.distance);
             nearest = hit_solid(solid, bounds, ray, limit).or(nearest);
@@ -96,19 +152,24 @@ pub(super) fn reach(hit: Option<Hit>) -> f32 {
 }
 
 #[inline]
-fn hit_ground(ground: &Ground, ray: &Ray, limit: f32) -> Option<Hit> {
+fn hit_ground<'a>(ground: &'a Ground, ray: &Ray, limit: f32) -> Option<Hit<'a>> {
     let distance = (ground.height - ray.origin.y) / ray.direction.y;
     (distance > 0.0 && distance < limit).then(|| Hit {
         distance,
         point: ray.at(distance).with_y(ground.height),
         normal: Vec3A::Y * -ray.direction.y.signum(),
-        albedo: ground.albedo.into(),
+        albedo: &ground.albedo,
         shows: if ground.shadow_catcher { Shows::Shadow } else { Shows::Itself },
         is_ground: true,
     })
 }
 
-fn hit_solid(solid: &Solid, [min, max]: &[Vec3A; 2], ray: &Ray, limit: f32) -> Option<Hit> {
+fn hit_solid<'a>(
+    solid: &'a Solid,
+    [min, max]: &[Vec3A; 2],
+    ray: &Ray,
+    limit: f32,
+) -> Option<Hit<'a>> {
     let (low, high) = ((min - ray.origin) / ray.direction, (max - ray.origin) / ray.direction);
     if low.min(high).max_element().max(0.0) > low.max(high).min_element().min(limit) {
         return None;
@@ -117,9 +178,9 @@ fn hit_solid(solid: &Solid, [min, max]: &[Vec3A; 2], ray: &Ray, limit: f32) -> O
     let normal = Vec3A::from(hit.normal);
     let normal = normal * -normal.dot(ray.direction).signum();
     let lift = LIFT * (hit.distance + min.abs().max(max.abs()).max_element());
-    let (albedo, shows) = match solid.finish {
-        Finish::Matte { albedo } => (albedo.into(), Shows::Itself),
-        Finish::Holdout => (Vec3A::ZERO, Shows::Nothing),
+    let (albedo, shows) = match &solid.finish {
+        Finish::Matte { albedo } => (albedo, Shows::Itself),
+        Finish::Holdout => (&BLACK, Shows::Nothing),
     };
     let point = ray.at(hit.distance) + normal * lift;
     Some(Hit { distance: hit.distance, point, normal, albedo, shows, is_ground: false })

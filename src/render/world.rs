@@ -3,16 +3,18 @@
 use glam::Vec3A;
 
 use super::RenderError;
-use super::blur::Shutter;
-use super::camera::Pinhole;
+use super::camera::{Camera, Ray};
 use super::glow::Glow;
-use super::light::{Light, Source};
-use super::phase::{HenyeyGreenstein, Lobe};
+use super::light::Light;
+use super::phase::{HenyeyGreenstein, Lobe, Vertex};
+use super::quality::Quality;
 use super::random::Seed;
+use super::smoothing;
 use super::stage::Stage;
 use super::surface::Surfaces;
 use super::volume::{Density, Tint};
 use crate::cancellation::Cancellation;
+use crate::compose::Shutter;
 use crate::frame::Frame;
 use crate::scene::look::{Look, RenderSettings};
 
@@ -33,18 +35,13 @@ impl Medium {
         stage: &Stage,
         cancellation: &Cancellation,
     ) -> Result<Self, RenderError> {
-        let shutter = Shutter::new(frame, look, cancellation);
-        let (blurred, blurred_colors) = match (&shutter, &frame.color) {
-            (None, _) => (None, None),
-            (Some(shutter), None) => (Some(shutter.smear(&frame.density)?), None),
-            (Some(shutter), Some(colors)) => {
-                Some(shutter.smear_colored(&frame.density, colors)?).unzip()
-            }
-        };
-        let amounts = blurred.as_ref().unwrap_or(&frame.density);
-        let density = Density::new(amounts, stage.extinction(look), &look.smoke)?;
-        let colors = blurred_colors.as_ref().or(frame.color.as_ref());
-        let tint = colors.map(|colors| Tint::new(colors, &density));
+        let shutter = Shutter::new(frame, look.shutter, cancellation);
+        let blurred = shutter.as_ref().map(|shutter| shutter.blurred(frame)).transpose()?;
+        let smoke = blurred.as_ref().unwrap_or(frame);
+        let smoothed = smoothing::apply(smoke, look, stage)?;
+        let smoke = smoothed.as_ref().unwrap_or(smoke);
+        let density = Density::new(&smoke.density, stage.extinction(look), &look.smoke)?;
+        let tint = smoke.color.as_ref().map(|colors| Tint::new(colors, &density));
         let glowing = look.smoke.glow.as_ref().filter(|keys| keys.intensity > 0.0);
         let glow = match glowing.and_then(|keys| Some((frame.scalars.get(&keys.grid)?, keys))) {
             Some((heat, keys)) => Glow::new(heat, keys, &look.smoke, shutter.as_ref())?,
@@ -60,10 +57,12 @@ impl Medium {
         self.tint.as_ref().map_or(self.albedo, |tint| self.albedo * tint.at(&self.density, point))
     }
 
-    /// For a path that was going `onward`.
+    /// Where a ray scatters, at a distance along it.
     #[inline]
-    pub fn lobe(&self, onward: Vec3A) -> Lobe {
-        Lobe::Smoke { phase: self.phase, onward }
+    pub fn vertex(&self, ray: &Ray, distance: f32) -> Vertex {
+        let (point, lobe) =
+            (ray.at(distance), Lobe::Smoke { phase: self.phase, onward: ray.direction });
+        Vertex { point, lobe, albedo: self.albedo_at(point) }
     }
 }
 
@@ -72,11 +71,14 @@ impl Medium {
 pub(super) struct World<'a> {
     pub medium: &'a Medium,
     pub lights: Vec<Light>,
-    /// The medium's, unless it is switched off. It is numbered after the lights.
+    /// The medium's, unless it is switched off.
     pub glow: Option<&'a Glow>,
+    /// It comes after those of the lights.
+    pub glow_layer: usize,
     pub surfaces: Surfaces<'a>,
-    pub camera: Pinhole,
+    pub camera: Camera,
     pub settings: RenderSettings,
+    pub quality: Quality,
     pub seed: Seed,
     pub shows_sky: bool,
     pub cancellation: Cancellation,
@@ -89,14 +91,16 @@ impl<'a> World<'a> {
         stage: &Stage,
         cancellation: &Cancellation,
     ) -> Self {
-        let settings = look.settings;
+        let (settings, lights) = (look.settings, stage.lights(look));
         Self {
             medium,
-            lights: stage.lights(look).iter().map(Light::new).collect(),
+            lights: Light::all_of(&lights),
+            glow_layer: lights.len(),
             glow: medium.glow.as_ref(),
             surfaces: Surfaces::new(look),
-            camera: Pinhole::new(&stage.camera(look), settings.width, settings.height),
+            camera: Camera::new(&stage.camera(look), look.lens, settings.width, settings.height),
             settings,
+            quality: Quality::new(&settings, medium.albedo.min_element()),
             seed: Seed::new(settings.seed),
             shows_sky: !look.transparent,
             cancellation: cancellation.clone(),
@@ -109,27 +113,34 @@ impl<'a> World<'a> {
         self.cancellation.is_cancelled()
     }
 
-    /// With every other light switched off.
-    pub fn lit_only_by(&self, kept: usize) -> Self {
+    /// With the lights of every other layer switched off.
+    pub fn lit_only_by(&self, layer: usize) -> Self {
         let mut world = self.clone();
-        world.glow = self.glow.filter(|_| kept == self.lights.len());
-        for (number, light) in world.lights.iter_mut().enumerate() {
-            light.color *= f32::from(number == kept);
+        world.glow = self.glow.filter(|_| layer == self.glow_layer);
+        for light in &mut world.lights {
+            light.color *= f32::from(light.layer == layer);
         }
         world
     }
 
-    pub fn skies(&self) -> impl Iterator<Item = &Light> {
-        self.lights.iter().filter(|light| matches!(light.source, Source::Sky))
+    /// The lights that only rays which meet nothing find, if they are on.
+    pub fn domes(&self) -> impl Iterator<Item = &Light> + Clone {
+        self.lights.iter().filter(|light| !light.is_sampled() && light.is_on())
     }
 
-    /// The radiance along a ray that meets nothing.
-    pub fn sky(&self) -> Vec3A {
-        self.skies().map(|sky| sky.color).sum()
+    /// Those of them that the camera sees.
+    pub fn backdrops(&self) -> impl Iterator<Item = &Light> {
+        self.domes().filter(|_| self.shows_sky)
     }
 
-    /// The same for a camera ray.
-    pub fn backdrop(&self) -> Vec3A {
-        if self.shows_sky { self.sky() } else { Vec3A::ZERO }
+    /// Whether all that lies behind the smoke is one colour.
+    pub fn has_even_background(&self) -> bool {
+        self.surfaces.is_empty() && self.backdrops().all(Light::has_even_backdrop)
+    }
+
+    /// The radiance along a camera ray that meets nothing.
+    #[inline]
+    pub fn backdrop(&self, direction: Vec3A) -> Vec3A {
+        self.backdrops().map(|light| light.backdrop(direction)).sum()
     }
 }

@@ -12,6 +12,9 @@ const EDITIONS: [Defaults; 2] = [
         ("solver.vorticity", "0"),
         ("solver.disturbance", r#""auto""#),
         ("detail.scale", "3"),
+        ("smoke.smoothing", r#""auto""#),
+        ("render.max_bounces", "64"),
+        ("output.view", r#""agx""#),
         ("volume.placement", r#""auto""#),
     ],
 ];

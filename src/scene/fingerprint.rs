@@ -31,7 +31,8 @@ pub(super) fn of_look(all: &Inputs) -> Inputs {
             parts,
             ["animation", "frames"]
                 | ["output", "formats"]
-                | ["collider", _, "name"]
+                | ["collider" | "volume", _, "name"]
+                | ["volume", "name"]
                 | [
                     "solver" | "detail" | "initial" | "emitter" | "force" | "cache" | "variables",
                     ..

@@ -10,7 +10,7 @@ use super::physics::{Domain, Initial, Physics, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
 use super::scales::Scales;
-use super::tables::{SceneKeys, particles, variables};
+use super::tables::{SceneKeys, particles, variables, volume};
 use super::{Animation, CacheSettings, Output, Volume};
 use crate::memory::Footprint;
 
@@ -19,7 +19,7 @@ pub(super) struct Loaded {
     pub keys: SceneKeys,
     pub animation: Animation,
     pub domain: Option<Domain>,
-    pub volume: Option<Volume>,
+    pub volumes: Vec<Volume>,
     pub solver: SolverSettings,
     scales: Scales,
     pub initial: Initial,
@@ -43,26 +43,22 @@ impl Loaded {
         let keys: SceneKeys = Sub::TABLE.read(&Entry::root(&root, &context))?;
         variables::refuse_stray_overrides(&root, &context)?;
 
-        let (domain, volume) = match (&keys.domain, &keys.volume) {
-            (Some((domain, _)), None) => (Some(domain.resolve()?), None),
-            (None, Some((volume, _))) => (None, Some(volume.resolve()?)),
-            (Some(_), Some((_, origin))) => {
-                let message = "a scene has [domain] or [volume], not both";
-                return Err(Problem::new(origin.span.clone(), message));
-            }
-            (None, None) if !keys.particles.is_empty() => (None, None),
-            (None, None) => {
-                return Err(Problem::new(0..0, "the scene needs [domain] or [volume]").help(
-                    "[domain] is a box of air to simulate, and [volume] names files to render; \
-                     [[particles]] need neither",
-                ));
-            }
-        };
-        let on_disk = volume.as_ref().map_or(&[][..], |volume| &volume.frames_on_disk);
-        let animation = keys.animation.resolve(on_disk)?;
+        let domain = keys.domain.as_ref().map(|(domain, _)| domain.resolve()).transpose()?;
+        let has_company = keys.volume.len() > 1 || domain.is_some();
+        let volumes = keys.volume.iter().map(|(volume, _)| volume.resolve(has_company));
+        let volumes = volumes.collect::<Result<Vec<_>, _>>()?;
+        if domain.is_none() && volumes.is_empty() && keys.particles.is_empty() {
+            return Err(Problem::new(0..0, "the scene needs [domain] or [volume]").help(
+                "[domain] is a box of air to simulate, and [volume] names files to render; \
+                 [[particles]] need neither",
+            ));
+        }
+        // No file may change the times of a simulation.
+        let on_disk = if domain.is_none() { volume::frames_on_disk(&volumes) } else { Vec::new() };
+        let animation = keys.animation.resolve(&on_disk)?;
         let most_particles = particles::review(&keys, &root, &animation)?;
-        let domain = match (domain, &volume) {
-            (None, None) => Some(particles::stand_in_domain(&keys, &animation)?),
+        let domain = match domain {
+            None if volumes.is_empty() => Some(particles::stand_in_domain(&keys, &animation)?),
             _ => domain,
         };
         // The first frame sets every frame's time, whether it was given or found on disk.
@@ -85,7 +81,7 @@ impl Loaded {
             keys,
             animation,
             domain,
-            volume,
+            volumes,
             most_particles,
             meshes: context.meshes.get(),
             inputs,
@@ -132,7 +128,6 @@ impl Loaded {
         let settings = keys.render.resolve();
         let shutter = keys.camera.as_ref().and_then(|(keys, _)| keys.shutter.as_ref());
         let shutter = shutter.map_or(Ok(0.0), |key| key.number(moment))?;
-        let velocity_scale = keys.volume.as_ref().map_or(1.0, |(keys, _)| keys.velocity_scale);
         let lights = keys.light.at(moment, domain)?;
         if let Some((_, origin)) = &keys.smoke.glow
             && keys.output.layers().lights
@@ -142,12 +137,14 @@ impl Loaded {
         }
         let placed = keys.camera.as_ref().filter(|(keys, _)| keys.is_placed());
         let camera = placed.map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
+        let lens = keys.camera.as_ref().map(|(keys, _)| keys.lens(moment));
         let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
         Ok(Look {
             camera: camera.transpose()?,
+            lens: lens.transpose()?.unwrap_or_default(),
             lights,
             ground: keys.ground.as_ref().map(|keys| keys.at(moment)).transpose()?,
-            smoke: keys.smoke.at(moment, domain, velocity_scale as f32)?,
+            smoke: keys.smoke.at(moment, domain)?,
             solids: solids.filter_map(Result::transpose).collect::<Result<_, _>>()?,
             particles: keys
                 .particles

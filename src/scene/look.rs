@@ -2,17 +2,22 @@
 //!
 //! Lengths are in metres and colours are linear Rec. 709.
 
+use std::sync::Arc;
+
 use glam::Vec3;
 
 use super::particles::Appearance;
+use crate::expr::Field;
 use crate::grid::Interpolation;
 use crate::shape::PlacedShape;
+use crate::sky::SkyMap;
 
 /// Everything but the smoke's grids that decides a frame's light.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Look {
     /// Without one, the renderer frames its stage.
     pub camera: Option<Camera>,
+    pub lens: Lens,
     /// Without any, the renderer places a key and a rim quad.
     pub lights: Vec<Light>,
     pub ground: Option<Ground>,
@@ -29,7 +34,29 @@ pub(crate) struct Look {
     pub shutter: f32,
 }
 
-/// A pinhole camera.
+impl Look {
+    pub fn has_sky(&self) -> bool {
+        self.sky_patterns().next().is_some()
+    }
+
+    /// The memory that the picture of its sky takes.
+    pub fn sky_bytes(&self) -> u64 {
+        let bytes = |pattern: &SkyPattern| match pattern {
+            SkyPattern::Image { map, .. } => map.bytes(),
+            SkyPattern::Even | SkyPattern::Daylight { .. } => 0,
+        };
+        self.sky_patterns().map(bytes).sum()
+    }
+
+    fn sky_patterns(&self) -> impl Iterator<Item = &SkyPattern> {
+        self.lights.iter().filter_map(|light| match &light.kind {
+            LightKind::Sky { pattern, .. } => Some(pattern),
+            LightKind::Quad(_) | LightKind::Lamp(_) | LightKind::Sun { .. } => None,
+        })
+    }
+}
+
+/// Where a camera is, and what it takes in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Camera {
     pub position: Vec3,
@@ -40,6 +67,17 @@ pub(crate) struct Camera {
     pub fov_degrees: f32,
 }
 
+/// By default a pinhole.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Lens {
+    /// Its diameter.
+    pub aperture: f32,
+    /// Along the camera's axis. Without it, the camera's `look_at` is in focus.
+    pub focus_distance: Option<f32>,
+    /// The picture's height, for parallel rays in place of the camera's field of view.
+    pub orthographic: Option<f32>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Light {
     /// Names its layer, so no two lights share one.
@@ -47,17 +85,67 @@ pub(crate) struct Light {
     pub kind: LightKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum LightKind {
     Quad(Quad),
+    Lamp(Lamp),
     /// `direction` is the way the light travels, of any length but zero.
     Sun {
         direction: Vec3,
         irradiance: Vec3,
     },
+    /// `radiance` multiplies the pattern.
     Sky {
         radiance: Vec3,
+        pattern: SkyPattern,
     },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum SkyPattern {
+    Even,
+    /// Turned about +Y.
+    Image {
+        map: Arc<SkyMap>,
+        degrees: f32,
+    },
+    /// The clear sky of a sun of irradiance 1, whose light travels this way.
+    Daylight {
+        sun_direction: Vec3,
+    },
+}
+
+/// A point or a ball of light, which is not seen and blocks nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Lamp {
+    pub position: Vec3,
+    /// The irradiance that it would give at one metre, were it a point.
+    pub intensity: Vec3,
+    pub radius: f32,
+    pub spot: Option<Spot>,
+}
+
+/// The cone in which a lamp shines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Spot {
+    /// Differs from the lamp's position.
+    pub look_at: Vec3,
+    /// The whole angles at which it starts to dim, and is dark. The first is not the larger.
+    pub degrees: [f32; 2],
+}
+
+/// The colour of a matte surface, from 0 to 1.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Albedo {
+    Even(Vec3),
+    /// It reads `$P` in the world.
+    Patterned(Field),
+}
+
+impl From<Field> for Albedo {
+    fn from(field: Field) -> Self {
+        field.constant().map_or(Self::Patterned(field), Self::Even)
+    }
 }
 
 /// A rectangle that shines toward `look_at`, is not seen and blocks nothing.
@@ -74,10 +162,10 @@ pub(crate) struct Quad {
 }
 
 /// An endless matte plane.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Ground {
     pub height: f32,
-    pub albedo: Vec3,
+    pub albedo: Albedo,
     /// The camera sees only the shadow on it, as alpha.
     pub shadow_catcher: bool,
 }
@@ -91,11 +179,11 @@ pub(crate) struct Smoke {
     /// Henyey–Greenstein g, strictly between -1 and 1.
     pub anisotropy: f32,
     pub interpolation: Interpolation,
+    /// From 0 to 1. Without it, dense smoke is smoothed as far as its voxels would show.
+    pub smoothing: Option<f32>,
     /// Absent for a volume that has no domain.
     pub edge_fade: Option<EdgeFade>,
     pub glow: Option<Glow>,
-    /// Takes the frame's velocity to m/s.
-    pub velocity_scale: f32,
 }
 
 /// How one of a frame's scalar grids turns into light.
@@ -127,6 +215,19 @@ pub(crate) struct EdgeFade {
     pub share: f32,
 }
 
+impl EdgeFade {
+    /// The share of the smoke that is left at a point.
+    pub fn kept(&self, point: Vec3) -> f32 {
+        let ramp = |is_open: bool, inside: f32| {
+            let t =
+                if is_open && inside < self.share { (inside / self.share).max(0.0) } else { 1.0 };
+            t * t * (3.0 - 2.0 * t)
+        };
+        let sides = self.open.iter().zip(((point - self.min) / (self.max - self.min)).to_array());
+        sides.map(|(open, share)| ramp(open[0], share) * ramp(open[1], 1.0 - share)).product()
+    }
+}
+
 /// A collider as the camera and the lights see it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Solid {
@@ -134,10 +235,10 @@ pub(crate) struct Solid {
     pub finish: Finish,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Finish {
     Matte {
-        albedo: Vec3,
+        albedo: Albedo,
     },
     /// Black with no alpha: it hides what is behind it and casts shadows.
     Holdout,

@@ -32,7 +32,7 @@ use physics::{DetailSettings, Domain, Initial, Physics, SolverSettings};
 use reader::{Problem, Rule, Sources, Sub};
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
-pub(crate) use tables::volume::Volume;
+pub(crate) use tables::volume::{Volume, VolumeColor};
 
 /// Room for some 100,000 baked keys.
 const MOST_BYTES: u64 = 4 << 20;
@@ -107,23 +107,21 @@ impl Scene {
     /// Every frame, in order. A `[volume]` that is not told how many has those on disk.
     pub(crate) fn frames(&self) -> Vec<i32> {
         let all = self.animation().first_frame..=self.animation().last_frame();
-        match self.volume().filter(|_| self.loaded.keys.animation.frames.is_none()) {
-            Some(volume)
-                if !volume.is_still() && volume.frames_on_disk.last() >= Some(all.start()) =>
-            {
-                volume.frames_on_disk.iter().copied().filter(|frame| all.contains(frame)).collect()
-            }
-            _ => all.collect(),
-        }
+        let follows_files = self.loaded.keys.animation.frames.is_none()
+            && self.domain().is_none()
+            && !self.volumes().iter().all(Volume::is_still);
+        let mut on_disk = tables::volume::frames_on_disk(self.volumes());
+        on_disk.retain(|frame| all.contains(frame));
+        if follows_files && !on_disk.is_empty() { on_disk } else { all.collect() }
     }
 
-    /// A scene has either this or a [`Self::volume`]. For particles alone, one empty cell stands in.
+    /// A scene without one has [`Self::volumes`]. For particles alone, one empty cell stands in.
     pub(crate) fn domain(&self) -> Option<&Domain> {
         self.loaded.domain.as_ref()
     }
 
-    pub(crate) fn volume(&self) -> Option<&Volume> {
-        self.loaded.volume.as_ref()
+    pub(crate) fn volumes(&self) -> &[Volume] {
+        &self.loaded.volumes
     }
 
     pub(crate) fn solver(&self) -> &SolverSettings {

@@ -1,6 +1,5 @@
 //! Plays a scene through before any work, to find what would go wrong or come out empty.
 
-use super::Volume;
 use super::load::Loaded;
 use super::physics::{Domain, Emitter};
 use super::reader::{Context, Node, Problem};
@@ -30,9 +29,8 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
             }
         }
     }
-    if let Some((keys, _)) = &scene.keys.volume
-        && let Some(finer) = scene.volume.as_ref().and_then(Volume::finer_smoke)
-    {
+    for ((keys, _), volume) in scene.keys.volume.iter().zip(&scene.volumes) {
+        let Some(finer) = volume.finer_smoke() else { continue };
         let message = format!(
             "this bake also has finer smoke, which is what Blender shows; it is in {}",
             finer.display()
@@ -53,6 +51,9 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
     if let Some(origin) = scene.keys.camera.as_ref().and_then(|(it, _)| it.idle_sensor_height()) {
         let message = "`sensor_height` does nothing, since no tracked file sets the lens";
         context.warn(&origin.span, message);
+    }
+    if let Some(origin) = scene.keys.light.sky.as_ref().and_then(|(it, _)| it.idle_rotation()) {
+        context.warn(&origin.span, "`rotate` does nothing, since the sky has no `image`");
     }
     Ok(())
 }

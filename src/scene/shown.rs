@@ -26,11 +26,11 @@ pub(super) fn review(scene: &Loaded) -> Result<(), Problem> {
         Err(scene.keys.cache.grids.1.problem(problem))
     };
     if let Some((glow, _)) = &scene.keys.smoke.glow {
-        if glow.grid.0 != TEMPERATURE {
+        if glow.grid.0 != TEMPERATURE && scene.volumes.is_empty() {
             let problem = glow.grid.1.problem("must be \"temperature\" in a simulation");
             return Err(problem.note("other grids come from the files of a [volume]"));
         }
-        if !scene.cache.grids.scalars.contains(TEMPERATURE) {
+        if glow.grid.0 == TEMPERATURE && !scene.cache.grids.scalars.contains(TEMPERATURE) {
             return lacks(TEMPERATURE, "[smoke.glow]");
         }
     }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod cache;
+mod color;
 mod compare;
 mod detail;
 mod directing;
@@ -15,6 +16,7 @@ mod glow;
 mod gpu;
 mod imports;
 mod library;
+mod light;
 #[cfg(target_os = "linux")]
 mod memory;
 mod openvdb;
@@ -26,6 +28,7 @@ mod platforms;
 mod playback;
 mod run;
 mod setup;
+mod several_volumes;
 mod slice;
 mod support;
 mod volumes;

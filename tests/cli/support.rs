@@ -91,6 +91,18 @@ impl Folder {
         )
     }
 
+    /// An EXR's red, green, blue and alpha, row after row.
+    pub fn exr(&self, name: &str) -> Vec<glam::Vec4> {
+        let picture = image::load_from_memory(&self.read(name)).unwrap().into_rgba32f();
+        picture.pixels().map(|pixel| pixel.0.into()).collect()
+    }
+
+    /// Writes a sky with a colour for each column and row, in the format that its name asks for.
+    pub fn write_sky(&self, name: &str, width: u32, color: impl Fn(u32, u32) -> [f32; 3]) {
+        let sky = image::Rgb32FImage::from_fn(width, width / 2, |x, y| color(x, y).into());
+        sky.save(self.path(name)).unwrap();
+    }
+
     /// Runs `script` in a shell, in which `plumetrace` is the command.
     #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Outcome {

@@ -10,18 +10,17 @@ mod blender;
 mod blosc;
 mod cursor;
 mod read;
-mod resample;
 mod rounding;
+mod staggered;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod values;
-mod voxel;
 mod write;
 
 pub(crate) use blender::BlenderDomain;
-pub(crate) use read::{Selection, decode};
+pub(crate) use read::{ColorSource, Selection, decode};
 pub(crate) use rounding::{Precision, round_frame};
 pub(crate) use summary::{GridSummary, summarize};
 pub(crate) use write::encode;

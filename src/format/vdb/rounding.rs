@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use glam::IVec3;
 use rayon::prelude::*;
 
-use super::voxel::Voxel;
 use crate::format::halves;
 use crate::frame::Frame;
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube};
+use crate::grid::voxel::Voxel;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,6 +1,6 @@
 //! What each grid of a file holds, as it is stored.
 
-use glam::{BVec3, DAffine3, DMat4, DVec3, IVec3};
+use glam::{DMat4, DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::archive::{Archive, Grid};
@@ -8,6 +8,7 @@ use super::cursor::Cursor;
 use super::tree::{Leaf, Tree, active_box, enclose};
 use super::values::{Layout, Number, Scratch};
 use crate::format::FormatError;
+use crate::grid::resample::transform_box;
 
 /// Measures are of active voxels, and of all three components of a vector.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -68,16 +69,6 @@ fn summarize_grid(grid: &Grid) -> Result<GridSummary, FormatError> {
         }),
         index_to_world: grid.transform.map(|it| DMat4::from(it).transpose().to_cols_array_2d()),
     })
-}
-
-/// The upright box around a transformed one.
-pub(super) fn transform_box(transform: DAffine3, [low, high]: [DVec3; 2]) -> [DVec3; 2] {
-    let corners = (0..8).map(|corner| {
-        let is_high = BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0);
-        transform.transform_point3(DVec3::select(is_high, high, low))
-    });
-    corners
-        .fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], at| [low.min(at), high.max(at)])
 }
 
 #[derive(Clone, Copy)]

@@ -8,11 +8,11 @@ use super::blosc::{self, SHORTEST_PLANE};
 use super::rounding::{Kept, Precision, unsigned_zero};
 use super::tree::{LEAF_MASK_BYTES, LOWER, Level, UPPER, active_box, enclose};
 use super::values::{ACTIVE_ONLY, BLOSC, Mask};
-use super::voxel::Voxel;
 use super::{TIME_KEY, swap_x_and_z};
 use crate::format::{STAMP_KEY, halves};
 use crate::frame::Frame;
 use crate::grid::sparse::BRICK_VOXELS;
+use crate::grid::voxel::Voxel;
 
 const FILE_VERSION: u32 = 224;
 /// A release of the library that writes this version. Readers only report it.

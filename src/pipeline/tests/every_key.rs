@@ -28,6 +28,8 @@ force.turbulence = [{}]
 camera.position = [0.5, 0.6, 3]
 light.quad = [{ position = [0, 2, 1] }]
 light.sun = [{ direction = [0, -1, -1] }]
+light.point = [{ position = [1, 2, 1] }]
+light.spot = [{ position = [-1, 2, 1] }]
 light.sky = {}
 ground = {}
 render = { width = 4, height = 4, samples = 1 }
@@ -44,7 +46,7 @@ attraction.matrix = [[1]]
 "#;
 
 const IMPORTED: &str = r#"
-volume.file = "first/cache/shot.####.vdb"
+volume = [{ file = "first/cache/shot.####.vdb" }]
 camera.shutter = 0.5
 smoke.glow = {}
 render = { width = 4, height = 4, samples = 1 }
@@ -75,7 +77,9 @@ const SCENES: [(&str, &[&str]); 4] = [
 ];
 
 /// What is tried where a key takes a name or a file.
-const WORDS: [&str; 10] = [
+const WORDS: [&str; 12] = [
+    "first.hdr",
+    "second.hdr",
     "first.obj",
     "second.obj",
     "first.chan",
@@ -90,8 +94,9 @@ const WORDS: [&str; 10] = [
 
 /// Keys that leave the scene's inputs as they are. A volume counts by its contents.
 fn is_no_input(key: &str) -> bool {
-    let is_label = ["emitter", "force", "collider"].iter().any(|table| key.starts_with(table));
-    ["animation.frames", "output.formats", "volume.file"].contains(&key)
+    let is_label =
+        ["emitter", "force", "collider", "volume"].iter().any(|table| key.starts_with(table));
+    ["animation.frames", "output.formats", "volume.0.file"].contains(&key)
         || (is_label && key.ends_with(".name"))
 }
 
@@ -104,6 +109,10 @@ fn folder_of_inputs() -> TempDir {
         let sheet = format!("v 0 0.{number} 0\nv 1 0.5 0\nv 0.5 0.5 1\nf 1 2 3\n");
         fs::write(path.with_extension("obj"), sheet).unwrap();
         fs::write(path.with_extension("chan"), format!("1 0.5 0.{number} 3 9 9 0\n")).unwrap();
+        let sky = format!(
+            "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nab{number}\x7f{number}ba\x7f"
+        );
+        fs::write(path.with_extension("hdr"), sky).unwrap();
         let sprite = Picture { width: 1, height: 1, pixels: vec![[100 * number; 4]] };
         fs::write(path.with_extension("png"), png::encode_picture(&sprite, true, "").unwrap())
             .unwrap();

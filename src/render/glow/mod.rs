@@ -9,10 +9,10 @@ use glam::{IVec3, Vec3, Vec3A, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 
 use super::RenderError;
-use super::blur::{Shutter, all_bricks};
 use super::camera::Ray;
 use super::phase::Lobe;
 use super::volume::{BRICK_NODES, Density, Tint, node_offset, read_nodes};
+use crate::compose::Shutter;
 use crate::grid::Interpolation;
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube};
 use crate::scene::look::{self, Smoke};
@@ -171,7 +171,8 @@ fn shade_voxels(
         let step = (place as usize).min(RAMP_STEPS - 1);
         ramp[step].lerp(ramp[step + 1], place - step as f32) * (share * share)
     };
-    let (strengths, colors) = all_bricks(heat, &glows)?
+    let (strengths, colors) = heat
+        .all_bricks(&glows)?
         .par_iter()
         .map(|brick| {
             let (origin, emissions) = (brick.origin, brick.values.map(emission));

@@ -1,4 +1,4 @@
-//! Aims rays from many points at a light, eight at a time. `light` is the plain twin.
+//! Aims rays from many points at a light, sixteen at a time. `light` is the plain twin.
 
 use std::f32::consts::FRAC_1_PI;
 
@@ -9,17 +9,19 @@ use glam::{Vec2, Vec3A, Vec4};
 
 use super::gather::Receiver;
 use super::scatter;
+use super::sky_guide::SkyGuide;
 use crate::cancellation::Cancellation;
-use crate::render::lanes::{Floats, LANES, Packet, Stored, Vectors, chosen};
-use crate::render::light::{Light, Source};
+use crate::render::lanes::{Floats, LANES, Packet, Stored};
+use crate::render::light::{Light, brightness};
 use crate::render::phase::HenyeyGreenstein;
 use crate::render::random;
 
 /// Packets that are aimed and then traced together.
 const PACKETS_AT_ONCE: usize = 256;
-const LANE_NUMBERS: [f32; LANES] = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
+const LANE_NUMBERS: [f32; LANES] =
+    [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0];
 
-/// Up to eight receivers.
+/// Up to sixteen receivers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ReceiverPacket {
     point: Stored,
@@ -36,25 +38,39 @@ pub(super) struct LightRays {
     pub packets: Vec<Packet>,
     /// Each packet's site, and what each of its rays counts for.
     pub gains: Vec<(usize, [f32; LANES])>,
+    /// For each packet, what multiplies the light's colour. It is empty if that is 1 for all.
+    pub tints: Vec<Stored>,
 }
 
 /// One light, and how it is sampled.
 #[derive(Clone, Copy)]
 pub(super) struct Target<'a> {
-    /// Without one, rays go as the receivers' lobes ask.
-    pub light: Option<&'a Light>,
+    pub toward: Toward<'a>,
     pub number: u32,
     pub points: u32,
     /// Without one, the receivers are matte.
     pub phase: Option<HenyeyGreenstein>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Toward<'a> {
+    Light(&'a Light),
+    /// All around, as a guide asks.
+    Sky(&'a SkyGuide),
+    /// All around, as the receivers' lobes ask.
+    Lobe,
+}
+
 impl LightRays {
     /// Adds a light to its receivers' sums, given each ray's transmittance.
-    pub fn add(&self, color: Vec3A, brightness: f32, through: &[[f32; LANES]], sums: &mut [Vec4]) {
-        let (color, unshadowed) = (color.extend(0.0), Vec4::W * brightness);
-        for ((site, gains), through) in self.gains.iter().zip(through) {
+    pub fn add(&self, color: Vec3A, through: &[[f32; LANES]], sums: &mut [Vec4]) {
+        let with_brightness = |color: Vec3A| (color.extend(0.0), Vec4::W * brightness(color));
+        let even = with_brightness(color);
+        for (number, ((site, gains), through)) in self.gains.iter().zip(through).enumerate() {
+            let tints = self.tints.get(number);
             for (lane, sum) in sums[site * LANES..][..LANES].iter_mut().enumerate() {
+                let (color, unshadowed) =
+                    tints.map_or(even, |it| with_brightness(color * it.get(lane)));
                 *sum += (color * through[lane] + unshadowed) * gains[lane];
             }
         }
@@ -122,6 +138,7 @@ fn aim<S: Simd>(
 ) {
     rays.packets.resize(samples.len(), Packet::default());
     rays.gains.resize(samples.len(), (0, [0.0; LANES]));
+    rays.tints.clear();
     let (zero, one) = (Floats::splat(simd, 0.0), Floats::splat(simd, 1.0));
     for ((sample, packet), gains) in samples.iter().zip(&mut rays.packets).zip(&mut rays.gains) {
         let site = &sites[sample.site];
@@ -132,39 +149,32 @@ fn aim<S: Simd>(
             target.number,
             [sample.point, target.points],
         );
-        let (mut length, mut gain) = (Floats::splat(simd, f32::INFINITY), one);
-        let direction = match target.light {
-            Some(Light { source: Source::Sun { toward }, .. }) => Vectors::splat(simd, *toward),
-            Some(light @ Light { source: Source::Quad(quad), .. }) => {
-                let from_center = point - Vectors::splat(simd, quad.center);
-                let across = Vectors::splat(simd, quad.right * quad.size.x) * (u - 0.5);
-                let offset = across.along(Vectors::splat(simd, quad.up * quad.size.y), v - 0.5)
-                    - from_center;
-                length = offset.dot(offset).sqrt();
-                let inverse = length.recip();
-                let height = from_center.dot(Vectors::splat(simd, quad.normal));
-                gain = (inverse * quad.size.x) * (inverse * quad.size.y) * (inverse * height);
-                let mut direction = (offset * inverse).store();
-                for lane in chosen(from_center.dot(from_center).simd_lt(quad.size.length_squared()))
-                {
-                    let incident = light.sample(site.point.get(lane), Vec2::new(u[lane], v[lane]));
-                    direction.set(lane, incident.map_or(Vec3A::X, |incident| incident.direction));
-                    (length[lane], gain[lane]) =
-                        incident.map_or((0.0, 0.0), |seen| (seen.distance, seen.weight));
-                }
-                direction.load(simd)
+        let endless = Floats::splat(simd, f32::INFINITY);
+        let (direction, length, gain) = match target.toward {
+            Toward::Light(light) => {
+                let found = light.sample_lanes(point, [u, v]);
+                rays.tints.extend(found.tint);
+                let passed = lobe(target.phase, axis.dot(found.direction));
+                (found.direction, found.distance, found.weight * passed)
             }
-            _ => match target.phase {
-                Some(phase) => scatter::turn(axis, scatter::cos_turn(phase, u), v),
-                None => scatter::turn(axis, (one - u).sqrt(), v),
-            },
+            Toward::Sky(guide) => {
+                let (mut directions, mut weight) = (Stored::default(), zero);
+                for lane in 0..LANES {
+                    let (direction, steradians) = guide.sample(Vec2::new(u[lane], v[lane]));
+                    directions.set(lane, direction);
+                    weight[lane] = steradians;
+                }
+                let direction = directions.load(simd);
+                (direction, endless, weight * lobe(target.phase, axis.dot(direction)))
+            }
+            Toward::Lobe => {
+                let cos = match target.phase {
+                    Some(phase) => scatter::cos_turn(phase, u),
+                    None => (one - u).sqrt(),
+                };
+                (scatter::turn(axis, cos, v), endless, one)
+            }
         };
-        if target.light.is_some() {
-            gain *= match target.phase {
-                Some(phase) => scatter::phase(phase, axis.dot(direction)),
-                None => axis.dot(direction).max(0.0) * FRAC_1_PI,
-            };
-        }
         let is_used =
             Floats::simd_from(simd, LANE_NUMBERS).simd_lt(site.count as f32) & gain.simd_gt(0.0);
         *packet = Packet {
@@ -173,5 +183,14 @@ fn aim<S: Simd>(
             length: *is_used.select(length, zero),
         };
         *gains = (sample.site, *is_used.select(gain * sample.weight, zero));
+    }
+}
+
+/// [`crate::render::phase::Lobe::pdf`], lane by lane.
+#[inline(always)]
+fn lobe<S: Simd>(phase: Option<HenyeyGreenstein>, cos: Floats<S>) -> Floats<S> {
+    match phase {
+        Some(phase) => scatter::phase(phase, cos),
+        None => cos.max(0.0) * FRAC_1_PI,
     }
 }

@@ -1,26 +1,20 @@
 //! The light cache: what each point of the smoke sends toward the camera, worked out once.
 //!
-//! With one pinhole, that depends on the point alone. It is kept at the corners of a lattice's
+//! With one eye, that depends on the point alone. It is kept at the corners of a lattice's
 //! cells, free of density and albedo.
+
+use std::iter;
 
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::gather::{Gatherer, Kind, Receiver, SampleCounts};
+use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
 use super::lattice::{Lattice, NODES_IN_Z_ORDER};
+use super::share::Share;
 use crate::grid::sparse::{BRICK_SIDE, cube, cuboid};
-use crate::render::light::Source;
+use crate::render::light::brightness;
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
 use crate::render::world::World;
-
-/// A node takes the power of two below this many points of a wide quad, times the root of the samples.
-const QUAD_POINTS: f32 = 3.0;
-
-/// Within this many cells of a quad or the camera, directions turn too fast to interpolate.
-const CLOSE_CELLS: f32 = 3.0;
-const MOST_CLOSE_CELLS: f32 = 24.0;
-/// And within this many of a surface, interpolation would carry light or shade through it.
-const SURFACE_CELLS: f32 = 1.5;
 
 pub(super) struct LightCache {
     /// Radiance, then 1 where direct light is left out and must be gathered at each step.
@@ -31,89 +25,174 @@ impl LightCache {
     /// With the light that has not yet scattered in smoke.
     pub fn new(gatherer: &Gatherer, lattice: &Lattice) -> Self {
         let mut nodes = vec![[0.0; 4]; lattice.tree.bricks.len() * BRICK_NODES];
-        let bricks = nodes.par_chunks_mut(BRICK_NODES).enumerate().with_max_len(8);
-        bricks
-            .filter(|_| !gatherer.world.is_cancelled())
-            .for_each(|(slot, nodes)| fill_brick(gatherer, lattice, slot, nodes));
-        copy_shared_nodes(lattice, &mut nodes);
+        for pass in [Pass::Even, Pass::Between] {
+            let bricks = nodes.par_chunks_mut(BRICK_NODES).enumerate().with_max_len(8);
+            bricks
+                .filter(|_| !gatherer.world.is_cancelled())
+                .for_each(|(slot, nodes)| fill_brick(gatherer, lattice, (slot, pass), nodes));
+            copy_shared_nodes(lattice, pass, &mut nodes);
+        }
         Self { nodes }
     }
 }
 
-fn sample_counts(world: &World) -> SampleCounts {
-    let auto = 1 << ((QUAD_POINTS * (world.settings.samples as f32).sqrt()) as u32).ilog2();
-    let quad = world.settings.light_samples;
-    SampleCounts { quad: quad.unwrap_or(auto), is_exact: quad.is_some(), surroundings: auto }
+/// The nodes that are filled together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    /// Every second one along each axis.
+    Even,
+    /// The rest, which are interpolated from those where the picture would hardly tell.
+    Between,
+}
+
+impl Pass {
+    #[inline]
+    fn has(self, node: IVec3) -> bool {
+        ((node.x | node.y | node.z) & 1 == 0) == (self == Self::Even)
+    }
 }
 
 /// Fills the nodes that no other brick owns.
-fn fill_brick(gatherer: &Gatherer, lattice: &Lattice, slot: usize, nodes: &mut [Node]) {
+fn fill_brick(
+    gatherer: &Gatherer,
+    lattice: &Lattice,
+    (slot, pass): (usize, Pass),
+    nodes: &mut [Node],
+) {
     let (world, index, origin) =
         (gatherer.world, lattice.tree.bricks[slot], lattice.tree.local_origin(slot));
-    let (counts, seed) = (sample_counts(world), world.seed.at(index));
-    let visibility = lattice.tree.window(slot, &lattice.visibility, BRICK_SIDE, 1);
+    let (seed, given) = (world.seed.at(index), world.settings.light_samples);
     let is_owned_above: Vec<_> = cube(2)
         .map(|step| step != IVec3::ZERO && lattice.tree.get(index + step).is_some())
         .collect();
     let center = lattice.node_point(origin, IVec3::splat(BRICK_SIDE / 2));
     let (margin, surface_reach) =
-        (1.5 * BRICK_SIDE as f32 * lattice.cell, SURFACE_CELLS * lattice.cell);
+        (1.5 * BRICK_SIDE as f32 * lattice.cell, world.quality.cells.beside_surface * lattice.cell);
     let may_skip = turns_fast(world, center, lattice.cell, margin)
         || world.surfaces.may_be_near(center, surface_reach + margin);
     let is_skipped = |point| {
         turns_fast(world, point, lattice.cell, 0.0) || world.surfaces.is_near(point, surface_reach)
     };
+    let around = |shares| NodeShares::new(lattice, slot, shares, pass);
+    let visibility = around(&lattice.visibility);
+    let (mut weight, mut allowed) = (NodeShares::default(), 0.0);
+    match pass {
+        // Reading fresh memory before writing it would cost each page two faults.
+        Pass::Even => nodes.fill([0.0; 4]),
+        Pass::Between => {
+            let evens = cube(BRICK_SIDE / 2 + 1).map(|half| nodes[node_offset(2 * half)]);
+            let brightest =
+                evens.map(|light| brightness(Vec3A::from_slice(&light))).fold(0.0, f32::max);
+            allowed = world.quality.cells.interpolation_error * brightest;
+            weight = around(&lattice.weight);
+        }
+    }
 
     let (mut receivers, mut offsets) =
         (Vec::with_capacity(BRICK_NODES), Vec::with_capacity(BRICK_NODES));
-
-    for &(member, node) in NODES_IN_Z_ORDER.iter() {
-        let seen = best_visibility(&visibility, node);
-        if seen == 0.0 || is_owned_above[(node >> 3_i32).dot(IVec3::new(1, 2, 4)) as usize] {
+    for &(member, node) in NODES_IN_Z_ORDER.iter().filter(|(_, node)| pass.has(*node)) {
+        if is_owned_above[(node >> 3_i32).dot(IVec3::new(1, 2, 4)) as usize] {
             continue;
         }
-        let point = lattice.node_point(origin, node);
-        if may_skip && is_skipped(point) {
+        let seen = visibility.at(node);
+        if seen == 0.0 {
+            continue;
+        }
+        if may_skip && is_skipped(lattice.node_point(origin, node)) {
             nodes[node_offset(node)] = Vec4::W.into();
             continue;
         }
-        let axis = (point - world.camera.position).normalize();
+        if pass == Pass::Between {
+            let weight = weight.at(node);
+            let (mean, error) =
+                interpolate(nodes, node, world.quality.cells.own_shade * weight / seen);
+            if mean.w == 0.0 && weight * error < allowed {
+                nodes[node_offset(node)] = mean.into();
+                continue;
+            }
+        }
+        let point = lattice.node_point(origin, node);
+        let axis = -world.camera.toward_eye(point).0;
         // Noise shows in proportion to how well a node is seen.
-        let share = if counts.is_exact { 1.0 } else { seen.sqrt() };
-        receivers.push(Receiver { point, axis, seed, member, share });
+        let share = if given.is_some() { 1.0 } else { seen.sqrt() };
+        let member = if pass == Pass::Even { member / 8 } else { member };
+        receivers.push(Receiver { point, axis, seed: seed.with(pass as u32), member, share });
         offsets.push(node_offset(node));
     }
-    let lights = gatherer.gather(Kind::Smoke, &receivers, counts, world.settings.max_bounces - 1);
+    let quality = &world.quality.shadow_rays;
+    let has_uneven_sky = gatherer.sky_guide.is_some();
+    let surroundings = quality.points * quality.sky_points[usize::from(has_uneven_sky)];
+    let wide = given.unwrap_or(if has_uneven_sky { surroundings } else { quality.points });
+    let counts = SampleCounts { wide, is_exact: given.is_some(), surroundings };
+    let surfaces = world.settings.max_bounces - 1;
+    let lights = gatherer.gather((Kind::Smoke, Lights::All), &receivers, counts, surfaces);
     for (offset, light) in offsets.into_iter().zip(lights) {
         nodes[offset] = light.with_w(0.0).into();
     }
 }
 
-/// The best of the eight cells around a node, in a brick's window of 10³.
+/// The mean of the even nodes around another, and how far that may be off in brightness.
+///
+/// Half-way from a to b, light is √(ab) if it falls exponentially, and (a + b) / 2 across a soft
+/// shadow's edge. The square of the mean root is within (√a − √b)² / 4 of both. Smoke too small for
+/// the even nodes to see may take a further share, `shade`.
 #[inline]
-fn best_visibility(window: &[f32], node: IVec3) -> f32 {
-    let cells = &window[((node.z * 10 + node.y) * 10 + node.x) as usize..][..112];
-    let corners = |first: usize| {
-        Vec4::new(cells[first], cells[first + 1], cells[first + 10], cells[first + 11])
-    };
-    corners(0).max(corners(100)).max_element()
+fn interpolate(nodes: &[Node], node: IVec3, shade: f32) -> (Vec4, f32) {
+    let (first, odd) = (node_offset(node & !1), node & 1);
+    let [x, y, z] = (odd * IVec3::new(2, 18, 162)).to_array().map(|stride| stride as usize);
+    let (mut sum, mut low, mut high) = (Vec4::ZERO, Vec4::INFINITY, Vec4::ZERO);
+    for offset in [0, x, y, x + y, z, x + z, y + z, x + y + z] {
+        let light = Vec4::from(nodes[first + offset]);
+        (sum, low, high) = (sum + light.sqrt(), low.min(light), high.max(light));
+    }
+    let [low, high] = [low, high].map(|light| brightness(Vec3A::from_vec4(light)));
+    (sum * sum / 64.0, 0.25 * (high.sqrt() - low.sqrt()).powi(2) + shade * high)
 }
 
-/// Whether the way to the camera or a quad turns too fast, anywhere within `margin` metres of a point.
+/// For each of a brick's nodes, the most that any cell around it has. An even node serves its
+/// neighbours too, so it takes in theirs.
+#[derive(Default)]
+struct NodeShares {
+    /// 12³, x fastest.
+    shares: Vec<Share>,
+}
+
+impl NodeShares {
+    const STRIDES: IVec3 = IVec3::new(1, 12, 144);
+
+    fn new(lattice: &Lattice, slot: usize, cells: &[Share], pass: Pass) -> Self {
+        let mut shares = lattice.tree.window(slot, cells, BRICK_SIDE, 2);
+        let steps: &[i32] = if pass == Pass::Even { &[1, 2] } else { &[1] };
+        for stride in steps.iter().flat_map(|&step| (Self::STRIDES * step).to_array()) {
+            shares =
+                iter::zip(&shares, &shares[stride as usize..]).map(|(&a, &b)| a.max(b)).collect();
+        }
+        if pass == Pass::Between {
+            shares.drain(..Self::STRIDES.element_sum() as usize);
+        }
+        Self { shares }
+    }
+
+    #[inline]
+    fn at(&self, node: IVec3) -> f32 {
+        self.shares[node.dot(Self::STRIDES) as usize].get()
+    }
+}
+
+/// Whether the way to the camera or a light turns too fast, anywhere within `margin` metres of a point.
 fn turns_fast(world: &World, point: Vec3A, cell: f32, margin: f32) -> bool {
-    let cells = (CLOSE_CELLS / (1.0 - world.medium.phase.g.abs())).min(MOST_CLOSE_CELLS);
+    let [least, most] = world.quality.cells.close;
+    let cells = (least / (1.0 - world.medium.phase.g.abs())).min(most);
     let close = cells * cell + margin;
-    point.distance(world.camera.position) < close
-        || world.lights.iter().any(|light| match &light.source {
-            Source::Quad(quad) => quad.distance(point) < close,
-            _ => false,
-        })
+    world.camera.eye_distance(point) < close
+        || world.lights.iter().any(|light| light.distance(point) < close)
 }
 
 /// A brick's highest nodes are the lowest of the bricks above it.
-fn copy_shared_nodes(lattice: &Lattice, nodes: &mut [Node]) {
+fn copy_shared_nodes(lattice: &Lattice, pass: Pass, nodes: &mut [Node]) {
     for step in cube(2).skip(1) {
-        let shared: Vec<_> = cuboid(BRICK_SIDE - 7 * step).map(node_offset).collect();
+        let shared: Vec<_> =
+            cuboid(BRICK_SIDE - 7 * step).filter(|&node| pass.has(node)).map(node_offset).collect();
         let shift = node_offset(step * BRICK_SIDE);
         for (slot, &index) in lattice.tree.bricks.iter().enumerate() {
             let Some(owner) = lattice.tree.get(index + step) else { continue };

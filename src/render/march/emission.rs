@@ -1,21 +1,17 @@
 //! Starts photons on lines that pass through the smoke.
-//!
-//! A line is chosen through a random point of the smoke's bricks, so no photon is aimed at nothing,
-//! however sparse the smoke. The chance of a line is then in proportion to its chord through them.
 
 use std::f32::consts::PI;
 
 use glam::{Vec2, Vec3A, Vec4, Vec4Swizzles};
 
-use super::gather::{Gatherer, Kind, Receiver, SampleCounts};
-use crate::grid::sparse::BRICK_SIDE;
+use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
+use super::target::PhotonTarget;
 use crate::render::camera::Ray;
 use crate::render::glow::Glow;
-use crate::render::light::{Light, Quad, Source};
+use crate::render::light::{Beam, Light};
 use crate::render::phase::turn;
 use crate::render::random::{Seed, Strata};
 use crate::render::surface::{Hit, reach};
-use crate::render::volume::Density;
 use crate::render::world::World;
 
 /// A photon, before it has met any smoke.
@@ -33,7 +29,7 @@ pub(super) struct PhotonStart {
 
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'a> {
-    /// A quad or a sun.
+    /// One that is sampled.
     Light(&'a Light),
     /// The sky, and every surface that some light reaches.
     Surroundings,
@@ -42,18 +38,10 @@ pub(super) enum Origin<'a> {
 
 pub(super) struct Emitter<'a> {
     pub gatherer: &'a Gatherer<'a>,
-    /// A coarse level, whose bricks hold all of the smoke.
-    pub target: &'a Density,
+    pub target: PhotonTarget<'a>,
 }
 
 impl Emitter<'_> {
-    /// The target's bricks, in m³.
-    pub fn volume(&self) -> f64 {
-        self.target.tree.bricks.len() as f64
-            * f64::from(BRICK_SIDE.pow(3))
-            * self.target.voxel_volume()
-    }
-
     /// About how much light an origin brings to the smoke, whether it is switched on or not.
     pub fn fluence(&self, origin: Origin) -> f32 {
         const PROBES: u32 = 256;
@@ -61,18 +49,19 @@ impl Emitter<'_> {
         let strata = Strata::new(Seed::new(0), 0, PROBES);
         let of_light = |light: &Light| {
             let probes = (0..PROBES).map(|probe| strata.point(probe));
-            let seen = probes.filter_map(|u| light.sample(self.point(u), u.zw()));
+            let seen = probes.filter_map(|u| light.sample(self.target.point(u), u.zw()));
             light.brightness * seen.map(|incident| incident.weight).sum::<f32>() / PROBES as f32
         };
         let of_glow = |glow: &Glow| {
-            let probes = (0..PROBES).map(|probe| glow.fluence(self.point(strata.point(probe))));
+            let probes =
+                (0..PROBES).map(|probe| glow.fluence(self.target.point(strata.point(probe))));
             probes.sum::<f32>() / PROBES as f32
         };
         match origin {
             Origin::Light(light) => of_light(light),
             Origin::Glow(glow) => of_glow(glow),
             Origin::Surroundings => {
-                let sky: f32 = world.skies().map(|sky| 4.0 * PI * sky.brightness).sum();
+                let sky: f32 = world.lights.iter().map(|sky| 4.0 * PI * sky.mean_beyond()).sum();
                 let reflects = !world.surfaces.is_empty() && world.settings.max_bounces > 2;
                 sky + if reflects {
                     let glow = world.medium.glow.iter().map(of_glow);
@@ -97,33 +86,36 @@ impl Emitter<'_> {
         let world = self.gatherer.world;
         let (places, turns) = (Strata::new(seed.with(0), 0, 1), Strata::new(seed.with(1), 0, 1));
         let mut launches = Vec::with_capacity(numbers.len());
-        let (mut from_surfaces, mut receivers) = (Vec::new(), Vec::new());
+        let (mut from_surfaces, mut hits, mut receivers) = (Vec::new(), Vec::new(), Vec::new());
         for number in numbers {
             let place =
                 places.point(number).with_x(((f64::from(number) + 0.5) / f64::from(total)) as f32);
             let (point, u, seed) =
-                (self.point(place), turns.point(number).xy(), places.seed(number));
+                (self.target.point(place), turns.point(number), places.seed(number));
             let direction = match origin {
-                Origin::Light(Light { source: Source::Quad(quad), color, .. }) => {
-                    launches.extend(self.leave_quad(quad, *color, point, u, seed));
+                Origin::Light(light) => {
+                    let beam = light.emit(point, u.xy(), u.z);
+                    launches.extend(beam.and_then(|beam| self.follow(beam, point, seed)));
                     continue;
                 }
                 Origin::Glow(glow) => {
-                    launches.push(self.leave_glow(glow, place, u, seed));
+                    launches.push(self.leave_glow(glow, place, u.xy(), seed));
                     continue;
                 }
-                Origin::Light(Light { source: Source::Sun { toward }, .. }) => -*toward,
-                _ => turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y),
+                Origin::Surroundings => turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y),
             };
             let Some((launch, behind)) = self.pass_through(point, direction, seed) else {
                 continue;
             };
             let scaled = |color: Vec3A| PhotonStart { power: launch.power * color, ..launch };
-            match (origin, behind) {
-                (Origin::Light(sun), None) => launches.push(scaled(sun.color)),
-                (Origin::Surroundings, None) => launches.push(scaled(4.0 * PI * world.sky())),
-                (Origin::Surroundings, Some(hit)) if world.settings.max_bounces > 2 => {
-                    from_surfaces.push(PhotonStart { bounces: 1, ..scaled(4.0 * PI * hit.albedo) });
+            match behind {
+                None => {
+                    let sky: Vec3A = world.domes().map(|it| it.beyond_coarsely(-direction)).sum();
+                    launches.push(scaled(4.0 * PI * sky));
+                }
+                Some(hit) if world.settings.max_bounces > 2 => {
+                    hits.push(hit);
+                    from_surfaces.push(PhotonStart { bounces: 1, ..launch });
                     receivers.push(Receiver {
                         point: hit.point,
                         axis: hit.normal,
@@ -132,61 +124,47 @@ impl Emitter<'_> {
                         share: 1.0,
                     });
                 }
-                _ => {}
+                Some(_) => {}
             }
         }
         let lights = self.gatherer.gather(
-            Kind::Matte,
+            (Kind::Matte, Lights::All),
             &receivers,
             SampleCounts::LEAST,
             world.settings.max_bounces.saturating_sub(3),
         );
-        for (launch, light) in from_surfaces.into_iter().zip(lights) {
-            launches.push(PhotonStart { power: launch.power * Vec3A::from_vec4(light), ..launch });
+        let albedos = world.surfaces.albedos(&hits);
+        for ((launch, light), albedo) in from_surfaces.into_iter().zip(lights).zip(albedos) {
+            let power = launch.power * (4.0 * PI * albedo) * Vec3A::from_vec4(light);
+            launches.push(PhotonStart { power, ..launch });
         }
         launches.retain(|launch| launch.power != Vec3A::ZERO);
         launches
-    }
-
-    /// A point of the target's bricks.
-    #[inline]
-    fn point(&self, u: Vec4) -> Vec3A {
-        let bricks = self.target.tree.bricks.len();
-        let slot = ((u.x * bricks as f32) as usize).min(bricks - 1);
-        let local = self.target.tree.local_origin(slot).as_vec3a()
-            + Vec3A::from(u.yzw()) * BRICK_SIDE as f32;
-        self.target.local_to_world.transform_point3a(local)
     }
 
     fn leave_glow(&self, glow: &Glow, place: Vec4, u: Vec2, seed: Seed) -> PhotonStart {
         let (origin, watts) = glow.photon(place);
         let ray = Ray { origin, direction: turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y) };
         let room = reach(self.world().surfaces.hit(&ray, f32::INFINITY));
-        PhotonStart { ray, room, power: watts / self.volume() as f32, bounces: 0, seed }
+        PhotonStart { ray, room, power: watts / self.target.volume() as f32, bounces: 0, seed }
     }
 
-    fn leave_quad(
-        &self,
-        quad: &Quad,
-        radiance: Vec3A,
-        point: Vec3A,
-        u: Vec2,
-        seed: Seed,
-    ) -> Option<PhotonStart> {
-        let origin = quad.point(u);
-        let ray = Ray { origin, direction: (point - origin).try_normalize()? };
-        let cos = ray.direction.dot(quad.normal);
-        if cos <= 0.0 {
-            return None;
-        }
+    /// The photon of a beam that was aimed through a point, unless a surface stops it first.
+    fn follow(&self, beam: Beam, point: Vec3A, seed: Seed) -> Option<PhotonStart> {
+        let Some(origin) = beam.origin else {
+            let (launch, behind) = self.pass_through(point, beam.direction, seed)?;
+            return behind
+                .is_none()
+                .then(|| PhotonStart { power: launch.power * beam.power, ..launch });
+        };
+        let ray = Ray { origin, direction: beam.direction };
         // A direction's density is ∫r² dr along the chord, over the target's volume.
-        let (entry, moment) = self.chord(&ray, f32::INFINITY, |near, far| {
+        let (entry, moment) = self.target.chord(&ray, f32::INFINITY, |near, far| {
             let (near, far) = (f64::from(near), f64::from(far));
             (far - near) * (far * far + far * near + near * near) / 3.0
         })?;
-        let area = f64::from(quad.size.x) * f64::from(quad.size.y);
         let room = reach(self.world().surfaces.hit(&ray, f32::INFINITY)) - entry;
-        let power = radiance * cos * (area / moment) as f32;
+        let power = (beam.power.as_dvec3() / moment).as_vec3a();
         (room > 0.0).then(|| PhotonStart {
             ray: Ray { origin: ray.at(entry), ..ray },
             room,
@@ -202,31 +180,16 @@ impl Emitter<'_> {
         point: Vec3A,
         direction: Vec3A,
         seed: Seed,
-    ) -> Option<(PhotonStart, Option<Hit>)> {
+    ) -> Option<(PhotonStart, Option<Hit<'_>>)> {
         let surfaces = &self.world().surfaces;
         let behind = surfaces.hit(&Ray { origin: point, direction: -direction }, f32::INFINITY);
-        let back = reach(behind).min(2.0 * self.target.ball().1);
+        let back = reach(behind).min(2.0 * self.target.bricks.ball().1);
         let length = back + reach(surfaces.hit(&Ray { origin: point, direction }, f32::INFINITY));
         let ray = Ray { origin: point - direction * back, direction };
-        let (entry, chord) = self.chord(&ray, length, |near, far| f64::from(far - near))?;
+        let (entry, chord) = self.target.chord(&ray, length, |near, far| f64::from(far - near))?;
         let (ray, power) =
             (Ray { origin: ray.at(entry), direction }, Vec3A::splat(chord.recip() as f32));
         Some((PhotonStart { ray, room: length - entry, power, bounces: 0, seed }, behind))
-    }
-
-    /// Where a ray first meets the target's bricks, and the sum of `measure` over its parts in them.
-    #[inline]
-    fn chord(
-        &self,
-        ray: &Ray,
-        limit: f32,
-        measure: impl Fn(f32, f32) -> f64,
-    ) -> Option<(f32, f64)> {
-        let crossing = self.target.cross(ray, limit).by_whole_bricks();
-        let start = crossing.start;
-        let parts =
-            crossing.map(|span| (start + span.from, measure(start + span.from, start + span.to)));
-        parts.reduce(|(entry, sum), (_, part)| (entry, sum + part)).filter(|&(_, sum)| sum > 0.0)
     }
 
     fn world(&self) -> &World<'_> {

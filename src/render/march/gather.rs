@@ -2,22 +2,14 @@
 
 use glam::{Vec3A, Vec4};
 
-use super::aim::{LightRays, ReceiverPacket, Target, aim_in_batches};
+use super::aim::{LightRays, ReceiverPacket, Target, Toward, aim_in_batches};
 use super::shadow::{BLOCKED, Pyramid, StepGrowth};
-use crate::render::lanes::LANES;
-use crate::render::light::{Light, Source, brightness};
+use super::sky_guide::SkyGuide;
+use crate::render::lanes::{LANES, Stored};
+use crate::render::light::Light;
 use crate::render::random::{Random, Seed};
+use crate::render::surface::Shows;
 use crate::render::world::World;
-
-/// Light is followed over at most this many surfaces in a row.
-const MOST_SURFACES: u32 = 64;
-/// A light that looks this many radians wide, or wider, takes every point that the counts allow.
-const WIDE: f32 = 0.5;
-/// Steps to each doubling of a shadow ray's step, toward a wide light and toward a sun.
-const SOFT_STEPS: f32 = 3.0;
-const SHARP_STEPS: f32 = 12.0;
-/// Coarse voxels smear smoke into clean air. That is harmless up to this optical depth to a voxel.
-const HARMLESS_DEPTH: f32 = 0.35;
 
 /// What the points that ask for light are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +19,16 @@ pub(super) enum Kind {
     SeenMatte,
     /// Surfaces that only light other things.
     Matte,
+}
+
+/// Which light is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lights {
+    All,
+    /// That of small lights, which has next to no noise.
+    Sharp,
+    /// All the rest.
+    Soft,
 }
 
 /// A point that asks for its light.
@@ -45,16 +47,16 @@ pub(super) struct Receiver {
 /// How many points of each light a receiver takes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SampleCounts {
-    /// Of a wide quad.
-    pub quad: u32,
-    /// Small quads take fewer, unless the scene gave the number.
+    /// Of a wide light.
+    pub wide: u32,
+    /// Small lights take fewer, unless the scene gave the number.
     pub is_exact: bool,
-    /// Of the sky and the surfaces around.
+    /// Of the sky, the glow and the surfaces around.
     pub surroundings: u32,
 }
 
 impl SampleCounts {
-    pub const LEAST: Self = Self { quad: 1, is_exact: true, surroundings: 1 };
+    pub const LEAST: Self = Self { wide: 1, is_exact: true, surroundings: 1 };
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +65,7 @@ pub(super) struct Gatherer<'a> {
     pub pyramid: &'a Pyramid<'a>,
     /// A shadow ray's first step, in voxels.
     pub first_step: f32,
+    pub sky_guide: Option<&'a SkyGuide>,
 }
 
 impl Gatherer<'_> {
@@ -72,7 +75,7 @@ impl Gatherer<'_> {
     /// Light may have come over up to `surfaces` matte surfaces.
     pub fn gather(
         &self,
-        kind: Kind,
+        (kind, lights): (Kind, Lights),
         receivers: &[Receiver],
         counts: SampleCounts,
         surfaces: u32,
@@ -84,36 +87,46 @@ impl Gatherer<'_> {
             (self.world, receivers.chunks(LANES).map(ReceiverPacket::new).collect::<Vec<_>>());
         let mut sums = vec![Vec4::ZERO; sites.len() * LANES];
         let phase = (kind == Kind::Smoke).then_some(world.medium.phase);
-        let surroundings =
-            Target { light: None, number: u32::MAX, points: counts.surroundings, phase };
+        let toward =
+            self.sky_guide.filter(|_| kind == Kind::Smoke).map_or(Toward::Lobe, Toward::Sky);
+        let surroundings = Target { toward, number: u32::MAX, points: counts.surroundings, phase };
         for (number, light) in (0..).zip(&world.lights) {
-            if light.is_on() && !matches!(light.source, Source::Sky) {
-                let width = self.width(light);
-                let points = match light.source {
-                    Source::Quad(_) if counts.is_exact => counts.quad,
-                    _ => ((counts.quad as f32 * (width / WIDE).min(1.0)).ceil() as u32)
-                        .next_power_of_two(),
+            let width = self.width(light);
+            let left_out = if width < world.quality.surfaces.sharp_light {
+                Lights::Soft
+            } else {
+                Lights::Sharp
+            };
+            if light.is_on() && light.is_sampled() && lights != left_out {
+                let points = match counts.is_exact && width > 0.0 {
+                    true => counts.wide,
+                    false => {
+                        let need = (width / world.quality.shadow_rays.wide).min(1.0);
+                        ((counts.wide as f32 * need).ceil() as u32).next_power_of_two()
+                    }
                 };
-                let target = Target { light: Some(light), number, points, phase };
+                let target = Target { toward: Toward::Light(light), number, points, phase };
                 let growth = self.step_growth_for(kind, width);
                 aim_in_batches(&sites, target, &world.cancellation, |rays| {
                     self.add_light(light, rays, growth, &mut sums)
                 });
             }
         }
-        if let Some(glow) = world.glow {
-            // The glow lies all around the smoke in it, so its light there is the noisiest.
-            let points = counts.surroundings * if kind == Kind::Smoke { 2 } else { 1 };
+        if let Some(glow) = world.glow.filter(|_| lights != Lights::Sharp) {
             self.add_glow(
                 glow,
                 (kind, receivers),
-                points,
-                self.step_growth_for(kind, WIDE),
+                counts.surroundings,
+                self.step_growth_for(kind, f32::INFINITY),
                 &mut sums,
             );
         }
-        let surfaces = if world.surfaces.is_empty() { 0 } else { surfaces.min(MOST_SURFACES) };
-        if surfaces > 0 || world.sky() != Vec3A::ZERO {
+        let surfaces = if world.surfaces.is_empty() {
+            0
+        } else {
+            surfaces.min(world.quality.shadow_rays.most_surfaces)
+        };
+        if lights != Lights::Sharp && (surfaces > 0 || world.domes().next().is_some()) {
             aim_in_batches(&sites, surroundings, &world.cancellation, |rays| {
                 self.add_surroundings(kind, rays, surfaces, &mut sums)
             });
@@ -124,13 +137,14 @@ impl Gatherer<'_> {
 
     /// The steps of rays from smoke toward something that looks `width` radians wide.
     pub fn step_growth(&self, width: f32) -> StepGrowth {
-        let density = &self.world.medium.density;
-        let thickness = (density.typical * density.voxel / HARMLESS_DEPTH).max(1.0);
-        let quality = (self.world.settings.samples as f32 / 4.0).max(1.0).powf(0.25);
-        let steps = (SOFT_STEPS * WIDE / width).clamp(SOFT_STEPS, SHARP_STEPS);
+        let (density, quality) = (&self.world.medium.density, &self.world.quality.shadow_rays);
+        let thickness = (density.typical * density.voxel / quality.thick_voxel).max(1.0);
+        let [soft, sharp] = quality.steps_per_doubling;
+        let steps = (soft * quality.wide / width).clamp(soft, sharp);
         StepGrowth {
             first_step: self.first_step,
-            steps_per_doubling: (steps * thickness * quality).round(),
+            steps_per_doubling: (steps * thickness).round(),
+            level_voxels: quality.level_voxels,
         }
     }
 
@@ -145,15 +159,14 @@ impl Gatherer<'_> {
             },
             Kind::Matte => StepGrowth {
                 first_step: 4.0 * growth.first_step.max(1.0),
-                ..self.step_growth(WIDE)
+                ..self.step_growth(f32::INFINITY)
             },
         }
     }
 
     /// In radians, from the middle of the smoke.
     fn width(&self, light: &Light) -> f32 {
-        let Source::Quad(quad) = &light.source else { return 0.0 };
-        quad.size.length() / quad.center.distance(self.world.medium.density.ball().0)
+        light.angular_size(self.world.medium.density.ball().0)
     }
 
     fn add_light(
@@ -176,33 +189,42 @@ impl Gatherer<'_> {
             }
         }
         let through = self.pyramid.transmittances(&rays.packets, growth);
-        rays.add(light.color, light.brightness, &through, sums);
+        rays.add(light.color, &through, sums);
     }
 
     /// Finds the sky, and the light of surfaces.
     fn add_surroundings(&self, kind: Kind, rays: &mut LightRays, surfaces: u32, sums: &mut [Vec4]) {
-        let (world, sky) = (self.world, self.world.sky());
-        let mut hits = Vec::new();
+        let (world, domes) = (self.world, self.world.domes());
+        let has_sky = domes.clone().next().is_some();
+        let (mut hits, mut places) = (Vec::new(), Vec::new());
+        rays.tints.resize(rays.packets.len(), Stored::default());
         for (number, packet) in rays.packets.iter_mut().enumerate() {
             for lane in 0..LANES {
                 if packet.length[lane] <= 0.0 {
                     continue;
                 }
-                match world.surfaces.hit(&packet.ray(lane), f32::INFINITY) {
-                    None if sky != Vec3A::ZERO => {}
-                    Some(hit) if surfaces > 0 && hit.albedo != Vec3A::ZERO => {
+                let ray = packet.ray(lane);
+                let sky = domes.clone().map(|dome| dome.beyond_coarsely(ray.direction));
+                rays.tints[number].set(lane, sky.sum());
+                match world.surfaces.hit(&ray, f32::INFINITY) {
+                    None if has_sky => {}
+                    Some(hit) if surfaces > 0 && hit.shows != Shows::Nothing => {
                         packet.length[lane] = hit.distance;
-                        hits.push((number, lane, hit));
+                        hits.push(hit);
+                        places.push((number, lane));
                     }
                     _ => packet.length[lane] = BLOCKED,
                 }
             }
         }
-        let mut through = self.pyramid.transmittances(&rays.packets, self.step_growth(WIDE));
+        let mut through =
+            self.pyramid.transmittances(&rays.packets, self.step_growth(f32::INFINITY));
 
         let (mut receivers, mut gains) =
             (Vec::with_capacity(hits.len()), Vec::with_capacity(hits.len()));
-        for (number, lane, hit) in hits {
+        for (((number, lane), hit), albedo) in
+            places.into_iter().zip(&hits).zip(world.surfaces.albedos(&hits))
+        {
             let (site, gain) = (rays.gains[number].0, rays.gains[number].1[lane]);
             let gain = gain * std::mem::take(&mut through[number][lane]);
             let seed = world
@@ -210,7 +232,7 @@ impl Gatherer<'_> {
                 .with(hit.point.x.to_bits())
                 .with(hit.point.z.to_bits() ^ hit.distance.to_bits());
             // Russian roulette, from one surface to the next.
-            let survival = if kind == Kind::Smoke { 1.0 } else { hit.albedo.max_element() };
+            let survival = if kind == Kind::Smoke { 1.0 } else { albedo.max_element() };
             if gain > 0.0 && (survival == 1.0 || Random::new(seed, 0).uniform() < survival) {
                 receivers.push(Receiver {
                     point: hit.point,
@@ -219,14 +241,18 @@ impl Gatherer<'_> {
                     member: 0,
                     share: 1.0,
                 });
-                gains.push((site * LANES + lane, hit.albedo * (gain / survival)));
+                gains.push((site * LANES + lane, albedo * (gain / survival)));
             }
         }
-        let lights =
-            self.gather(Kind::Matte, &receivers, SampleCounts::LEAST, surfaces.saturating_sub(1));
+        let lights = self.gather(
+            (Kind::Matte, Lights::All),
+            &receivers,
+            SampleCounts::LEAST,
+            surfaces.saturating_sub(1),
+        );
         for ((owner, gain), light) in gains.into_iter().zip(lights) {
             sums[owner] += gain.extend(0.0) * light;
         }
-        rays.add(sky, brightness(sky), &through, sums);
+        rays.add(Vec3A::ONE, &through, sums);
     }
 }

@@ -27,7 +27,7 @@ impl Gatherer<'_> {
         let (mut rays, mut owners) = (Rays::with_capacity(receivers.len()), Vec::new());
         for (owner, receiver) in receivers.iter().enumerate() {
             let lobe = match kind {
-                Kind::Smoke => world.medium.lobe(receiver.axis),
+                Kind::Smoke => Lobe::Smoke { phase: world.medium.phase, onward: receiver.axis },
                 Kind::SeenMatte | Kind::Matte => Lobe::Matte { normal: receiver.axis },
             };
             let strata = Strata::new(receiver.seed.with(SEED_PART), receiver.member, points);

@@ -9,11 +9,6 @@ use crate::render::surface::Hit;
 use crate::render::volume::Node;
 use crate::render::world::World;
 
-/// Cells along each axis for a single photon. They grow as the sixth root of the photons.
-const CELLS: f64 = 7.0;
-const FEWEST_CELLS: i32 = 16;
-const MOST_CELLS: i32 = 256;
-
 /// The cells.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct GroundGrid {
@@ -36,7 +31,9 @@ impl GroundGrid {
     pub fn new(world: &World, photons: f64) -> Option<Self> {
         let ground = world.surfaces.ground.filter(|ground| !ground.shadow_catcher)?;
         let (center, radius) = world.medium.density.ball();
-        let side = ((CELLS * photons.powf(1.0 / 6.0)) as i32).clamp(FEWEST_CELLS, MOST_CELLS);
+        let [fewest, most] = world.quality.photons.ground_cells_range;
+        let side = ((world.quality.photons.ground_cells * photons.powf(1.0 / 6.0)) as i32)
+            .clamp(fewest, most);
         let radius = 0.5 * radius.max((center.y - ground.height).abs());
         Some(Self {
             center: center.xz(),

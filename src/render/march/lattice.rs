@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::gather::Gatherer;
 use super::shadow::Pyramid;
+use super::share::Share;
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, brick_offset, cube};
 use crate::render::camera::Ray;
 use crate::render::lanes::Rays;
@@ -18,26 +19,12 @@ use crate::render::world::World;
 pub(super) const CACHE_BYTES: usize = 512 << 20;
 /// A brick's nodes, its cells' two numbers, and as much again as its nodes for photons.
 const BRICK_BYTES: usize =
-    2 * BRICK_NODES * size_of::<Node>() + 2 * BRICK_VOXELS * size_of::<f32>();
-/// Light falls off exponentially and is read linearly, which errs by a twelfth of the square of a
-/// cell's optical depth. This is the depth that is allowed in typical smoke, at four samples.
-const CELL_DEPTH: f32 = 0.6;
-/// Bricks into which voxels may be divided, at four samples. It bounds the time that thick smoke takes.
-const DIVIDED_BRICKS: f32 = 6000.0;
-const MOST_DIVISIONS: i32 = 8;
-/// Voxels are merged only into cells that show no larger than this many pixels.
-const CELL_PIXELS: f32 = 5.0;
-/// Nor are they merged once this few bricks are left, which cost little.
-const FEW_BRICKS: usize = 600;
-/// A cell's visibility of the camera is measured from this many cells toward it, so that thick smoke
-/// does not hide its own surface.
-const HEAD_START: f32 = 1.5;
-/// A cell that is seen less is dropped. Camera rays stop well before they reach it.
-const HIDDEN: f32 = 5e-5;
-/// Fainter cells weigh as if they had this optical depth, so that a wisp has many to average over.
-const FAINTEST: f32 = 0.01;
+    2 * BRICK_NODES * size_of::<Node>() + 2 * BRICK_VOXELS * size_of::<Share>();
 
-/// A brick's nodes along a Z curve, each with its place on it, so that eight in a row are neighbours.
+/// The lens's middle, and three points of its rim, which see around the edges of thick smoke.
+const LENS_POINTS: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0 / 3.0], [1.0, 2.0 / 3.0]];
+
+/// A brick's nodes along a Z curve, each with its place on it, so that those in a row are neighbours.
 pub(super) static NODES_IN_Z_ORDER: LazyLock<Vec<(u32, IVec3)>> = LazyLock::new(|| {
     let spread = |bits: i32| (0..4).map(|bit| (bits as u32 >> bit & 1) << (3 * bit)).sum::<u32>();
     let place = |node: IVec3| spread(node.x) | spread(node.y) << 1 | spread(node.z) << 2;
@@ -56,21 +43,21 @@ pub(super) struct Spacing {
 impl Spacing {
     pub fn suited_to(world: &World, pyramid: &Pyramid) -> Self {
         let finest = pyramid.level(0);
-        let quality = world.settings.samples as f32 / 4.0;
-        let voxels_allowed = CELL_DEPTH * quality.powf(-0.25) / (finest.typical * finest.voxel);
+        let quality = &world.quality.cells;
+        let voxels_allowed = quality.depth / (finest.typical * finest.voxel);
         if voxels_allowed < 1.0 {
-            let affordable =
-                (DIVIDED_BRICKS * quality.powf(0.75) / finest.tree.bricks.len() as f32).cbrt();
+            let affordable = (quality.divided_bricks / finest.tree.bricks.len() as f32).cbrt();
             let divisions = voxels_allowed.recip().ceil().min(affordable) as i32;
-            return Self { level: 0, divisions: divisions.clamp(1, MOST_DIVISIONS) };
+            return Self { level: 0, divisions: divisions.clamp(1, quality.most_divisions) };
         }
         let (center, radius) = finest.ball();
-        let pixel =
-            (center.distance(world.camera.position) - 0.5 * radius) / world.camera.focal_pixels;
-        let voxels_allowed = voxels_allowed.min(CELL_PIXELS * pixel / finest.voxel);
+        let pixel = world.camera.pixel_size_at(world.camera.toward_eye(center).1 - 0.5 * radius);
         let suits = |&level: &usize| {
-            (1 << level) as f32 <= voxels_allowed
-                && pyramid.level(level).tree.bricks.len() >= FEW_BRICKS
+            let (voxels, bricks) = ((1 << level) as f32, pyramid.level(level).tree.bricks.len());
+            let fits = |&(pixels, fewest): &(f32, usize)| {
+                voxels * finest.voxel <= pixels * pixel && bricks >= fewest
+            };
+            voxels <= voxels_allowed && quality.merging.iter().any(fits)
         };
         Self { level: (1..pyramid.levels()).take_while(suits).last().unwrap_or(0), divisions: 1 }
     }
@@ -97,16 +84,16 @@ pub(super) struct Lattice {
     /// A cell's longest side, in metres.
     pub cell: f32,
     /// For each cell with smoke: the transmittance to the camera from just in front of it.
-    pub visibility: Vec<f32>,
+    pub visibility: Vec<Share>,
     /// For each cell: about how much of the picture it makes.
-    pub weight: Vec<f32>,
+    pub weight: Vec<Share>,
 }
 
 /// A brick's part of a [`Lattice`].
 struct SeenBrick {
     index: IVec3,
-    visibility: Vec<f32>,
-    weight: Vec<f32>,
+    visibility: Vec<Share>,
+    weight: Vec<Share>,
 }
 
 impl Lattice {
@@ -141,6 +128,18 @@ impl Lattice {
         }
     }
 
+    /// About how many pixels the smoke covers: a column of cells' weights sums to its alpha.
+    pub fn covered_pixels(&self, world: &World) -> f64 {
+        let covered = |(slot, weights): (usize, &[Share])| {
+            let center =
+                self.node_point(self.tree.local_origin(slot), IVec3::splat(BRICK_SIDE / 2));
+            let pixel = world.camera.pixel_size_at(world.camera.toward_eye(center).1);
+            f64::from(weights.iter().map(|it| it.get()).sum::<f32>() * (self.cell / pixel).powi(2))
+        };
+        let all = f64::from(world.settings.width) * f64::from(world.settings.height);
+        self.weight.chunks(BRICK_VOXELS).enumerate().map(covered).sum::<f64>().min(all)
+    }
+
     /// The bytes that are left for photons' sums, once nodes are made too.
     pub fn spare_bytes(&self) -> usize {
         let used = self.tree.bricks.len() * (BRICK_BYTES - BRICK_NODES * size_of::<Node>());
@@ -169,7 +168,7 @@ fn seen_bricks(
     spacing: Spacing,
     most: usize,
 ) -> Option<Vec<SeenBrick>> {
-    let gatherer = Gatherer { world, pyramid, first_step: spacing.voxels() };
+    let gatherer = Gatherer { world, pyramid, first_step: spacing.voxels(), sky_guide: None };
     let parents = pyramid.level(spacing.level).tree.bricks.par_iter();
     let found = AtomicUsize::new(0);
     let bricks: Vec<_> = parents
@@ -192,13 +191,13 @@ fn look_at_brick(
     let (entry, index) = (base.tree.get(parent)?, parent * spacing.divisions + part);
     let to_world = brick_to_world(base, spacing, index).as_affine3a();
     let (scale, camera) = ((spacing.divisions as f32).recip(), &world.camera);
-    let side = base.voxel * scale;
+    let (side, quality) = (base.voxel * scale, &world.quality.cells);
     if !camera.sees(to_world.transform_point3a(Vec3A::splat(4.0)), 1.5 * BRICK_SIDE as f32 * side) {
         return None;
     }
-    let mut weight = vec![0.0; BRICK_VOXELS];
-    for (cell, weight) in cube(BRICK_SIDE).zip(&mut weight) {
-        let depth = side
+    let mut depths = [0.0; BRICK_VOXELS];
+    for (cell, depth) in cube(BRICK_SIDE).zip(&mut depths) {
+        *depth = side
             * if spacing.divisions == 1 {
                 base.cell_mean(entry, cell)
             } else {
@@ -210,44 +209,43 @@ fn look_at_brick(
                     (doubled - voxel * period).as_vec3a() * (0.5 * scale),
                 )
             };
-        // A cell also shades itself. The fraction is near exp(−depth) and never vanishes.
-        *weight = if depth > 0.0 {
-            (depth / (1.0 + depth * (1.0 + 0.5 * depth.min(3.0)))).max(FAINTEST)
-        } else {
-            0.0
-        };
     }
 
-    // Only photons need to know how well each cell is seen. Without them, blocks of eight will do.
-    let block = if world.settings.max_bounces > 1 { 1 } else { 2 };
+    let block = quality.visibility_block;
+    let lens = if camera.has_aperture() { &LENS_POINTS[..] } else { &LENS_POINTS[..1] };
     let members: Vec<_> = cube(block).map(brick_offset).collect();
     let (mut rays, mut firsts) =
         (Rays::with_capacity(BRICK_VOXELS), Vec::with_capacity(BRICK_VOXELS));
     for &(_, corner) in NODES_IN_Z_ORDER[..BRICK_VOXELS].iter().step_by(members.len()) {
         let first = brick_offset(corner);
-        if members.iter().any(|member| weight[first + member] > 0.0) {
+        if members.iter().any(|member| depths[first + member] > 0.0) {
             let point = to_world.transform_point3a(corner.as_vec3a() + 0.5 * block as f32);
-            let (direction, distance) = (camera.position - point).normalize_and_length();
-            let head_start = distance.min(HEAD_START * block as f32 * side);
-            rays.push(
-                &Ray { origin: point + direction * head_start, direction },
-                distance - head_start,
-            );
+            for &u in lens {
+                let (direction, distance) = camera.toward_lens(point, u.into());
+                let head_start = distance.min(quality.head_start * side);
+                rays.push(
+                    &Ray { origin: point + direction * head_start, direction },
+                    distance - head_start,
+                );
+            }
             firsts.push(first);
         }
     }
     let through =
         gatherer.pyramid.transmittances(&rays.packets, gatherer.step_growth(f32::INFINITY));
-    let mut visibility = vec![0.0; BRICK_VOXELS];
-    for (first, &through) in firsts.into_iter().zip(through.as_flattened()) {
-        for cell in members.iter().map(|member| first + member) {
-            visibility[cell] = if through > HIDDEN && weight[cell] > 0.0 { through } else { 0.0 };
-            weight[cell] *= visibility[cell];
+    let mut visibility = vec![Share::NONE; BRICK_VOXELS];
+    let mut weight = visibility.clone();
+    for (first, through) in firsts.into_iter().zip(through.as_flattened().chunks(lens.len())) {
+        let through = through.iter().sum::<f32>() / lens.len() as f32;
+        let cells = members.iter().map(|member| first + member);
+        for cell in cells.filter(|&cell| through > quality.hidden && depths[cell] > 0.0) {
+            // The head start is taken to be like the cell. This is near exp(−depth), but never vanishes.
+            let depth = depths[cell] * quality.head_start;
+            let open = (1.0 + depth * (1.0 + 0.5 * depth.min(3.0))).recip();
+            visibility[cell] = Share::new(through);
+            weight[cell] = Share::new(through * (depths[cell] * open).max(quality.faintest));
         }
     }
-    visibility.iter().any(|&visibility| visibility > 0.0).then_some(SeenBrick {
-        index,
-        visibility,
-        weight,
-    })
+    let is_seen = visibility.iter().any(|&visibility| visibility > Share::NONE);
+    is_seen.then_some(SeenBrick { index, visibility, weight })
 }

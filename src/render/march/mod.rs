@@ -12,42 +12,43 @@ mod near;
 mod photons;
 mod scatter;
 mod shadow;
+mod share;
+mod sky_guide;
+mod soft_light;
 mod steps;
+mod surfaces;
+mod target;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use fearless_simd::dispatch;
 use glam::{DVec4, Vec3A, Vec4};
 
 use self::cache::LightCache;
-use self::gather::{Gatherer, Kind, Receiver, SampleCounts};
+use self::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
 use self::ground::GroundLight;
 use self::lattice::{CACHE_BYTES, Lattice, Spacing};
 use self::multiple::Averaging;
 use self::near::NearLight;
 use self::shadow::Pyramid;
+use self::sky_guide::SkyGuide;
 use self::steps::{MarchInputs, Marched};
+use super::Sightings;
 use super::camera::Ray;
 use super::film::{Pixel, Tile};
 use super::lanes::{LANES, Rays};
-use super::path::{self, Route, Sampler};
 use super::surface::{Hit, Shows, reach};
 use super::world::World;
-use super::{Sightings, plain};
 
 /// A tile's pixels are marched with this many samples each at a time.
 const SAMPLES_AT_ONCE: u32 = 8;
-/// Rays toward the sky and other surfaces, for each sample. A solid has more uneven surroundings.
-const GROUND_RAYS: u32 = 2;
-const SOLID_RAYS: u32 = 8;
-/// Paths that find the light of smoke on a solid, for each sample.
-const SOLID_PATHS: u32 = 4;
 
-/// What depends on the smoke and the camera, but not on the lights.
+/// What the layers of all the lights share.
 pub(super) struct Layout<'a> {
     pyramid: Pyramid<'a>,
     lattice: Lattice,
     wanted: Spacing,
+    sky_guide: Option<SkyGuide>,
 }
 
 impl<'a> Layout<'a> {
@@ -58,7 +59,12 @@ impl<'a> Layout<'a> {
     pub fn within(world: &World<'a>, bytes: usize) -> Self {
         let pyramid = Pyramid::new(&world.medium.density);
         let wanted = Spacing::suited_to(world, &pyramid);
-        Self { lattice: Lattice::new(world, &pyramid, wanted, bytes), pyramid, wanted }
+        Self {
+            lattice: Lattice::new(world, &pyramid, wanted, bytes),
+            pyramid,
+            wanted,
+            sky_guide: SkyGuide::new(world),
+        }
     }
 
     pub fn warning(&self) -> Option<String> {
@@ -82,25 +88,29 @@ pub(super) struct Marcher<'a> {
 }
 
 /// One camera ray.
-struct Sample {
+struct Sample<'a> {
     pixel: Pixel,
     number: u32,
     ray: Ray,
-    hit: Option<Hit>,
+    hit: Option<Hit<'a>>,
 }
 
 /// Some samples of each of a tile's pixels, with what they found in the smoke.
 #[derive(Default)]
-struct SampleBatch {
-    samples: Vec<Sample>,
+struct SampleBatch<'a> {
+    samples: Vec<Sample<'a>>,
     marched: Marched,
 }
 
 impl<'a> Marcher<'a> {
     pub fn new(world: &'a World<'a>, layout: &'a Layout<'a>) -> Self {
         let lattice = &layout.lattice;
-        let gatherer =
-            Gatherer { world, pyramid: &layout.pyramid, first_step: lattice.spacing.voxels() };
+        let gatherer = Gatherer {
+            world,
+            pyramid: &layout.pyramid,
+            first_step: lattice.spacing.voxels(),
+            sky_guide: layout.sky_guide.as_ref(),
+        };
         let mut cache = LightCache::new(&gatherer, lattice);
         let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();
         let (mut near, mut ground) = (None, None);
@@ -112,24 +122,39 @@ impl<'a> Marcher<'a> {
         Self { gatherer, lattice, cache, near, ground }
     }
 
-    pub fn shade(&self, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
+    /// The sums that [`Self::shade`] keeps for each pixel.
+    pub fn planes(&self) -> usize {
+        if self.gatherer.world.surfaces.is_empty() { 1 } else { soft_light::PLANES }
+    }
+
+    /// The picture, from the means of those sums.
+    pub fn resolve(&self, means: Vec<[f32; 4]>) -> Vec<[f32; 4]> {
+        if self.planes() == 1 { means } else { soft_light::resolve(self.gatherer.world, &means) }
+    }
+
+    pub fn shade(&self, seen: &Sightings, whole: Tile, sums: &mut [DVec4]) {
         let world = self.gatherer.world;
         // With no smoke in view, the lattice has no nodes to read.
-        let tile = Tile { has_smoke: tile.has_smoke && !self.cache.nodes.is_empty(), ..tile };
+        let mut tile = whole.adapted(world);
+        tile.has_smoke &= !self.cache.nodes.is_empty();
         let inputs = MarchInputs::new(world).lit(self.lattice, &self.cache, self.near.as_ref());
-        for mut round in rounds(world, inputs, tile) {
-            self.light_uncached(tile, &mut round);
-            let behind = self.light_surfaces(tile, &round);
+        for mut batch in batches(world, inputs, tile) {
+            self.light_uncached(tile, &mut batch);
+            let behind = self.light_surfaces(tile, &batch);
 
             for ((sample, &marched), behind) in
-                round.samples.iter().zip(&round.marched.rays).zip(behind)
+                batch.samples.iter().zip(&batch.marched.rays).zip(behind)
             {
                 let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
                 seen.note_smoke(smoke);
-                sums[sample.pixel.number as usize] +=
-                    (smoke.extend(1.0 - marched.w) + behind * marched.w).as_dvec4();
+                let sums = &mut sums[sample.pixel.number as usize * self.planes()..];
+                sums[0] += (smoke.extend(1.0 - marched.w) + behind.color * marched.w).as_dvec4();
+                if let Some(soft) = behind.soft {
+                    soft.add_to(sums, marched.w);
+                }
             }
         }
+        sums.iter_mut().for_each(|sum| *sum *= f64::from(whole.samples) / f64::from(tile.samples));
     }
 
     /// Gathers direct light at the steps where the cache leaves it out.
@@ -143,9 +168,9 @@ impl<'a> Marcher<'a> {
             Receiver { point, axis, seed, member, share: 1.0 }
         });
         let counts =
-            SampleCounts { quad: world.settings.light_samples.unwrap_or(1), ..SampleCounts::LEAST };
+            SampleCounts { wide: world.settings.light_samples.unwrap_or(1), ..SampleCounts::LEAST };
         let lights = self.gatherer.gather(
-            Kind::Smoke,
+            (Kind::Smoke, Lights::All),
             &receivers.collect::<Vec<_>>(),
             counts,
             world.settings.max_bounces - 1,
@@ -154,87 +179,16 @@ impl<'a> Marcher<'a> {
             marched.rays[missing.ray] += missing.gain.extend(0.0) * light;
         }
     }
-
-    /// The radiance and alpha of what is behind each sample's smoke.
-    fn light_surfaces(&self, tile: Tile, round: &SampleBatch) -> Vec<Vec4> {
-        let world = self.gatherer.world;
-        let backdrop = world.backdrop().extend(0.0);
-        let mut behind: Vec<_> = round
-            .samples
-            .iter()
-            .map(|sample| if sample.hit.is_none() { backdrop } else { Vec4::ZERO })
-            .collect();
-        if world.surfaces.is_empty() {
-            return behind;
-        }
-        for (shows, is_ground) in
-            [(Shows::Itself, true), (Shows::Itself, false), (Shows::Shadow, true)]
-        {
-            let surroundings = if is_ground { GROUND_RAYS } else { SOLID_RAYS };
-            let counts = SampleCounts {
-                quad: world.settings.light_samples.unwrap_or(1),
-                is_exact: true,
-                surroundings,
-            };
-            let bounces = if shows == Shows::Itself { world.settings.max_bounces - 1 } else { 0 };
-            let (mut owners, mut receivers) = (Vec::new(), Vec::new());
-            for (owner, (sample, marched)) in
-                round.samples.iter().zip(&round.marched.rays).enumerate()
-            {
-                if let Some(hit) = sample.hit.filter(|hit| {
-                    (hit.shows, hit.is_ground) == (shows, is_ground) && marched.w > 0.0
-                }) {
-                    let (seed, member) = tile.membership(&sample.pixel, sample.number);
-                    receivers.push(Receiver {
-                        point: hit.point,
-                        axis: hit.normal,
-                        seed,
-                        member,
-                        share: 1.0,
-                    });
-                    owners.push((owner, hit));
-                }
-            }
-            let lights = self.gatherer.gather(Kind::SeenMatte, &receivers, counts, bounces);
-            for ((owner, hit), light) in owners.into_iter().zip(lights) {
-                let gathered = Vec3A::from_vec4(light);
-                behind[owner] = match shows {
-                    Shows::Shadow => Vec4::W * plain::shadow_share(gathered, light.w),
-                    _ => (hit.albedo * gathered
-                        + self.light_from_smoke(tile, &round.samples[owner], &hit))
-                    .extend(1.0),
-                };
-            }
-        }
-        behind
-    }
-
-    /// What a surface gives back of light that has scattered in smoke.
-    fn light_from_smoke(&self, tile: Tile, sample: &Sample, hit: &Hit) -> Vec3A {
-        let world = self.gatherer.world;
-        match &self.ground {
-            Some(ground) if hit.is_ground => hit.albedo * ground.at(hit.point),
-            _ if world.settings.max_bounces == 1 || world.medium.density.filled == 0 => Vec3A::ZERO,
-            _ => {
-                let traced = |path: u32| {
-                    let number = sample.number.wrapping_mul(SOLID_PATHS) + path;
-                    let mut sampler = Sampler::new(tile.seed_of(&sample.pixel), number);
-                    path::bounced_light(world, hit.vertex(), Route::ThroughSmoke, &mut sampler)
-                };
-                (0..SOLID_PATHS).map(traced).sum::<Vec3A>() / SOLID_PATHS as f32
-            }
-        }
-    }
 }
 
 /// The `density` integrator: albedo × alpha, for smoke and for matte surfaces.
 pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
-    for round in rounds(world, MarchInputs::new(world), tile) {
-        for (sample, &marched) in round.samples.iter().zip(&round.marched.rays) {
+    for batch in batches(world, MarchInputs::new(world), tile) {
+        for (sample, &marched) in batch.samples.iter().zip(&batch.marched.rays) {
             let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
             seen.note_smoke(Vec3A::splat(1.0 - marched.w));
             let surface = sample.hit.filter(|hit| hit.shows == Shows::Itself);
-            let behind = surface.map_or(Vec4::ZERO, |hit| hit.albedo.extend(1.0));
+            let behind = surface.map_or(Vec4::ZERO, |hit| world.surfaces.albedo(&hit).extend(1.0));
             sums[sample.pixel.number as usize] +=
                 (smoke.extend(1.0 - marched.w) + behind * marched.w).as_dvec4();
         }
@@ -242,33 +196,31 @@ pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mu
 }
 
 /// Marches all of a tile's samples.
-fn rounds<'a>(
+fn batches<'a>(
     world: &'a World,
     inputs: MarchInputs<'a>,
     tile: Tile,
-) -> impl Iterator<Item = SampleBatch> {
-    let firsts = (0..tile.samples).step_by(SAMPLES_AT_ONCE as usize);
-    firsts.take_while(|_| !world.is_cancelled()).map(move |first| {
-        let numbers = first..tile.samples.min(first.saturating_add(SAMPLES_AT_ONCE));
+) -> impl Iterator<Item = SampleBatch<'a>> {
+    tile.sample_runs(world, SAMPLES_AT_ONCE).map(move |numbers| {
         let count = tile.pixel_count() * numbers.len();
         let (mut rays, mut jitters) = (Rays::with_capacity(count), Vec::with_capacity(count + LANES));
-        let mut round = SampleBatch { samples: Vec::with_capacity(count), ..SampleBatch::default() };
+        let mut batch = SampleBatch { samples: Vec::with_capacity(count), ..SampleBatch::default() };
         for pixel in tile.pixels() {
             for number in numbers.clone() {
                 let (ray, jitter) = pixel.sample(world, number);
                 let hit = world.surfaces.hit(&ray, f32::INFINITY);
                 rays.push(&ray, reach(hit));
                 jitters.push(jitter);
-                round.samples.push(Sample { pixel, number, ray, hit });
+                batch.samples.push(Sample { pixel, number, ray, hit });
             }
         }
         jitters.resize(count.next_multiple_of(LANES), 0.0);
         if tile.has_smoke {
-            let marched = &mut round.marched;
+            let marched = &mut batch.marched;
 
             dispatch!(crate::simd::level(), simd => steps::march(simd, inputs, &rays.packets, &jitters, marched));
         }
-        round.marched.rays.resize(count, Vec4::W);
-        round
+        batch.marched.rays.resize(count, Vec4::W);
+        batch
     })
 }

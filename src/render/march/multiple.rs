@@ -5,7 +5,7 @@
 //! gets in all, even where light changes fast with depth.
 
 use fearless_simd::dispatch;
-use glam::{Vec3A, Vec4};
+use glam::Vec4;
 use rayon::prelude::*;
 
 use super::emission::{Emitter, Origin};
@@ -13,40 +13,23 @@ use super::gather::Gatherer;
 use super::ground::{GroundGrid, GroundLight};
 use super::lattice::Lattice;
 use super::near;
-use super::photons::{self, ByteDensity, PHOTONS_PER_LINE, PhotonScene};
+use super::photons::{self, ByteDensity, PhotonScene};
+use super::target::PhotonTarget;
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, cube};
-use crate::render::light::Source;
 use crate::render::volume::{BRICK_NODES, Node};
 use crate::render::world::World;
 
-/// For each of the picture's samples.
-const PHOTONS: f64 = 400_000.0;
-/// A small picture cannot show what more photons than this would add, for each sample.
-const PHOTONS_PER_PIXEL: f64 = 64.0;
-/// The standard deviation of the average, over the smoke's size, for one photon. It shrinks as the
-/// sixth root of their number, which keeps blur and noise in step.
-const BLUR: f32 = 0.36;
-/// In cells.
-const LEAST_BLUR: f32 = 0.6;
-const MOST_BLUR: f32 = 6.0;
-/// The average reaches this many standard deviations.
-const REACH: f32 = 2.6;
-/// Photons are aimed at the first level with no more bricks than this.
-const TARGET_BRICKS: usize = 400;
 /// Lines that are emitted at a time, and the fewest that are summed apart.
 const LINES_AT_ONCE: u32 = 1024;
 const BATCH_LINES: u32 = 8 * LINES_AT_ONCE;
-/// Within this many standard deviations of the camera, the average would mix different directions.
-const NEAR_CAMERA: f32 = 8.0;
-
-/// A bin is at most this many standard deviations wide.
-const BIN: f32 = 1.5;
 
 /// Photons' sums over cubes of cells.
 pub(super) struct Averaging {
     lines: f64,
     /// The Gaussian's standard deviation, in cells.
     blur: f32,
+    /// In standard deviations.
+    reach: f32,
     /// A bin is 2 to this power cells wide.
     bin_bits: u32,
     /// Up to here, in metres from the camera, the light is left to [`near`].
@@ -64,20 +47,24 @@ struct Batch<'a> {
 
 impl Averaging {
     pub fn new(gatherer: &Gatherer, lattice: &Lattice) -> Self {
-        let (world, settings) = (gatherer.world, gatherer.world.settings);
-        let pixels = f64::from(settings.width) * f64::from(settings.height);
-        let photons = f64::from(settings.samples) * PHOTONS.min(PHOTONS_PER_PIXEL * pixels);
+        let (world, quality) = (gatherer.world, &gatherer.world.quality);
+        let ([fewest, most], [narrowest, widest]) =
+            (quality.photons.range, quality.average.width_range);
+        let photons =
+            (quality.photons.per_pixel * lattice.covered_pixels(world)).clamp(fewest, most);
         // The phase function's mean square over its squared mean: how much noise it adds.
         let g = world.medium.phase.g;
         let unevenness = (1.0 + g * g / 3.0) / (1.0 - g * g).powi(2);
         let size = (world.medium.density.filled as f32).cbrt() / lattice.spacing.voxels();
-        let blur = BLUR * size * (0.5 * unevenness / photons as f32).powf(1.0 / 6.0);
-        let blur = blur.clamp(LEAST_BLUR, MOST_BLUR);
+        let blur =
+            quality.average.width * size * (0.5 * unevenness / photons as f32).powf(1.0 / 6.0);
+        let blur = blur.clamp(narrowest, widest);
         Self {
-            lines: photons / f64::from(PHOTONS_PER_LINE),
+            lines: photons / f64::from(quality.photons.per_line),
+            reach: quality.average.reach,
             blur,
-            bin_bits: ((BIN * blur) as u32).max(1).ilog2(),
-            near_reach: NEAR_CAMERA * blur * lattice.cell,
+            bin_bits: ((quality.average.bin * blur) as u32).max(1).ilog2(),
+            near_reach: quality.near_camera.reach * blur * lattice.cell,
         }
     }
 
@@ -94,7 +81,7 @@ impl Averaging {
         bricks.for_each(|(bins, weights)| {
             for (cell, weight) in cube(BRICK_SIDE).zip(weights) {
                 let bin = cell >> self.bin_bits;
-                bins[((bin.z * side + bin.y) * side + bin.x) as usize][3] += weight;
+                bins[((bin.z * side + bin.y) * side + bin.x) as usize][3] += weight.get();
             }
         });
 
@@ -117,7 +104,7 @@ impl Averaging {
             let means = at_nodes.means(lattice, slot, &sharpened);
             for ((node, mean), index) in nodes.iter_mut().zip(means).zip(cube(BRICK_SIDE + 1)) {
                 let distance =
-                    lattice.node_point(origin, index).distance(gatherer.world.camera.position);
+                    gatherer.world.camera.eye_distance(lattice.node_point(origin, index));
                 let share = near::far_share(distance, self.near_reach);
                 *node = (Vec4::from(*node) + mean.max(Vec4::ZERO) * share).into();
             }
@@ -133,12 +120,9 @@ impl Averaging {
     ) -> (Vec<Node>, Option<GroundLight>) {
         let (world, pyramid) = (gatherer.world, gatherer.pyramid);
         let smoke = pyramid.level(lattice.spacing.level);
-        let is_target = |&level: &usize| pyramid.level(level).tree.bricks.len() <= TARGET_BRICKS;
-        let target = (lattice.spacing.level..pyramid.levels())
-            .find(is_target)
-            .unwrap_or(pyramid.levels() - 1);
-        let emitter = Emitter { gatherer, target: pyramid.level(target) };
-        let ground = GroundGrid::new(world, self.lines * f64::from(PHOTONS_PER_LINE));
+        let target = PhotonTarget::new(pyramid, lattice, &world.quality.photons);
+        let (emitter, per_line) = (Emitter { gatherer, target }, world.quality.photons.per_line);
+        let ground = GroundGrid::new(world, self.lines * f64::from(per_line));
         let scene = PhotonScene {
             ground,
             world,
@@ -151,7 +135,7 @@ impl Averaging {
         let count = bins + ground.map_or(0, |ground| ground.cells());
         let cell_volume = smoke.voxel_volume() / f64::from(lattice.spacing.divisions.pow(3));
         let to_radiance =
-            emitter.volume() / cell_volume * f64::from(lattice.cell) / f64::from(PHOTONS_PER_LINE);
+            emitter.target.volume() / cell_volume * f64::from(lattice.cell) / f64::from(per_line);
 
         // Batches are summed apart and then added in order, so threads cannot change the rounding.
         let batches = self.batches(world, &emitter, BATCH_LINES.max(count as u32 / 16));
@@ -180,7 +164,7 @@ impl Averaging {
 
     /// Dim lights get more than their share of the lines, since each may be alone on one side.
     fn batches<'a>(&self, world: &'a World, emitter: &Emitter, size: u32) -> Vec<Batch<'a>> {
-        let lights = world.lights.iter().filter(|light| !matches!(light.source, Source::Sky));
+        let lights = world.lights.iter().filter(|light| light.is_sampled());
         let glow = world.medium.glow.iter().map(Origin::Glow);
         let origins: Vec<_> =
             lights.map(Origin::Light).chain([Origin::Surroundings]).chain(glow).collect();
@@ -192,7 +176,9 @@ impl Averaging {
             let is_on = match origin {
                 Origin::Light(light) => light.is_on(),
                 Origin::Glow(_) => world.glow.is_some(),
-                Origin::Surroundings => world.sky() != Vec3A::ZERO || !world.surfaces.is_empty(),
+                Origin::Surroundings => {
+                    world.domes().next().is_some() || !world.surfaces.is_empty()
+                }
             };
             let total =
                 if is_on { ((claim * lines_per_claim).ceil() as u32).min(1 << 31) } else { 0 };
@@ -206,13 +192,13 @@ impl Averaging {
     /// The average at some places along each axis of a brick, given in cells.
     fn filter(&self, places: impl Iterator<Item = f32>) -> Filter {
         let (width, side) = ((1 << self.bin_bits) as f32, BRICK_SIDE >> self.bin_bits);
-        let margin = (REACH * self.blur / width - 0.5).ceil() as i32;
+        let margin = (self.reach * self.blur / width - 0.5).ceil() as i32;
         // Summing into bins has already blurred by a box.
         let variance = self.blur.powi(2) - width * width / 12.0;
         let bell = |offset: f32| (-0.5 * offset * offset / variance).exp();
         let taps_of = |place: f32| {
             let offsets = (-margin..side + margin).map(|bin| (bin as f32 + 0.5) * width - place);
-            let weights = offsets.map(|offset| bell(offset) - bell(REACH * self.blur));
+            let weights = offsets.map(|offset| bell(offset) - bell(self.reach * self.blur));
             weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect()
         };
         Filter { side, margin, taps: places.map(taps_of).collect() }

@@ -7,21 +7,15 @@ use glam::{IVec3, Vec2, Vec3A, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 
 use crate::grid::sparse::cube;
-use crate::render::path::{self, Route, Sampler};
+use crate::render::path::{self, Path, Route, Sampler};
+use crate::render::phase::Vertex;
 use crate::render::random::Strata;
 use crate::render::surface::reach;
 use crate::render::tracking;
 use crate::render::world::World;
 
-/// For each of the picture's samples, and at most this many for each pixel.
-const RAYS: u64 = 50_000;
-const RAYS_PER_PIXEL: u64 = 8;
 /// Rays that are summed apart.
 const BATCH: u32 = 4096;
-/// The view is divided this finely, in radians and in slices, at four samples.
-const CELL_ANGLE: f32 = 0.2;
-const SLICES: f32 = 4.0;
-const MOST_CELLS: f32 = 24.0;
 
 /// The share of multiple scattering that the lattice holds at a distance from the camera, where a
 /// [`NearLight`] of some `reach` holds the rest.
@@ -44,20 +38,23 @@ impl NearLight {
     /// `None` if there is no smoke within `reach` metres.
     pub fn new(world: &World, reach: f32) -> Option<Self> {
         let (center, radius) = world.medium.density.ball();
-        if center.distance(world.camera.position) > radius + reach {
+        if world.camera.eye_distance(center) > radius + reach {
             return None;
         }
         let settings = world.settings;
         let size = Vec2::new(settings.width as f32, settings.height as f32);
-        let fineness = (settings.samples as f32 / 4.0).max(1.0).powf(0.25);
-        let wanted = (size / (world.camera.focal_pixels * CELL_ANGLE)).extend(SLICES) * fineness;
-        let cells = wanted.ceil().clamp(glam::Vec3::splat(2.0), glam::Vec3::splat(MOST_CELLS));
+        let quality = &world.quality.near_camera;
+        let wanted =
+            (size * (world.camera.pixel_angle / quality.cell_angle)).extend(quality.slices);
+        let cells =
+            wanted.ceil().clamp(glam::Vec3::splat(2.0), glam::Vec3::splat(quality.most_cells));
         let scale = (cells / size.extend(reach)).into();
         let mut light = Self { reach, cells: cells.as_ivec3(), scale, nodes: Vec::new() };
 
         let pixels = u64::from(settings.width) * u64::from(settings.height);
-        let rays =
-            (u64::from(settings.samples) * RAYS.min(RAYS_PER_PIXEL * pixels)).min(1 << 31) as u32;
+        let rays = (u64::from(settings.samples)
+            * quality.paths.min(quality.paths_per_pixel * pixels))
+        .min(1 << 31) as u32;
         let firsts: Vec<_> = (0..rays).step_by(BATCH as usize).collect();
         let mut sums = light.blank();
         for firsts in firsts.chunks(256).take_while(|_| !world.is_cancelled()) {
@@ -87,18 +84,22 @@ impl NearLight {
     fn trace(&self, world: &World, size: Vec2, numbers: std::ops::Range<u32>) -> Vec<Vec4> {
         let seed = world.seed.with(u32::MAX);
         let (strata, mut sums) = (Strata::new(seed, 0, 1), self.blank());
+        let (mut paths, mut readings) = (Vec::new(), Vec::new());
         for number in numbers {
             let (u, mut sampler) = (strata.point(number), Sampler::new(strata.seed(number), 0));
-            let ray = world.camera.ray(u.xy() * size);
+            let ray = world.camera.central_ray(u.xy() * size);
             let limit = self.reach.min(reach(world.surfaces.hit(&ray, self.reach)));
             let collision =
                 tracking::collision(&world.medium.density, &ray, limit, u.z, &mut sampler.random);
             let Some(distance) = collision else { continue };
-            let mut vertex = path::smoke_vertex(world, &ray, distance);
-            vertex.albedo = Vec3A::ONE;
-            let light = path::bounced_light(world, vertex, Route::ThroughSmoke, &mut sampler);
+            let vertex = Vertex { albedo: Vec3A::ONE, ..world.medium.vertex(&ray, distance) };
+            paths.push(Path::new(readings.len(), vertex, sampler));
+            readings.push((u.xy() * size, distance, Vec3A::ZERO));
+        }
+        path::walk(world, paths, Route::ThroughSmoke, &mut |owner, _, it| readings[owner].2 += it);
+        for (place, distance, light) in readings {
             let share = 1.0 - far_share(distance, self.reach);
-            for (node, weight) in self.corners(u.xy() * size, distance) {
+            for (node, weight) in self.corners(place, distance) {
                 sums[node] += light.extend(1.0) * (weight * share);
             }
         }

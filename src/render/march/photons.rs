@@ -16,21 +16,14 @@ use super::scatter::{cos_turn, phase, turn};
 use crate::grid::sparse::{BRICK_SIDE, cube};
 use crate::render::camera::Ray;
 use crate::render::lanes::{self, Floats, Ints, LANES, Mask, Stored, Vectors, chosen};
+use crate::render::phase::Vertex;
 use crate::render::random::{Random, Seed, uniform_lanes};
 use crate::render::surface::reach;
+use crate::render::tracking::{Flights, Tracking};
 use crate::render::volume::{BRICK_NODES, Density, Lookup, Node};
 use crate::render::world::World;
 
-const BUNDLES: usize = 16;
-/// Photons that set out along each line. Finding a line costs half as much as walking it.
-pub(super) const PHOTONS_PER_LINE: u32 = 4;
-/// Particles to a cell, real or not, at the least. Each is a sample, so faint smoke gets its share.
-const FEWEST_PARTICLES: f32 = 0.25;
-/// And at the most. Deeper smoke than this gives back the same light, from a thinner skin.
-const MOST_PARTICLES: f32 = 4.0;
-/// A photon is dropped after this many bounces. Of the light that enters endless white smoke, 2%
-/// takes more.
-const MOST_BOUNCES: u32 = 1 << 13;
+const BUNDLES: usize = 8;
 
 /// What photons walk through.
 #[derive(Clone, Copy)]
@@ -50,8 +43,6 @@ pub(super) struct PhotonScene<'a> {
 pub(super) struct ByteDensity {
     /// Each slot's 9³ voxels, in 255ths of its peak.
     voxels: Vec<u8>,
-    /// For each slot, the highest peak of its brick and the 26 around it.
-    majorants: Vec<f32>,
 }
 
 impl ByteDensity {
@@ -59,19 +50,17 @@ impl ByteDensity {
         let tree = &smoke.tree;
         let mut voxels = vec![0; tree.bricks.len() * BRICK_NODES];
         let bricks = voxels.par_chunks_mut(BRICK_NODES).zip(&tree.bricks);
-        let majorants = bricks.map(|(voxels, &index): (_, &IVec3)| {
+        bricks.for_each(|(voxels, &index): (_, &IVec3)| {
             let entry = tree.find(index - tree.corner);
             for (byte, voxel) in voxels.iter_mut().zip(cube(BRICK_SIDE + 1)) {
                 *byte = (smoke.voxel_of(entry, voxel) * (255.0 / entry.peak) + 0.5) as u8;
             }
-            let around = cube(3).filter_map(|step| tree.get(index + step - 1));
-            around.map(|entry| entry.peak).fold(0.0, f32::max)
         });
-        Self { majorants: majorants.collect(), voxels }
+        Self { voxels }
     }
 }
 
-/// Eight photons.
+/// Sixteen photons.
 #[derive(Clone, Copy, Default)]
 struct Bundle {
     /// In the smoke's local coordinates.
@@ -85,28 +74,28 @@ struct Bundle {
     random: [u32; LANES],
     /// A bit for each lane that holds a photon.
     is_alive: u64,
-    /// It has scattered in smoke, so the light cache does not have its light yet.
-    has_scattered: u64,
+    /// It is at its first collision, whose light the cache already has.
+    is_new: u64,
     /// Its last flight ended at a particle.
     has_collided: u64,
     lookup: Lookup,
     /// One of the eight voxels around, and then its byte.
     voxel: [u32; LANES],
     byte: [i32; LANES],
-    /// During its last flight, and for the next.
+    /// During its last flight.
     majorant: [f32; LANES],
-    next_majorant: [f32; LANES],
     deposit: Deposit,
 }
 
-/// What eight photons leave where they are.
+/// What sixteen photons leave where they are.
 #[derive(Clone, Copy, Default)]
 struct Deposit {
     lookup: Lookup,
     cell: [i32; LANES],
     bin: [i32; LANES],
     gain: [f32; LANES],
-    weight: [f32; LANES],
+    /// A bit for each lane that leaves anything.
+    lanes: u64,
 }
 
 /// Adds to each bin: Σ power × phase toward the camera × track length × the cell's weight.
@@ -117,15 +106,14 @@ pub(super) fn walk<S: Simd>(
     launches: &[PhotonStart],
     bins: &mut [Node],
 ) {
-    let mut waiting =
-        launches.iter().flat_map(|launch| (0..PHOTONS_PER_LINE).map(move |copy| (launch, copy)));
+    let mut waiting = first_collisions(scene, launches).into_iter();
     let mut bundles = [Bundle::default(); BUNDLES];
     let mut busy = BUNDLES;
     while busy > 0 {
         for bundle in &mut bundles[..busy] {
             while let lane @ 0..LANES = bundle.is_alive.trailing_ones() as usize {
-                let Some((launch, copy)) = waiting.next() else { break };
-                bundle.start(lane, scene, launch, launch.seed.with(copy));
+                let Some((launch, distance, seed)) = waiting.next() else { break };
+                bundle.start(lane, scene, launch, distance, seed);
             }
         }
         for number in (0..busy).rev() {
@@ -142,13 +130,10 @@ pub(super) fn walk<S: Simd>(
             bundle.find_bricks(scene);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.place_deposit(simd, scene.bin_bits);
-        }
-        for bundle in &mut bundles[..busy] {
             bundle.load(scene);
         }
         for bundle in &mut bundles[..busy] {
-            bundle.deposit(simd, bins);
+            bundle.deposit(simd, scene, bins);
         }
         for bundle in &mut bundles[..busy] {
             bundle.scatter(simd, scene);
@@ -159,15 +144,43 @@ pub(super) fn walk<S: Simd>(
     }
 }
 
+/// Each line is tracked once for all of its photons, which collide at stratified depths.
+fn first_collisions<'a>(
+    scene: PhotonScene,
+    launches: &'a [PhotonStart],
+) -> Vec<(&'a PhotonStart, f32, Seed)> {
+    let (count, mut flights) = (scene.world.quality.photons.per_line, Flights::default());
+    for launch in launches {
+        let mut random = Random::new(launch.seed, 0);
+        flights.push(&launch.ray, launch.room, random.uniform(), random.seed());
+    }
+    let distances = flights.track(scene.smoke, Tracking::Collisions(count));
+    let mut found = Vec::with_capacity(distances.len());
+    for (launch, distances) in launches.iter().zip(distances.chunks(count as usize)) {
+        let collisions = (0..).zip(distances).take_while(|it| *it.1 < f32::INFINITY);
+        found
+            .extend(collisions.map(|(copy, &distance)| (launch, distance, launch.seed.with(copy))));
+    }
+    found
+}
+
 impl Bundle {
     #[inline(always)]
-    fn start(&mut self, lane: usize, scene: PhotonScene, launch: &PhotonStart, seed: Seed) {
-        if let Some(entry) = self.enter(lane, scene, &launch.ray, launch.room) {
-            self.power[lane] = launch.power.extend(0.0);
-            (self.room[lane], self.bounces[lane]) = (launch.room - entry, launch.bounces as f32);
-            self.random[lane] = seed.0;
-            self.has_scattered &= !(1 << lane);
-        }
+    fn start(
+        &mut self,
+        lane: usize,
+        scene: PhotonScene,
+        launch: &PhotonStart,
+        distance: f32,
+        seed: Seed,
+    ) {
+        self.position
+            .set(lane, scene.smoke.world_to_local.transform_point3a(launch.ray.at(distance)));
+        self.direction.set(lane, launch.ray.direction);
+        (self.power[lane], self.random[lane]) = (launch.power.extend(0.0), seed.0);
+        (self.room[lane], self.bounces[lane]) = (f32::INFINITY, launch.bounces as f32);
+        self.is_alive |= 1 << lane;
+        self.is_new |= 1 << lane;
     }
 
     /// Puts a photon where a ray enters the smoke's table, and returns how far along that is.
@@ -202,17 +215,11 @@ impl Bundle {
     }
 
     #[inline(always)]
-    fn find_bricks(&mut self, PhotonScene { smoke, bytes, lattice, .. }: PhotonScene) {
+    fn find_bricks(&mut self, scene: PhotonScene) {
+        let tree = &scene.smoke.tree;
         for lane in 0..LANES {
-            let entry = smoke.tree.entry(&self.lookup, lane);
+            let entry = tree.entry(&self.lookup, lane);
             (self.lookup.slot[lane], self.lookup.peak[lane]) = (entry.slot as i32, entry.peak);
-            // An empty cell's slot is no brick's. Its peak is not above zero, so nothing comes of it.
-            let slot = (entry.slot as usize).min(bytes.majorants.len() - 1);
-            self.voxel[lane] += (slot * BRICK_NODES) as u32;
-            self.next_majorant[lane] = bytes.majorants[slot];
-            let entry = lattice.tree.entry(&self.deposit.lookup, lane);
-            let lookup = &mut self.deposit.lookup;
-            (lookup.slot[lane], lookup.peak[lane]) = (entry.slot as i32, entry.peak);
         }
     }
 
@@ -230,62 +237,59 @@ impl Bundle {
         self.deposit.cell = *((z << 3 | y) << 3 | x);
         self.deposit.bin = *(((z >> bin_bits) << bits | y >> bin_bits) << bits | x >> bin_bits);
 
-        let camera = smoke.world_to_local.transform_point3a(world.camera.position);
-        let toward =
-            (Vectors::splat(simd, camera) - position).turned(&smoke.local_to_world.matrix3);
+        let (eye, weight) = world.camera.eye();
+        let origin = smoke.local_to_world.translation;
+        let toward = Vectors::splat(simd, eye - weight * origin)
+            - position.turned(&(smoke.local_to_world.matrix3 * weight));
         let cos = toward.dot(self.direction.load(simd))
             / toward.dot(toward).max(f32::MIN_POSITIVE).sqrt();
         // In cells, so that the sums do not depend on the size of the scene.
         let gain = phase(world.medium.phase, cos)
             / (Floats::simd_from(simd, self.majorant) * lattice.cell);
-        let counts =
-            Mask::from_bitmask(simd, self.is_alive & self.has_collided & self.has_scattered);
-        self.deposit.gain =
-            *(counts & local.is_inside(lattice.tree.high)).select(gain, Floats::splat(simd, 0.0));
+        self.deposit.gain = *gain;
+        self.deposit.lanes = self.is_alive
+            & self.has_collided
+            & !self.is_new
+            & local.is_inside(lattice.tree.high).to_bitmask();
     }
 
-    /// Makes the cells and bins count from the first brick's. Idle lanes add nothing to the very
-    /// first, which is quicker than asking.
+    /// These loads miss the caches. With nothing else in their loop, many are under way at once.
     #[inline(always)]
-    fn place_deposit<S: Simd>(&mut self, simd: S, bin_bits: u32) {
-        let Deposit { lookup, cell, bin, gain, .. } = &mut self.deposit;
-        let (places, zero) = (lookup.places(simd), Ints::splat(simd, 0));
-        let counts = places.occupied() & Floats::simd_from(simd, *gain).simd_gt(0.0);
-        *cell = *counts.select(places.slot << 9 | Ints::simd_from(simd, *cell), zero);
-        *bin =
-            *counts.select(places.slot << (9 - 3 * bin_bits) | Ints::simd_from(simd, *bin), zero);
-        *gain = *counts.select(Floats::simd_from(simd, *gain), Floats::splat(simd, 0.0));
-    }
-
-    /// The loads that miss the caches. With nothing else in their loop, many are under way at once.
-    #[inline(always)]
-    fn load(&mut self, PhotonScene { bytes, lattice, .. }: PhotonScene) {
+    fn load(&mut self, PhotonScene { bytes, .. }: PhotonScene) {
         for lane in 0..LANES {
-            self.byte[lane] = bytes.voxels[self.voxel[lane] as usize].into();
-            self.deposit.weight[lane] = lattice.weight[self.deposit.cell[lane] as u32 as usize];
+            // An empty cell's slot is no brick's. Its peak is not above zero, so nothing comes of it.
+            let offset =
+                self.lookup.slot[lane] as u32 as usize * BRICK_NODES + self.voxel[lane] as usize;
+            self.byte[lane] = bytes.voxels[offset.min(bytes.voxels.len() - 1)].into();
         }
     }
 
     #[inline(always)]
-    fn deposit<S: Simd>(&self, simd: S, bins: &mut [Node]) {
-        let Deposit { bin, gain, weight, .. } = &self.deposit;
-        for lane in 0..LANES {
-            let sum = &mut bins[bin[lane] as u32 as usize];
+    fn deposit<S: Simd>(&self, simd: S, scene: PhotonScene, bins: &mut [Node]) {
+        let (Deposit { lookup, cell, bin, gain, lanes }, lattice) = (&self.deposit, scene.lattice);
+        for lane in lanes::bits(*lanes as u32).map(|lane| lane % LANES) {
+            let entry = lattice.tree.entry(lookup, lane);
+            let slot = (entry.slot as usize).min(lattice.tree.bricks.len() - 1);
+            let weight =
+                lattice.weight[slot << 9 | cell[lane] as usize].get() * entry.peak.max(0.0);
+            let sum = &mut bins[slot << (9 - 3 * scene.bin_bits) | bin[lane] as usize];
             *sum = *f32x4::simd_from(simd, self.power[lane].to_array())
-                .mul_add(gain[lane] * weight[lane], *sum);
+                .mul_add(gain[lane] * weight, *sum);
         }
     }
 
     #[inline(always)]
     fn scatter<S: Simd>(&mut self, simd: S, scene: PhotonScene) {
         let (world, medium) = (scene.world, scene.world.medium);
-        let u = uniform_lanes(simd, &mut self.random) * Floats::simd_from(simd, self.majorant);
-        let extinction = (Floats::simd_from(simd, self.lookup.peak)
+        let extinction = Floats::simd_from(simd, self.lookup.peak)
             * (1.0 / 255.0)
-            * Ints::simd_from(simd, self.byte).to_float::<Floats<S>>())
-        .min(self.majorant);
-        let is_real =
-            Mask::from_bitmask(simd, self.is_alive & self.has_collided) & u.simd_lt(extinction);
+            * Ints::simd_from(simd, self.byte).to_float::<Floats<S>>();
+        let (is_new, one) = (Mask::from_bitmask(simd, self.is_new), Floats::splat(simd, 1.0));
+        let real_share =
+            is_new.select(one, (extinction / Floats::simd_from(simd, self.majorant)).min(one));
+        let u = uniform_lanes(simd, &mut self.random);
+        let is_real = is_new
+            | Mask::from_bitmask(simd, self.is_alive & self.has_collided) & u.simd_lt(real_share);
 
         // Russian roulette with the albedo's own odds, so that a photon's power never grows.
         let mut survival = Floats::splat(simd, medium.albedo.max_element());
@@ -300,10 +304,10 @@ impl Bundle {
         }
         let bounces = Floats::simd_from(simd, self.bounces);
         let goes_on = is_real
-            & u.simd_lt(extinction * survival)
+            & u.simd_lt(real_share * survival)
             & (bounces + 1.0).simd_lt(bounce_limit(world));
         self.is_alive &= !(is_real & !goes_on).to_bitmask();
-        self.has_scattered |= goes_on.to_bitmask();
+        self.is_new = 0;
         self.bounces = *goes_on.select(bounces + 1.0, bounces);
         let direction = self.direction.load(simd);
         let cos = cos_turn(medium.phase, uniform_lanes(simd, &mut self.random));
@@ -316,7 +320,7 @@ impl Bundle {
         }
     }
 
-    /// To the next particle or a surface, but no further than a brick's width or the empty space.
+    /// To the next particle or a surface, but no further than the side of its brick or of the empty space.
     #[inline(always)]
     fn fly<S: Simd>(&mut self, simd: S, scene: PhotonScene, bins: &mut [Node]) {
         let (tree, cell) = (&scene.smoke.tree, scene.lattice.cell);
@@ -324,13 +328,9 @@ impl Bundle {
         let places = self.lookup.places(simd);
         let direction = self.direction.load(simd).turned(&scene.smoke.world_to_local.matrix3);
         let room = Floats::simd_from(simd, self.room);
-        let brick = Floats::splat(simd, BRICK_SIDE as f32)
-            / direction.x.abs().max(direction.y.abs()).max(direction.z.abs());
-        let limit =
-            places.occupied().select(brick, tree.exits(&places, direction.inverse())).min(room);
-        let majorant = Floats::simd_from(simd, self.next_majorant)
-            .max(FEWEST_PARTICLES / cell)
-            .min(MOST_PARTICLES / cell);
+        let limit = tree.exits(&places, direction.inverse()).min(room);
+        let [fewest, most] = scene.world.quality.photons.collisions;
+        let majorant = places.peak.max(fewest / cell).min(most / cell);
         let u = Floats::splat(simd, 1.0) - uniform_lanes(simd, &mut self.random);
         let flight = -lanes::logarithm(u) / majorant;
         let collides = places.occupied() & flight.simd_lt(limit);
@@ -344,8 +344,7 @@ impl Bundle {
         (self.room, self.majorant) = (*(room - length), *majorant);
         (self.has_collided, self.is_alive) = (collides.to_bitmask(), stays.to_bitmask());
         if !scene.world.surfaces.is_empty() {
-            // Light that meets a surface before any smoke is emitted from that surface instead.
-            for lane in chosen(leaves & Mask::from_bitmask(simd, self.has_scattered)) {
+            for lane in chosen(leaves) {
                 self.rebound(lane, scene, bins);
             }
         }
@@ -360,13 +359,14 @@ impl Bundle {
                 let sum = &mut bins[(scene.lattice.weight.len() >> (3 * scene.bin_bits)) + cell];
                 *sum = (Vec4::from(*sum) + self.power[lane]).into();
             }
-            let survival = hit.albedo.max_element();
+            let Vertex { lobe, albedo, .. } = scene.world.surfaces.vertex(&hit);
+            let survival = albedo.max_element();
             self.bounces[lane] += 1.0;
             if random.uniform() >= survival || self.bounces[lane] >= bounce_limit(scene.world) {
                 return;
             }
-            self.power[lane] *= hit.albedo.extend(0.0) / survival;
-            let direction = hit.vertex().lobe.sample(Vec2::new(random.uniform(), random.uniform()));
+            self.power[lane] *= albedo.extend(0.0) / survival;
+            let direction = lobe.sample(Vec2::new(random.uniform(), random.uniform()));
             let ray = Ray { origin: hit.point, direction };
             next = scene.world.surfaces.hit(&ray, f32::INFINITY);
             if let Some(entry) = self.enter(lane, scene, &ray, reach(next)) {
@@ -380,5 +380,5 @@ impl Bundle {
 /// A photon with this many bounces has none left for turning to the camera.
 #[inline(always)]
 fn bounce_limit(world: &World) -> f32 {
-    world.settings.max_bounces.min(MOST_BOUNCES) as f32
+    world.settings.max_bounces.min(world.quality.photons.most_bounces) as f32
 }

@@ -1,4 +1,4 @@
-//! Scattering, for eight rays at once. `phase` is the plain twin.
+//! Scattering, for sixteen rays at once. `phase` is the plain twin.
 
 use std::f32::consts::PI;
 

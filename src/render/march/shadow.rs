@@ -12,10 +12,7 @@ const BLACK: f32 = 11.0;
 /// The length of a ray that is known to get no light.
 pub(super) const BLOCKED: f32 = -1.0;
 /// Packets that step together. Their state stays in the first-level cache.
-const PACKETS_AT_ONCE: usize = 16;
-/// In the voxels of the level that is read. Coarse voxels smear smoke across a ray and darken it,
-/// and long steps miss some and lighten it. At this length the two were measured to cancel.
-const LONGEST_STEP: f32 = 4.0;
+const PACKETS_AT_ONCE: usize = 8;
 /// The coarsest level is the first with no more bricks than this.
 const FEWEST_BRICKS: usize = 32;
 const MOST_LEVELS: usize = 8;
@@ -34,6 +31,8 @@ pub(super) struct StepGrowth {
     pub first_step: f32,
     /// The step doubles once the ray has gone this many of the doubled steps.
     pub steps_per_doubling: f32,
+    /// A coarser level is read once a step is this many of its voxels.
+    pub level_voxels: f32,
 }
 
 impl<'a> Pyramid<'a> {
@@ -105,9 +104,9 @@ pub(super) fn transmit<S: Simd>(
         let mut unfinished = u32::MAX >> (32 - packets.len());
         let mut step_voxels = growth.first_step;
         while unfinished != 0 {
-            let voxels = (step_voxels / LONGEST_STEP).max(growth.first_step);
+            let voxels = (step_voxels / growth.level_voxels).max(growth.first_step);
             let level = ((voxels as u32).max(1).ilog2() as usize).min(pyramid.levels() - 1);
-            let is_last = step_voxels >= LONGEST_STEP * (1 << (pyramid.levels() - 1)) as f32;
+            let is_last = step_voxels >= growth.level_voxels * (1 << (pyramid.levels() - 1)) as f32;
             let end_voxels =
                 if is_last { f32::INFINITY } else { 2.0 * growth.steps_per_doubling * step_voxels };
             let density = pyramid.level(level);

@@ -1,4 +1,4 @@
-//! Camera rays through the smoke and its cached light, eight at a time. `plain` is the plain twin.
+//! Camera rays through the smoke and its cached light, sixteen at a time. `plain` is the plain twin.
 
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
@@ -8,20 +8,14 @@ use glam::{Affine3A, Vec3A, Vec4};
 use super::cache::LightCache;
 use super::lattice::Lattice;
 use super::near::NearLight;
-use crate::render::camera::Pinhole;
+use crate::render::camera::Camera;
 use crate::render::lanes::{self, Floats, LANES, Packet};
 use crate::render::plain::OPAQUE;
 use crate::render::volume::{BRICK_NODES, BrickTree, Course, Lookup, Node, Probe, read_lane};
 use crate::render::world::{Medium, World};
 
 /// Packets that step together. Their state stays in the first-level cache.
-const PACKETS_AT_ONCE: usize = 16;
-/// Light is smooth, so steps in a row share one reading of it, at their centroid. The error goes as
-/// the light that they stop times the square of their length in cells. This much is allowed.
-const STRETCH_ERROR: f32 = 0.4;
-const LONGEST_STRETCH: f32 = 4.0;
-/// The automatic step doubles once a packet's transmittance is below this, and again at its square.
-const DIM: f32 = 0.15;
+const PACKETS_AT_ONCE: usize = 8;
 
 /// What camera rays read, and how finely.
 #[derive(Clone, Copy)]
@@ -30,17 +24,18 @@ pub(super) struct MarchInputs<'a> {
     /// Without it, the light is 1 everywhere.
     light: Option<(&'a Lattice, &'a LightCache)>,
     near: Option<&'a NearLight>,
-    camera: Pinhole,
+    camera: Camera,
     step_voxels: f32,
     step_cells: f32,
     stretch_error: f32,
+    longest_stretch: f32,
     dim: f32,
 }
 
 impl<'a> MarchInputs<'a> {
     pub fn new(world: &World<'a>) -> Self {
         let step_voxels = crate::render::plain::step_voxels(world);
-        let slack = (world.settings.samples as f32 / 4.0).max(1.0).sqrt().recip();
+        let quality = &world.quality.camera_rays;
         Self {
             medium: world.medium,
             light: None,
@@ -48,8 +43,9 @@ impl<'a> MarchInputs<'a> {
             camera: world.camera,
             step_voxels,
             step_cells: step_voxels,
-            stretch_error: STRETCH_ERROR * slack,
-            dim: if world.settings.step.is_none() { DIM * slack } else { 0.0 },
+            stretch_error: quality.shared_reading,
+            longest_stretch: quality.longest_shared_reading,
+            dim: if world.settings.step.is_none() { quality.dim } else { 0.0 },
         }
     }
 
@@ -225,7 +221,7 @@ impl Walker {
 
         self.cells += self.stride * inputs.step_cells;
         let allowed = inputs.stretch_error / (self.cells * self.cells);
-        if self.cells >= LONGEST_STRETCH || stopped.simd_gt(allowed).any_true() {
+        if self.cells >= inputs.longest_stretch || stopped.simd_gt(allowed).any_true() {
             self.end_stretch(simd, stretches);
             let dim = if self.stride == 1.0 { inputs.dim } else { inputs.dim * inputs.dim };
             if self.stride < 4.0 && through.simd_lt(dim).all_true() {
@@ -278,7 +274,7 @@ fn add_light<S: Simd>(
             *sum += light.with_w(0.0);
             let distance = stretch.distance[lane];
             if let Some(near) = inputs.near.filter(|near| distance < near.reach && gain.w > 0.0) {
-                let place = inputs.camera.place_of(packets[stretch.number].direction.get(lane));
+                let place = inputs.camera.place_of(packets[stretch.number].ray(lane).at(distance));
                 *sum += near.at(place, distance).extend(0.0) * gain;
             }
             if light.w > 0.0 {

@@ -18,7 +18,7 @@ use crate::render::tests::{Shot, grid, puff};
 use crate::render::world::{Medium, World};
 
 /// Rays in and around the puff, which do not fill their last packet. Some lie along an axis.
-fn rays() -> (Vec<(Ray, f32)>, Rays) {
+pub(in crate::render) fn rays() -> (Vec<(Ray, f32)>, Rays) {
     let mut random = Random::new(Seed::new(3), 0);
     let mut ray = |number: usize| {
         let (u, v) = (random.point(), random.point());
@@ -82,7 +82,7 @@ fn shadow_packets_match_their_plain_twin() {
         {
             for level in crate::simd::levels() {
                 let (growth, mut through) = (
-                    StepGrowth { first_step: 0.05, steps_per_doubling },
+                    StepGrowth { first_step: 0.05, steps_per_doubling, level_voxels: 8.0 },
                     vec![[0.0; LANES]; packed.packets.len()],
                 );
                 dispatch!(level, simd => shadow::transmit(simd, &pyramid, &packed.packets, growth, &mut through));
@@ -146,7 +146,7 @@ fn halving_keeps_the_amount_of_smoke() {
 
 #[test]
 fn a_cache_that_does_not_fit_is_coarsened_with_a_warning() {
-    let shot = Shot::puff().of(grid(64, puff));
+    let shot = Shot::puff().of(grid(64, puff)).sized(128);
     let medium =
         Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap();
     let world = World::new(&medium, &shot.look, &shot.stage(), &Cancellation::default());

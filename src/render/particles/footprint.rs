@@ -1,6 +1,6 @@
 //! The share of each pixel that a particle covers. The shares sum to its area, at any size or speed.
 
-use std::f32::consts::PI;
+use std::f32::consts::{PI, SQRT_2};
 use std::ops::Range;
 
 use glam::{Vec2, Vec4};
@@ -23,27 +23,31 @@ pub(super) struct Footprint<'a> {
     /// How far it extends from that line.
     reach: f32,
     gain: f32,
+    /// Half the side of the square over which a sprite is averaged.
+    window: f32,
     sprite: Option<&'a Sprite>,
     pub rows: Range<i32>,
 }
 
 impl<'a> Footprint<'a> {
-    /// `None` if it lies outside a picture of this size.
+    /// `None` if it lies outside a picture of this size. A circle of confusion of radius `defocus`
+    /// adds defocus²/4 to the variance along each axis, and the kernel or the window grows by that.
     pub fn new(
         [start, end]: [Vec2; 2],
-        radius: f32,
+        [radius, defocus]: [f32; 2],
         sprite: Option<&'a Sprite>,
         size: [u32; 2],
     ) -> Option<Self> {
-        let reach =
-            if sprite.is_some() { radius + 0.5 } else { (REACH_PER_RADIUS * radius).max(1.0) };
+        let window = (0.25 + 0.75 * defocus * defocus).sqrt();
+        let kernel = (REACH_PER_RADIUS * radius).hypot(SQRT_2 * defocus).max(1.0);
+        let reach = if sprite.is_some() { radius + window } else { kernel };
         let (low, high) = (start.min(end) - reach, start.max(end) + reach);
         let size = Vec2::from(size.map(|side| side as f32));
         if !((low + high).is_finite() && high.cmpgt(Vec2::ZERO).all() && low.cmplt(size).all()) {
             return None;
         }
         let (travel, rows) = (end - start, centers_between(low.y, high.y));
-        let mut footprint = Self { start, travel, reach, gain: 1.0, sprite, rows };
+        let mut footprint = Self { start, travel, reach, gain: 1.0, window, sprite, rows };
         if sprite.is_some() {
             footprint.gain = 2.0 * radius;
             return Some(footprint);
@@ -99,9 +103,11 @@ impl<'a> Footprint<'a> {
         let copies = self.travel.length().ceil().clamp(1.0, MOST_COPIES);
         let copy = |number: u32| {
             let middle = offset - self.travel * ((number as f32 + 0.5) / copies);
-            sprite.integral((middle - 0.5) / size + 0.5, (middle + 0.5) / size + 0.5)
+            sprite
+                .integral((middle - self.window) / size + 0.5, (middle + self.window) / size + 0.5)
         };
-        (0..copies as u32).map(copy).sum::<Vec4>() * (size.element_product() / copies)
+        (0..copies as u32).map(copy).sum::<Vec4>()
+            * (size.element_product() / (copies * 4.0 * self.window * self.window))
     }
 }
 

@@ -58,7 +58,7 @@ pub(super) fn draw(
         sheet.draw(&batches.into_iter().collect::<Result<Vec<_>, _>>()?);
     }
     let before = look.layers.lights.then(|| image.pixels.clone());
-    sheet.lay_over(&mut image.pixels, world.backdrop());
+    sheet.lay_over(world, &mut image.pixels);
     // With what they change as a layer of its own, the layers still sum to the picture.
     if let Some(before) = before {
         let change = |(new, old): (&[f32; 4], [f32; 4])| {
@@ -85,7 +85,7 @@ fn in_order(world: &World, systems: &[System]) -> Vec<Address> {
         // The bits of positive numbers are in their order, and the others are not drawn.
         order.par_sort_by_cached_key(|&(system, index)| {
             let position = Vec3A::from(systems[system as usize].particles[index as usize].position);
-            (position - world.camera.position).dot(world.camera.forward).to_bits()
+            world.camera.depth_of(position).to_bits()
         });
     }
     order

@@ -34,7 +34,7 @@ impl Sheet {
         let depths = |pixel: usize| {
             let corner = Vec2::new((pixel % width) as f32, (pixel / width) as f32);
             Vec4::from(PROBES.map(|probe| {
-                let ray = world.camera.ray(corner + Vec2::from(probe));
+                let ray = world.camera.central_ray(corner + Vec2::from(probe));
                 reach(world.surfaces.hit(&ray, f32::INFINITY))
                     * ray.direction.dot(world.camera.forward)
             }))
@@ -80,14 +80,22 @@ impl Sheet {
 
     /// A particle hides the backdrop, and the share of the picture's alpha that builds up behind it.
     /// That takes the smoke on a ray to be as bright in front of the particle as behind.
-    pub fn lay_over(&self, picture: &mut [[f32; 4]], backdrop: Vec3A) {
-        picture.par_iter_mut().zip(&self.pixels).for_each(|(shown, pixel)| {
-            let (under, cover) = (Vec4::from(*shown), pixel.color.w.clamp(0.0, 1.0));
-            let clear = 1.0 - under.w;
-            let sky = backdrop * clear;
-            let hidden = ((pixel.unveiled - cover * clear) / under.w.max(1e-6)).max(0.0).min(cover);
-            let lost = (Vec3A::from_vec4(under) - sky) * hidden + sky * cover;
-            *shown = (under + (Vec3A::from_vec4(pixel.color) - lost).extend(cover * clear)).into();
-        });
+    pub fn lay_over(&self, world: &World, picture: &mut [[f32; 4]]) {
+        let pixels = picture.par_iter_mut().zip(&self.pixels).enumerate();
+        pixels.filter(|(_, (_, pixel))| pixel.color != Vec4::ZERO).for_each(
+            |(index, (shown, pixel))| {
+                let center =
+                    Vec2::new((index % self.width) as f32, (index / self.width) as f32) + 0.5;
+                let backdrop = world.backdrop(world.camera.central_ray(center).direction);
+                let (under, cover) = (Vec4::from(*shown), pixel.color.w.clamp(0.0, 1.0));
+                let clear = 1.0 - under.w;
+                let sky = (backdrop * clear).min(Vec3A::from_vec4(under));
+                let hidden =
+                    ((pixel.unveiled - cover * clear) / under.w.max(1e-6)).max(0.0).min(cover);
+                let lost = (Vec3A::from_vec4(under) - sky) * hidden + sky * cover;
+                *shown =
+                    (under + (Vec3A::from_vec4(pixel.color) - lost).extend(cover * clear)).into();
+            },
+        );
     }
 }

@@ -20,6 +20,8 @@ use crate::scene::particles::{Appearance, Blend};
 const LIGHT_POINTS: u32 = 4;
 /// A streak is cut where it comes nearer to the camera than this share of its particle's depth.
 const NEAREST: f32 = 0.05;
+/// The largest circle of confusion, as a radius in pixels. It bounds the time that a particle takes.
+const MOST_DEFOCUS: f32 = 64.0;
 
 pub(super) struct Splat<'a> {
     pub footprint: Footprint<'a>,
@@ -47,22 +49,24 @@ pub(super) fn of_all<'a>(
     let camera = &world.camera;
     let splat = |(index, particle): (usize, &Particle)| {
         let (radius, opacity) = (radii[index].x, opacities[index].x);
-        let offset = Vec3A::from(particle.position) - camera.position;
-        let depth = offset.dot(camera.forward);
+        let position = Vec3A::from(particle.position);
+        let depth = camera.depth_of(position);
         if !(depth > radius && radius > 0.0 && opacity > 0.0) {
             return None;
         }
         let travel = Vec3A::from(particle.velocity) * (0.5 * shutter);
         let travel = travel * ((1.0 - NEAREST) * depth / travel.dot(camera.forward).abs()).min(1.0);
+        let pixel = camera.pixel_size_at(depth);
         let footprint = Footprint::new(
-            [offset - travel, offset + travel].map(|end| camera.place_of(end)),
-            radius * camera.focal_pixels / depth,
+            [position - travel, position + travel].map(|end| camera.place_of(end)),
+            [radius / pixel, (camera.defocus_at(depth) / pixel).min(MOST_DEFOCUS)],
             sprite_of(appearance, particle),
             [world.settings.width, world.settings.height],
         )?;
 
-        let (direction, distance) = offset.normalize_and_length();
-        let through = transmittance(world, &Ray { origin: camera.position, direction }, distance);
+        let (back, distance) = camera.toward_eye(position);
+        let (origin, direction) = (position + back * distance, -back);
+        let through = transmittance(world, &Ray { origin, direction }, distance);
         let color = Vec3A::from(colors[index]) * through;
         let color = match appearance.blend {
             Blend::Add => color.extend(0.0),

@@ -4,7 +4,7 @@ use super::*;
 use crate::scene::look::{Finish, Solid};
 use crate::shape::PlacedShape;
 
-fn daylight() -> Shot {
+pub(super) fn daylight() -> Shot {
     Shot::puff().seen_from([1.5, 1.5, 2.5], [0.1, -0.2, 0.0], 26.0).with(|look| {
         look.lights = vec![sun([0.5, -1.0, -0.3], 3.0), sky(0.3)];
         (look.ground, look.smoke.albedo) = (Some(GROUND), Vec3::new(0.95, 0.6, 0.3));
@@ -83,7 +83,7 @@ fn solids_in_the_smoke_match_the_path_tracer() {
     let solids = vec![
         Solid {
             shape: PlacedShape::sphere(Vec3::new(0.2, 0.0, 0.25), 0.2),
-            finish: Finish::Matte { albedo: Vec3::new(0.3, 0.6, 0.9) },
+            finish: Finish::Matte { albedo: Albedo::Even(Vec3::new(0.3, 0.6, 0.9)) },
         },
         Solid {
             shape: PlacedShape::cuboid(Vec3::new(-0.2, 0.25, 0.0), Vec3::new(0.4, 0.01, 0.4)),

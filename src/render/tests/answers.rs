@@ -127,7 +127,7 @@ fn a_quad_inside_the_smoke_is_right_and_makes_no_fireflies() {
             &lamp_inside().sized(8).bouncing(bounces),
             Way::Cached,
             256,
-            8192,
+            65_536,
         );
     }
     // Smoke that scatters once cannot outshine the light that it scatters.
@@ -187,7 +187,7 @@ fn a_scene_a_thousand_times_the_size_gives_the_same_picture() {
 #[test]
 fn stratified_light_samples_vary_less_than_independent_ones() {
     const POINTS: u32 = 16;
-    let light = light::Light::new(&quad([-1.5, 1.2, 0.8], 1.0, 1.0));
+    let light = light::Light::all_of(&[quad([-1.5, 1.2, 0.8], 1.0, 1.0)]).remove(0);
     // The light that gets past an edge which hides part of the quad.
     let seen = |u: Vec4| {
         light

@@ -15,7 +15,7 @@ fn drifting(speed: f32, velocity_voxels: i32) -> Shot {
 }
 
 /// One channel's sum, and its variance about the picture's middle, in m².
-fn spread(shot: &Shot, shutter: f32, channel: usize) -> (f64, DVec2) {
+pub(super) fn spread(shot: &Shot, shutter: f32, channel: usize) -> (f64, DVec2) {
     let image = shot.clone().with(|look| look.shutter = shutter).picture(Way::Cached, 16);
     let (mut sum, mut moment) = (0.0, DVec2::ZERO);
     for (offset, pixel) in image.pixels.iter().enumerate() {
@@ -41,8 +41,8 @@ fn smoke_blurs_by_speed_times_shutter_time() {
 }
 
 #[test]
-fn velocity_may_have_its_own_voxels_and_unit() {
-    assert_streaks(&drifting(-20.0, 10).with(|look| look.smoke.velocity_scale = 0.5), 0.05, 3, 0.5);
+fn velocity_may_have_its_own_voxels() {
+    assert_streaks(&drifting(-10.0, 10), 0.05, 3, 0.5);
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn depth_is_where_half_of_the_alpha_has_built_up() {
 
 /// A sun from the upper left throws the shadow of a slab of optical depth 1 on the ground, and the
 /// camera looks straight down: at the shadow on the left of the picture, and at clear ground on the right.
-fn shadow_on_ground() -> Shot {
+pub(super) fn shadow_on_ground() -> Shot {
     Shot::puff()
         .of(slab(IVec3::new(4, 1, 4)))
         .seen_from([66.0, 100.0, 0.0], [66.0, 0.0, 0.0], 10.0)
@@ -108,7 +108,8 @@ fn the_ground_lights_the_smoke_from_the_second_bounce() {
         .seen_from([0.0, -0.4, 2.5], [0.0; 3], 8.0)
         .with(|look| look.lights = vec![sun([0.0, -1.0, 0.0], 3.0)]);
     let on = |albedo: f32, bounces: u32, way: Way| {
-        let ground = Ground { albedo: Vec3::splat(albedo), shadow_catcher: true, ..GROUND };
+        let ground =
+            Ground { albedo: Albedo::Even(Vec3::splat(albedo)), shadow_catcher: true, ..GROUND };
         mean(
             &shot
                 .clone()
@@ -146,14 +147,15 @@ fn solids_hide_smoke_and_a_holdout_leaves_a_hole() {
     let albedo = Vec3::new(0.2, 0.4, 0.8);
     for way in WAYS {
         assert_eq!(mean(&ball(Finish::Holdout).picture(way, 2)), Vec4::ZERO);
-        let matte = pixel(&ball(Finish::Matte { albedo }).picture(way, 2), 8, 8);
+        let matte =
+            pixel(&ball(Finish::Matte { albedo: Albedo::Even(albedo) }).picture(way, 2), 8, 8);
         assert!(matte.abs_diff_eq(albedo.extend(1.0), 1e-3), "{way:?}: {matte}");
     }
 }
 
 #[test]
 fn solids_of_either_finish_shadow_the_smoke() {
-    for finish in [Finish::Holdout, Finish::Matte { albedo: Vec3::ONE }] {
+    for finish in [Finish::Holdout, Finish::Matte { albedo: Albedo::Even(Vec3::ONE) }] {
         let roof =
             Solid { shape: PlacedShape::cuboid(Vec3::Y * 2.0, Vec3::new(2.0, 0.01, 2.0)), finish };
         let open = Shot::puff().with(|look| look.lights = vec![sun([0.0, -1.0, 0.0], 3.0)]);

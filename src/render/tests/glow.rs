@@ -75,7 +75,7 @@ fn the_marchers_light_smoke_by_its_glow_as_the_path_tracer_does() {
 fn glow_lights_the_ground_as_in_the_path_tracer() {
     let shot = ember(Vec3::new(0.0, -0.2, 0.0), 0.25).with(|look| look.ground = Some(GROUND));
     let shot = shot.seen_from([0.0, 0.0, 2.5], [0.0, -0.5, 0.8], 8.0).bouncing(4);
-    let [ours, truth] = [(Way::Cached, 32), (Way::Path, 512)]
+    let [ours, truth] = [(Way::Cached, 128), (Way::Path, 2048)]
         .map(|(way, samples)| mean(&shot.picture(way, samples)).x);
     assert!((ours / truth - 1.0).abs() < 0.03, "{ours} for {truth}");
 }

@@ -3,8 +3,11 @@
 mod agreement;
 mod answers;
 mod blur;
+mod cameras;
+mod default_samples;
 mod features;
 mod glow;
+mod lights;
 mod volumes;
 
 use glam::{DAffine3, DVec3, IVec3, Vec3, Vec4, Vec4Swizzles};
@@ -16,7 +19,8 @@ use crate::frame::Frame;
 use crate::grid::Interpolation;
 use crate::grid::sparse::{BRICK_VOXELS, Brick, SparseGrid, Tile, brick_offset, cube, cuboid};
 use crate::scene::look::{
-    Camera, Ground, Integrator, Layers, Light, LightKind, Look, Quad, RenderSettings, Smoke,
+    Albedo, Camera, Ground, Integrator, Layers, Lens, Light, LightKind, Look, Quad, RenderSettings,
+    SkyPattern, Smoke,
 };
 
 /// The ways of making a lit picture.
@@ -36,7 +40,7 @@ pub(super) struct Shot {
 }
 
 /// Voxels that fill the cube from −0.5 to 0.5, with a function of their position in it.
-pub(super) fn grid<T: Copy + Default>(side: i32, value: impl Fn(Vec3) -> T) -> SparseGrid<T> {
+pub(crate) fn grid<T: Copy + Default>(side: i32, value: impl Fn(Vec3) -> T) -> SparseGrid<T> {
     let voxel = 1.0 / f64::from(side);
     let to_world = DAffine3::from_translation(DVec3::splat(0.5 * voxel - 0.5))
         * DAffine3::from_scale(DVec3::splat(voxel));
@@ -58,7 +62,7 @@ pub(super) fn grid<T: Copy + Default>(side: i32, value: impl Fn(Vec3) -> T) -> S
 }
 
 /// A lumpy ball with uneven insides.
-pub(super) fn puff(point: Vec3) -> f32 {
+pub(crate) fn puff(point: Vec3) -> f32 {
     let lumps = 0.05 * (14.0 * point.x).sin() * (12.0 * point.y + 1.0).sin()
         + 0.03 * (18.0 * point.z).sin();
     ((0.4 - point.length() - lumps) * 12.0).clamp(0.0, 1.0)
@@ -92,10 +96,16 @@ fn sun(direction: [f32; 3], irradiance: f32) -> Light {
 }
 
 fn sky(radiance: f32) -> Light {
-    Light { name: "sky".to_owned(), kind: LightKind::Sky { radiance: Vec3::splat(radiance) } }
+    patterned_sky(radiance, SkyPattern::Even)
 }
 
-const GROUND: Ground = Ground { height: -0.5, albedo: Vec3::splat(0.5), shadow_catcher: false };
+fn patterned_sky(radiance: f32, pattern: SkyPattern) -> Light {
+    let kind = LightKind::Sky { radiance: Vec3::splat(radiance), pattern };
+    Light { name: "sky".to_owned(), kind }
+}
+
+const GROUND: Ground =
+    Ground { height: -0.5, albedo: Albedo::Even(Vec3::splat(0.5)), shadow_catcher: false };
 
 impl Shot {
     /// The puff in 24³ voxels, lit once from the side, in 16 × 16 pixels.
@@ -119,10 +129,11 @@ impl Shot {
             interpolation: Interpolation::Linear,
             edge_fade: None,
             glow: None,
-            velocity_scale: 1.0,
+            smoothing: Some(0.0),
         };
         let look = Look {
             camera: None,
+            lens: Lens::default(),
             lights: vec![quad([-1.5, 1.2, 0.8], 1.0, 40.0)],
             ground: None,
             smoke,
@@ -133,14 +144,7 @@ impl Shot {
             transparent: false,
             shutter: 0.0,
         };
-        let frame = Frame {
-            time: 0.0,
-            density: grid(24, puff),
-            scalars: [].into(),
-            velocity: None,
-            color: None,
-            particles: Vec::new(),
-        };
+        let frame = Frame::of(grid(24, puff));
         Self { frame, look }.seen_from([0.3, 0.4, 2.5], [0.0; 3], 22.0)
     }
 
@@ -160,7 +164,7 @@ impl Shot {
         self.with(|look| look.camera = Some(camera))
     }
 
-    fn sized(self, pixels: u32) -> Self {
+    pub fn sized(self, pixels: u32) -> Self {
         self.with(|look| (look.settings.width, look.settings.height) = (pixels, pixels))
     }
 

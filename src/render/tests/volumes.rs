@@ -137,6 +137,6 @@ fn volumes_that_cannot_be_rendered_are_refused_by_name() {
         SparseGrid::new(DAffine3::from_scale(DVec3::new(1.0, 0.0, 1.0)), Vec::new(), tile(8));
     assert_eq!(error(Shot::puff().of(flat)), RenderError::FlatTransform);
     let huge = SparseGrid::new(DAffine3::IDENTITY, Vec::new(), tile(4096));
-    assert!(matches!(error(Shot::puff().of(huge)), RenderError::HugeTiles { .. }));
+    assert!(matches!(error(Shot::puff().of(huge)), RenderError::Tiles(_)));
     assert!(matches!(error(two_puffs(IVec3::X << 30)), RenderError::TooWide { .. }));
 }

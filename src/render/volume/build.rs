@@ -7,7 +7,9 @@ use super::density::{BRICK_WORDS, Density, STEPS};
 use super::nodes::{BRICK_NODES, node_offset};
 use super::tree::BrickTree;
 use crate::grid::Interpolation;
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, Tile, brick_offset, cube};
+use crate::grid::sparse::{
+    BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, Tile, brick_offset, cleaned, cube,
+};
 use crate::render::RenderError;
 use crate::scene::look::{EdgeFade, Smoke};
 
@@ -36,11 +38,6 @@ impl Census {
         let tiles = grid.tiles().iter().map(|tile| &tile.value).fold(Self::default(), count);
         grid.bricks().iter().fold(tiles, |census, brick| brick.values.iter().fold(census, count))
     }
-}
-
-#[inline]
-pub(crate) fn cleaned(value: f32) -> f32 {
-    if value > 0.0 && value < f32::INFINITY { value } else { 0.0 }
 }
 
 impl Density {
@@ -93,7 +90,7 @@ fn check_size(grid: &SparseGrid<f32>) -> Result<(), RenderError> {
     let tile_voxels: f64 = tiles.clone().map(|tile| f64::from(tile.side).powi(3)).sum();
     let most = MOST_TILE_BRICKS * BRICK_VOXELS as u64;
     if tile_voxels > most as f64 {
-        return Err(RenderError::HugeTiles { voxels: tile_voxels, most });
+        return Err(HugeTiles { voxels: tile_voxels, most }.into());
     }
     let cubes = (grid.bricks().iter().map(|brick| (brick.origin, BRICK_SIDE)))
         .chain(tiles.map(|tile| (tile.origin, tile.side)))
@@ -240,17 +237,7 @@ impl<'a> Voxels<'a> {
 }
 
 fn fade_corners(fade: &EdgeFade, to_world: &Affine3A, corners: &mut [f32; BRICK_NODES]) {
-    let kept = |voxel: IVec3| {
-        let share = (to_world.transform_point3(voxel.as_vec3()) - fade.min) / (fade.max - fade.min);
-        let ramp = |is_open: bool, inside: f32| {
-            let t = if is_open { (inside / fade.share).clamp(0.0, 1.0) } else { 1.0 };
-            t * t * (3.0 - 2.0 * t)
-        };
-        let sides = fade.open.iter().zip(share.to_array());
-        sides
-            .map(|(open, share)| ramp(open[0], share) * ramp(open[1], 1.0 - share))
-            .product::<f32>()
-    };
+    let kept = |voxel: IVec3| fade.kept(to_world.transform_point3(voxel.as_vec3()));
     if cube(2).any(|corner| kept(corner * BRICK_SIDE) < 1.0) {
         cube(BRICK_SIDE + 1).for_each(|voxel| corners[node_offset(voxel)] *= kept(voxel));
     }

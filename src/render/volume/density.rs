@@ -14,7 +14,7 @@ pub(super) const STEPS: f32 = u16::MAX as f32;
 /// Words in a brick: 8 × 8 rows of 9 columns, two words to a column.
 pub(super) const BRICK_WORDS: usize = 2 * 9 * 64;
 /// In a brick with more optical depth to a voxel than this, each cell gets a majorant of its own.
-const THICK: f32 = 1.5;
+pub(super) const THICK: f32 = 1.5;
 
 /// Extinction in 1/m, over the cells that lie between voxel centres.
 ///
@@ -65,6 +65,13 @@ pub(crate) struct Span {
     entry: Entry,
     /// The local coordinates of the brick's lowest corner.
     corner: Vec3A,
+}
+
+impl Span {
+    #[inline]
+    pub fn slot(&self) -> usize {
+        self.entry.slot as usize
+    }
 }
 
 impl Density {

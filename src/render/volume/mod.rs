@@ -8,7 +8,7 @@ mod probe;
 mod tint;
 mod tree;
 
-pub(super) use build::{Census, cleaned};
+pub(super) use build::Census;
 pub(super) use density::Density;
 pub(super) use nodes::{BRICK_NODES, Node, node_offset, read as read_nodes, read_lane};
 pub(super) use packet::Course;

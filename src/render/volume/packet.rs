@@ -1,16 +1,16 @@
-//! Eight rays' ways through the smoke's bricks. `density` is the plain twin.
+//! Sixteen rays' ways through the smoke's bricks. `density` is the plain twin.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u32x4, u32x8};
+use fearless_simd::u32x16;
 use fearless_simd_macros::simd;
 
-use super::density::{Density, STEPS};
+use super::density::{Density, STEPS, THICK};
 use super::probe::Probe;
 use super::tree::BrickTree;
 use crate::grid::sparse::BRICK_SIDE;
 use crate::render::lanes::{Floats, Ints, LANES, Mask, Packet, Stored, Vectors};
 
-/// Eight points in a tree, each with its entry.
+/// Sixteen points in a tree, each with its entry.
 #[derive(Clone, Copy)]
 pub(crate) struct Places<S: Simd> {
     pub cell: [Ints<S>; 3],
@@ -19,7 +19,7 @@ pub(crate) struct Places<S: Simd> {
     pub peak: Floats<S>,
 }
 
-/// Eight rays' ways through a table, in local coordinates, with distances still in metres.
+/// Sixteen rays' ways through a table, in local coordinates, with distances still in metres.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Course {
     /// Where each ray enters.
@@ -33,6 +33,14 @@ pub(crate) struct Course {
 }
 
 impl Course {
+    #[inline(always)]
+    pub fn copy_lane(&mut self, lane: usize, other: &Self, from: usize) {
+        self.origin.set(lane, other.origin.get(from));
+        self.direction.set(lane, other.direction.get(from));
+        self.inverse.set(lane, other.inverse.get(from));
+        (self.start[lane], self.length[lane]) = (other.start[from], other.length[from]);
+    }
+
     #[inline(always)]
     pub fn at<S: Simd>(&self, distance: Floats<S>) -> Vectors<S> {
         self.origin.load(distance.token()).along(self.direction.load(distance.token()), distance)
@@ -58,6 +66,17 @@ impl BrickTree {
     pub fn exits<S: Simd>(&self, places: &Places<S>, inverse: Vectors<S>) -> Floats<S> {
         let side =
             places.occupied().select(Ints::splat(inverse.x.token(), BRICK_SIDE), places.slot);
+        self.exits_from(side, places, inverse)
+    }
+
+    /// The same, for aligned cubes with these sides.
+    #[inline(always)]
+    fn exits_from<S: Simd>(
+        &self,
+        side: Ints<S>,
+        places: &Places<S>,
+        inverse: Vectors<S>,
+    ) -> Floats<S> {
         let width: Floats<S> = side.to_float();
         let beyond = (-places.peak).max(0.0).mul_add(width, self.overshoot());
         let mut exit = Floats::splat(inverse.x.token(), f32::INFINITY);
@@ -87,6 +106,29 @@ impl BrickTree {
 }
 
 impl Density {
+    /// For rays from the points of a probe: an extinction that none exceeds, and for how many metres.
+    #[inline(always)]
+    pub fn majorants<S: Simd>(
+        &self,
+        simd: S,
+        probe: &Probe,
+        inverse: Vectors<S>,
+    ) -> (Floats<S>, Floats<S>) {
+        let places = probe.lookup.places(simd);
+        let mut majorant = places.peak.max(0.0);
+        let mut side = places.occupied().select(Ints::splat(simd, BRICK_SIDE), places.slot);
+        let is_thick = places.peak.simd_gt(THICK / self.voxel);
+        if is_thick.any_true() {
+            let mut highest = Floats::splat(simd, 0.0);
+            for &corner in unpack(simd, &probe.corners).as_flattened().as_flattened() {
+                highest = highest.max(corner);
+            }
+            majorant = is_thick.select(highest * scale(places.peak), majorant);
+            side = is_thick.select(Ints::splat(simd, 1), side);
+        }
+        (majorant, self.tree.exits_from(side, &places, inverse))
+    }
+
     /// The part of each ray of the world, between two distances, that is inside the table.
     #[inline(always)]
     pub fn course<S: Simd>(&self, packet: &Packet, [from, to]: [Floats<S>; 2]) -> Course {
@@ -117,9 +159,13 @@ pub(super) fn column<S: Simd>([x, y, z]: [Ints<S>; 3]) -> Ints<S> {
 /// Cells' stored corners, by z, y and x.
 #[inline(always)]
 pub(super) fn unpack<S: Simd>(simd: S, cells: &[[u32; 4]; LANES]) -> [[[Floats<S>; 2]; 2]; 2] {
-    let (low, high) = (transpose(simd, &cells[..4]), transpose(simd, &cells[4..]));
-    let [x0z0, x0z1] = [halves(low[0].combine(high[0])), halves(low[1].combine(high[1]))];
-    let [x1z0, x1z1] = [halves(low[2].combine(high[2])), halves(low[3].combine(high[3]))];
+    let (cells, _) = cells.as_flattened().as_chunks::<LANES>();
+    let load = |part: usize| u32x16::simd_from(simd, cells[part]);
+    let ((first_even, first_odd), (last_even, last_odd)) =
+        (load(0).deinterleave(load(1)), load(2).deinterleave(load(3)));
+    let ((x0z0, x1z0), (x0z1, x1z1)) =
+        (first_even.deinterleave(last_even), first_odd.deinterleave(last_odd));
+    let [x0z0, x0z1, x1z0, x1z1] = [halves(x0z0), halves(x0z1), halves(x1z0), halves(x1z1)];
     [[[x0z0[0], x1z0[0]], [x0z0[1], x1z0[1]]], [[x0z1[0], x1z1[0]], [x0z1[1], x1z1[1]]]]
 }
 
@@ -129,12 +175,7 @@ pub(super) fn scale<S: Simd>(peak: Floats<S>) -> Floats<S> {
 }
 
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, cells: &[[u32; 4]]) -> [u32x4<S>; 4] {
-    u32x4::load_four_interleaved(simd, cells.as_flattened())
-}
-
-#[inline(always)]
-fn halves<S: Simd>(words: u32x8<S>) -> [Floats<S>; 2] {
+fn halves<S: Simd>(words: u32x16<S>) -> [Floats<S>; 2] {
     [
         (words & 0xffff).bitcast::<Ints<S>>().to_float(),
         (words >> 16).bitcast::<Ints<S>>().to_float(),

@@ -12,9 +12,9 @@ use super::tree::{BrickTree, Entry};
 use crate::grid::Interpolation;
 use crate::render::lanes::{Floats, Ints, LANES, Stored, Vectors, lerp};
 
-/// Eight points on their way to being looked up in a tree.
+/// Sixteen points on their way to being looked up in a tree.
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))]
+#[repr(align(64))]
 pub(crate) struct Lookup {
     cell: [[i32; LANES]; 3],
     pub fraction: Stored,
@@ -25,7 +25,7 @@ pub(crate) struct Lookup {
     pub peak: [f32; LANES],
 }
 
-/// Eight points on their way to being read.
+/// Sixteen points on their way to being read.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Probe {
     pub lookup: Lookup,

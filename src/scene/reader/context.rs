@@ -59,22 +59,30 @@ impl<'a> Context<'a> {
 pub(in crate::scene) struct Entry<'a> {
     pub node: &'a Node,
     pub key: String,
+    /// The table or list that holds it.
+    parent: Option<&'a Node>,
     pub context: &'a Context<'a>,
 }
 
 impl<'a> Entry<'a> {
     pub fn root(node: &'a Node, context: &'a Context<'a>) -> Self {
-        Self { node, key: String::new(), context }
+        Self { node, key: String::new(), parent: None, context }
     }
 
     pub fn child<'b>(&'b self, name: impl Display, node: &'b Node) -> Entry<'b> {
         let dot = if self.key.is_empty() { "" } else { "." };
-        Entry { node, key: format!("{}{dot}{name}", self.key), context: self.context }
+        let key = format!("{}{dot}{name}", self.key);
+        Entry { node, key, parent: Some(self.node), context: self.context }
     }
 
     /// A part of this value, which goes by the same key.
     pub fn part<'b>(&'b self, node: &'b Node) -> Entry<'b> {
-        Entry { node, key: self.key.clone(), context: self.context }
+        Entry { node, key: self.key.clone(), parent: self.parent, context: self.context }
+    }
+
+    /// Whether the table that holds it also gives another key.
+    pub fn has_sibling(&self, name: &str) -> bool {
+        self.parent.is_some_and(|table| table.get(name).is_some())
     }
 
     pub fn origin(&self) -> Origin {

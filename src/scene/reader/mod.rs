@@ -17,4 +17,4 @@ pub(super) use rule::{
     Auto, Choice, Choices, Flag, Number, Rule, Text, Triple, Whole, WithDefault,
 };
 pub(super) use source::Sources;
-pub(super) use table::{Key, List, Sub, Table, table};
+pub(super) use table::{Key, List, OneOrMore, Sub, Table, table};

@@ -93,8 +93,9 @@ impl<R: Rule> Rule for Optional<R> {
         self.0.read(entry).map(Some)
     }
 
-    fn absent(&self, _entry: &Entry) -> Option<Result<Self::Value, Problem>> {
-        Some(Ok(None))
+    fn absent(&self, entry: &Entry) -> Option<Result<Self::Value, Problem>> {
+        let read = |text| stand_in(entry, text).and_then(|node| self.read(&entry.part(&node)));
+        Some(entry.other_default().map_or(Ok(None), read))
     }
 
     fn schema(&self) -> Json {

@@ -195,6 +195,36 @@ impl<T: Table> Rule for List<T> {
     }
 }
 
+/// One table, or several under `[[double brackets]]`.
+pub(in crate::scene) struct OneOrMore<T>(PhantomData<T>);
+
+impl<T: Table> OneOrMore<T> {
+    pub const TABLES: Self = Self(PhantomData);
+}
+
+impl<T: Table> Rule for OneOrMore<T> {
+    type Value = Vec<(T, Origin)>;
+
+    fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
+        match entry.node.value {
+            Value::List(_) => List::TABLES.read(entry),
+            _ => Ok(Vec::from_iter(Sub::TABLE.located().optional().read(entry)?)),
+        }
+    }
+
+    fn absent(&self, entry: &Entry) -> Option<Result<Self::Value, Problem>> {
+        List::TABLES.absent(entry)
+    }
+
+    /// `properties` speaks only of a table, and `items` only of a list.
+    fn schema(&self) -> Json {
+        let mut schema = Sub::<T>::TABLE.schema();
+        schema["items"] = schema.clone();
+        schema["type"] = json!(["object", "array"]);
+        schema
+    }
+}
+
 fn refuse_repeated_names(items: &[Node]) -> Result<(), Problem> {
     let mut seen = std::collections::BTreeSet::new();
     for node in items.iter().filter_map(|item| item.get("name")) {

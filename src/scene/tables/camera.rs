@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 use serde_json::{Value as Json, json};
 
 use crate::format::chan::{self, RotationOrder, Track};
-use crate::scene::look::{Camera, RenderSettings};
+use crate::scene::look::{Camera, Lens, RenderSettings};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::Domain;
 use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, show, table};
@@ -46,21 +46,32 @@ impl Aim {
         moment: Moment,
         domain: Option<&Domain>,
     ) -> Result<[Vec3; 3], Problem> {
-        let look_at = match (&self.look_at, domain) {
-            (Some(key), _) => key.vector(moment)?,
-            (None, Some(domain)) => domain.min.midpoint(domain.max()),
-            (None, None) => return Err(position.origin.problem("needs `look_at` beside it")),
-        };
+        let look_at = target(self.look_at.as_ref(), position, moment, domain)?;
         let (place, up) = (position.vector(moment)?, self.up.vector(moment)?);
-        if place.distance(look_at) < Range::POSITIVE.0 as f32 {
-            let problem = position.problem_at(moment, "is the same point as `look_at`");
-            return Err(problem.help("move one of them, to give a direction to face"));
-        }
         if up.try_normalize().is_none() {
             return Err(self.up.problem_at(moment, "must have a direction, but is zero"));
         }
         Ok([place, look_at, up])
     }
+}
+
+/// The point that something at `position` faces.
+pub(super) fn target(
+    look_at: Option<&Mappable>,
+    position: &Mappable,
+    moment: Moment,
+    domain: Option<&Domain>,
+) -> Result<Vec3, Problem> {
+    let look_at = match (look_at, domain) {
+        (Some(key), _) => key.vector(moment)?,
+        (None, Some(domain)) => domain.min.midpoint(domain.max()),
+        (None, None) => return Err(position.origin.problem("needs `look_at` beside it")),
+    };
+    if position.vector(moment)?.distance(look_at) < Range::POSITIVE.0 as f32 {
+        let problem = position.problem_at(moment, "is the same point as `look_at`");
+        return Err(problem.help("move one of them, to give a direction to face"));
+    }
+    Ok(look_at)
 }
 
 table! {
@@ -83,6 +94,12 @@ table! {
         rotation_order: RotationOrder = ROTATION_ORDERS.or(r#""ZXY""#),
         /// The share of a frame that the shutter is open, which blurs what moves. By default 0.
         shutter: Option<Mappable> = Mapped::number(Range::SHARE).optional(),
+        /// The lens's diameter in metres, which blurs what is out of focus. By default 0.
+        aperture: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).optional(),
+        /// Metres along the camera's axis to what is sharp. By default, to `look_at`.
+        focus_distance: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
+        /// The picture's height in metres, for parallel rays in place of `fov`.
+        orthographic: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
     }
 }
 
@@ -101,10 +118,35 @@ impl Rule for ChanFile {
 }
 
 impl CameraKeys {
-    /// A table that holds only the shutter leaves the smoke framed.
+    /// A table that holds only the shutter and the lens leaves the smoke framed.
     pub fn is_placed(&self) -> bool {
-        let placing = [&self.position, &self.aim.look_at, &self.fov, &self.focal_length];
-        self.shutter.is_none() || self.file.is_some() || placing.iter().any(|key| key.is_some())
+        let any = |keys: [&Option<Mappable>; 4]| keys.iter().any(|key| key.is_some());
+        self.file.is_some()
+            || any([&self.position, &self.aim.look_at, &self.fov, &self.focal_length])
+            || !any([&self.shutter, &self.aperture, &self.focus_distance, &self.orthographic])
+    }
+
+    pub fn lens(&self, moment: Moment) -> Result<Lens, Problem> {
+        if let Some((key, _)) =
+            self.orthographic.as_ref().zip(self.fov.as_ref().or(self.focal_length.as_ref()))
+        {
+            let problem =
+                key.origin.problem("has parallel rays, so `fov` and `focal_length` must go");
+            return Err(problem);
+        }
+        let at = |key: &Option<Mappable>| key.as_ref().map(|key| key.number(moment)).transpose();
+        let aperture = at(&self.aperture)?.unwrap_or(0.0);
+        if let Some((_, file)) = &self.file
+            && aperture > 0.0
+            && self.focus_distance.is_none()
+        {
+            return Err(file.problem("does not say what is in focus").help("add `focus_distance`"));
+        }
+        Ok(Lens {
+            aperture,
+            focus_distance: at(&self.focus_distance)?,
+            orthographic: at(&self.orthographic)?,
+        })
     }
 
     /// Whether the shutter may be open in some frame.
@@ -136,7 +178,7 @@ impl CameraKeys {
                 return Err(problem.note("with no [camera] at all, the smoke is framed"));
             }
         };
-        let fov_degrees = self.lens(tracked_fov, moment, picture)?;
+        let fov_degrees = self.field_of_view(tracked_fov, moment, picture)?;
         Ok(Camera { position, look_at, up, fov_degrees })
     }
 
@@ -148,7 +190,7 @@ impl CameraKeys {
     }
 
     /// The picture's vertical field of view in degrees.
-    fn lens(
+    fn field_of_view(
         &self,
         tracked_fov: Option<f32>,
         moment: Moment,

@@ -23,19 +23,24 @@ table! {
         _name: Option<String> = Text.optional(),
         /// How the camera and the lights see it.
         visible: Visible = VISIBLE.or(r#""matte""#),
-        /// Its colour when matte.
-        albedo: Mappable = Mapped::triple(Range::SHARE).or("[0.5, 0.5, 0.5]"),
+        /// Its colour when matte. An expression may read `$P`, in its own space.
+        albedo: Mappable = Mapped::triple(Range::SHARE).per_point().or("[0.5, 0.5, 0.5]"),
     }
 }
 
 impl ColliderKeys {
     /// `None` if it cannot be seen.
     pub fn solid(&self, moment: Moment, animation: &Animation) -> Result<Option<Solid>, Problem> {
+        if matches!(self.visible, Visible::None) {
+            return Ok(None);
+        }
+        let shape = self.body.at(moment, animation)?;
         let finish = match self.visible {
-            Visible::Matte => Finish::Matte { albedo: self.albedo.vector(moment)? },
-            Visible::Holdout => Finish::Holdout,
-            Visible::None => return Ok(None),
+            Visible::Matte => {
+                Finish::Matte { albedo: self.albedo.field(moment)?.placed(shape.to_world()).into() }
+            }
+            Visible::Holdout | Visible::None => Finish::Holdout,
         };
-        Ok(Some(Solid { shape: self.body.at(moment, animation)?, finish }))
+        Ok(Some(Solid { shape, finish }))
     }
 }

@@ -1,11 +1,16 @@
-//! `[light.*]`, and the `[ground]` that they shine on.
+//! `[light.*]`.
 
-use super::camera::Aim;
-use crate::scene::look::{Ground, Light, LightKind, Quad};
+use std::collections::BTreeSet;
+
+use super::camera::{Aim, target};
+use super::sky::SkyKeys;
+use crate::scene::look::{Lamp, Light, LightKind, Quad, Spot};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::Domain;
-use crate::scene::reader::{Flag, List, Origin, Problem, Range, Rule, Sub, Text, table};
+use crate::scene::reader::{List, Origin, Problem, Range, Rule, Sub, Text, show, table};
 
+/// Without an `inner_angle`, a spot starts to dim at this share of its angle.
+const INNER_SHARE: f32 = 0.75;
 const BRIGHTNESS: Mapped = Mapped::triple(Range::NOT_NEGATIVE);
 
 table! {
@@ -14,7 +19,11 @@ table! {
         quad: Vec<(QuadKeys, Origin)> = List::TABLES,
         /// Parallel light from far away.
         sun: Vec<(SunKeys, Origin)> = List::TABLES,
-        /// Even light from all around, seen behind the smoke.
+        /// A small light that shines in every direction.
+        point: Vec<(PointKeys, Origin)> = List::TABLES,
+        /// A small light that shines in a cone.
+        spot: Vec<(SpotKeys, Origin)> = List::TABLES,
+        /// Light from all around, seen behind the smoke.
         sky: Option<(SkyKeys, Origin)> = Sub::TABLE.located().optional(),
     }
 }
@@ -45,73 +54,116 @@ table! {
 }
 
 table! {
-    struct SkyKeys {
-        /// For its layer.
-        name: String = Text.or(r#""sky""#),
-        /// Its colour and brightness.
-        radiance: Mappable = BRIGHTNESS.or("[0.2, 0.3, 0.45]"),
+    struct PointKeys {
+        /// For `--set`, and for its layer. By default point0 or spot0, and so on.
+        name: Option<String> = Text.optional(),
+        /// In metres.
+        position: Mappable = Mapped::VECTOR,
+        /// The light that falls on a surface that faces it from one metre.
+        intensity: Mappable = BRIGHTNESS.or("[10, 10, 10]"),
+        /// In metres. Above 0 it is a ball of light, whose shadows are soft.
+        radius: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
+    }
+}
+
+table! {
+    struct SpotKeys {
+        ..lamp: PointKeys,
+        /// The point that it faces. By default the middle of the domain.
+        look_at: Option<Mappable> = Mapped::VECTOR.optional(),
+        /// The whole cone, in degrees.
+        angle: Mappable = Mapped::number(Range(0.0, 360.0)).or("45"),
+        /// The cone outside which it dims, evenly with the angle. By default 0.75 of `angle`.
+        inner_angle: Option<Mappable> = Mapped::number(Range(0.0, 360.0)).optional(),
     }
 }
 
 impl Lights {
     pub fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<Vec<Light>, Problem> {
-        let mut lights: Vec<Light> = Vec::new();
-        let mut add = |name: String, kind: LightKind, origin: &Origin| {
-            if lights.iter().any(|light| light.name == name) {
+        let (mut lights, mut names) = (Vec::new(), BTreeSet::new());
+        let mut add = |name: &Option<String>, usual: String, kind: LightKind, origin: &Origin| {
+            let name = name.clone().unwrap_or(usual);
+            if !names.insert(name.clone()) {
                 return Err(origin.problem(format!("has the name `{name}`, as another light does")));
             }
             lights.push(Light { name, kind });
             Ok(())
         };
         for (index, (keys, origin)) in self.quad.iter().enumerate() {
-            let [position, look_at, up] = keys.aim.at(&keys.position, moment, domain)?;
-            let size = keys.size.vector(moment)?.truncate().to_array();
-            let quad =
-                Quad { position, look_at, up, size, radiance: keys.radiance.vector(moment)? };
+            add(&keys.name, format!("quad{index}"), keys.at(moment, domain)?, origin)?;
+        }
+        let mut first_sun = None;
+        for (index, (keys, origin)) in self.sun.iter().enumerate() {
+            let [direction, irradiance] = keys.at(moment)?;
+            first_sun.get_or_insert([direction, irradiance]);
             add(
-                keys.name.clone().unwrap_or(format!("quad{index}")),
-                LightKind::Quad(quad),
+                &keys.name,
+                format!("sun{index}"),
+                LightKind::Sun { direction, irradiance },
                 origin,
             )?;
         }
-        for (index, (keys, origin)) in self.sun.iter().enumerate() {
-            let direction = keys.direction.vector(moment)?;
-            if direction.try_normalize().is_none() {
-                return Err(keys
-                    .direction
-                    .problem_at(moment, "must have a direction, but is zero"));
-            }
-            let sun = LightKind::Sun { direction, irradiance: keys.irradiance.vector(moment)? };
-            add(keys.name.clone().unwrap_or(format!("sun{index}")), sun, origin)?;
+        for (index, (keys, origin)) in self.point.iter().enumerate() {
+            add(&keys.name, format!("point{index}"), keys.at(moment, None)?, origin)?;
+        }
+        for (index, (keys, origin)) in self.spot.iter().enumerate() {
+            add(&keys.lamp.name, format!("spot{index}"), keys.at(moment, domain)?, origin)?;
         }
         if let Some((keys, origin)) = &self.sky {
-            add(
-                keys.name.clone(),
-                LightKind::Sky { radiance: keys.radiance.vector(moment)? },
-                origin,
-            )?;
+            add(&None, keys.name.clone(), keys.at(moment, first_sun)?, origin)?;
         }
         Ok(lights)
     }
 }
 
-table! {
-    struct GroundKeys {
-        /// Its Y, in metres.
-        height: Mappable = Mapped::number(Range::ANY).or("0"),
-        /// Its colour.
-        albedo: Mappable = Mapped::triple(Range::SHARE).or("[0.4, 0.4, 0.4]"),
-        /// Keeps only the shadow on it, in alpha, for compositing over footage.
-        shadow_catcher: bool = Flag.or("false"),
+impl QuadKeys {
+    fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<LightKind, Problem> {
+        let [position, look_at, up] = self.aim.at(&self.position, moment, domain)?;
+        let size = self.size.vector(moment)?.truncate().to_array();
+        Ok(LightKind::Quad(Quad {
+            position,
+            look_at,
+            up,
+            size,
+            radiance: self.radiance.vector(moment)?,
+        }))
     }
 }
 
-impl GroundKeys {
-    pub fn at(&self, moment: Moment) -> Result<Ground, Problem> {
-        Ok(Ground {
-            height: self.height.number(moment)?,
-            albedo: self.albedo.vector(moment)?,
-            shadow_catcher: self.shadow_catcher,
-        })
+impl SunKeys {
+    /// Its direction and its irradiance.
+    fn at(&self, moment: Moment) -> Result<[glam::Vec3; 2], Problem> {
+        let direction = self.direction.vector(moment)?;
+        if direction.try_normalize().is_none() {
+            return Err(self.direction.problem_at(moment, "must have a direction, but is zero"));
+        }
+        Ok([direction, self.irradiance.vector(moment)?])
+    }
+}
+
+impl PointKeys {
+    fn at(&self, moment: Moment, spot: Option<Spot>) -> Result<LightKind, Problem> {
+        Ok(LightKind::Lamp(Lamp {
+            position: self.position.vector(moment)?,
+            intensity: self.intensity.vector(moment)?,
+            radius: self.radius.number(moment)?,
+            spot,
+        }))
+    }
+}
+
+impl SpotKeys {
+    fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<LightKind, Problem> {
+        let look_at = target(self.look_at.as_ref(), &self.lamp.position, moment, domain)?;
+        let outer = self.angle.number(moment)?;
+        let inner = match &self.inner_angle {
+            Some(key) if key.number(moment)? > outer => {
+                let fault = format!("must not be above `angle`, which is {}", show(outer.into()));
+                return Err(key.problem_at(moment, fault));
+            }
+            Some(key) => key.number(moment)?,
+            None => INNER_SHARE * outer,
+        };
+        self.lamp.at(moment, Some(Spot { look_at, degrees: [inner, outer] }))
     }
 }

@@ -11,17 +11,19 @@ pub(super) mod domain;
 pub(super) mod emitter;
 pub(super) mod force;
 pub(super) mod glow;
+pub(super) mod ground;
 pub(super) mod light;
 pub(super) mod output;
 pub(super) mod particles;
 pub(super) mod render;
 pub(super) mod shape;
+pub(super) mod sky;
 pub(super) mod smoke;
 pub(super) mod solver;
 pub(super) mod variables;
 pub(super) mod volume;
 
-use super::reader::{Choice, List, Origin, Rule, Sub, table};
+use super::reader::{Choice, List, OneOrMore, Origin, Rule, Sub, table};
 use crate::grid::Interpolation;
 
 const INTERPOLATION: Choice<Interpolation> =
@@ -34,10 +36,10 @@ table! {
         _edition: u32 = super::edition::rule(),
         /// Which frames there are, and what time each shows.
         animation: animation::AnimationKeys = Sub::TABLE,
-        /// The box of air to simulate. A scene has this or `volume`.
+        /// The box of air to simulate.
         domain: Option<(domain::DomainKeys, Origin)> = Sub::TABLE.located().optional(),
-        /// OpenVDB files to render, in place of a simulation.
-        volume: Option<(volume::VolumeKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// OpenVDB files to render, alone or beside a simulation.
+        volume: Vec<(volume::VolumeKeys, Origin)> = OneOrMore::TABLES,
         /// Numbers and vectors that any expression can read as `$name`.
         _variables: () = variables::ReadEarlier,
         /// How the air moves.
@@ -63,7 +65,7 @@ table! {
         /// Without any, a key and a rim quad are placed.
         light: light::Lights = Sub::TABLE,
         /// An endless matte plane.
-        ground: Option<light::GroundKeys> = Sub::TABLE.optional(),
+        ground: Option<ground::GroundKeys> = Sub::TABLE.optional(),
         /// How the picture is computed.
         render: render::RenderKeys = Sub::TABLE,
         /// The files that are written.

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use crate::channel::Channel;
 use crate::format::vdb::Precision;
-use crate::format::{View, Viewing};
+use crate::format::{ColorSpace, View, Viewing};
 use crate::frame::GridSet;
 use crate::scene::look::Layers;
 use crate::scene::reader::{
@@ -34,6 +34,11 @@ const FORMATS: Choices<Format> = Choices(&[
     ("html", Format::Html),
 ]);
 
+const VIEWS: Choice<View> =
+    Choice(&[("srgb", View::Srgb), ("filmic", View::Filmic), ("agx", View::Agx)]);
+const COLOR_SPACES: Choice<ColorSpace> =
+    Choice(&[("rec709", ColorSpace::Rec709), ("acescg", ColorSpace::AcesCg)]);
+
 table! {
     struct OutputKeys {
         /// The kinds of file to write. A GIF needs two frames or more.
@@ -44,8 +49,12 @@ table! {
         background: DVec3 = Triple { range: Range::NOT_NEGATIVE, or_one: true }.or("[0, 0, 0]"),
         /// The sky lights but is not seen, and PNG has straight alpha.
         transparent: bool = Flag.or("false"),
-        /// "filmic" rolls highlights off. It leaves the EXR alone.
-        view: View = Choice(&[("srgb", View::Srgb), ("filmic", View::Filmic)]).or(r#""srgb""#),
+        /// "filmic" and "agx" roll highlights off. It leaves the EXR alone.
+        view: View = VIEWS.or(r#""srgb""#),
+        /// The share of the light that is spread as a lens's glare. It leaves the EXR alone.
+        bloom: f64 = Number(Range::SHARE).or("0"),
+        /// The EXR's primaries. Colours in the scene stay Rec. 709.
+        color_space: ColorSpace = COLOR_SPACES.or(r#""rec709""#),
         /// What the EXR holds besides RGBA.
         layers: Vec<Layer> = Choices(&[("depth", Layer::Depth), ("lights", Layer::Lights)]).or("[]"),
     }
@@ -57,6 +66,7 @@ pub(crate) struct Output {
     /// At least one.
     pub formats: Vec<Format>,
     pub viewing: Viewing,
+    pub color_space: ColorSpace,
 }
 
 impl Output {
@@ -75,10 +85,11 @@ impl OutputKeys {
         let viewing = Viewing {
             exposure: self.exposure as f32,
             view: self.view,
+            bloom: self.bloom as f32,
             background: self.background.as_vec3(),
             transparent: self.transparent,
         };
-        Ok(Output { formats: formats.clone(), viewing })
+        Ok(Output { formats: formats.clone(), viewing, color_space: self.color_space })
     }
 
     pub fn layers(&self) -> Layers {

@@ -18,6 +18,8 @@ table! {
         anisotropy: Mappable = Mapped::number(Range(-0.999, 0.999)).or("0.5"),
         /// How the renderer reads density.
         interpolation: Interpolation = INTERPOLATION.or(r#""linear""#),
+        /// From 0 to 1: rounds off the voxels. "auto" does so where dense smoke is seen close.
+        smoothing: Option<Mappable> = Auto(Mapped::number(Range::SHARE)).or("0"),
         /// The share of the domain over which the picture fades smoke at open sides.
         edge_fade: Mappable = Mapped::number(Range::SHARE).or("0.08"),
         /// Makes hot air give off light.
@@ -26,12 +28,7 @@ table! {
 }
 
 impl SmokeKeys {
-    pub fn at(
-        &self,
-        moment: Moment,
-        domain: Option<&Domain>,
-        velocity_scale: f32,
-    ) -> Result<Smoke, Problem> {
+    pub fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<Smoke, Problem> {
         let share = self.edge_fade.number(moment)?;
         let fade = |domain: &Domain| EdgeFade {
             min: domain.min,
@@ -44,9 +41,9 @@ impl SmokeKeys {
             albedo: self.albedo.vector(moment)?,
             anisotropy: self.anisotropy.number(moment)?,
             interpolation: self.interpolation,
+            smoothing: self.smoothing.as_ref().map(|key| key.number(moment)).transpose()?,
             edge_fade: domain.map(fade),
             glow: self.glow.as_ref().map(|(keys, _)| keys.at(moment)).transpose()?,
-            velocity_scale,
         })
     }
 }

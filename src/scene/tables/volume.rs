@@ -1,8 +1,9 @@
-//! `[volume]`: OpenVDB files to render, in place of a simulation.
+//! `[volume]`: OpenVDB files to render, alone or beside a simulation.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use glam::{DAffine3, DQuat, DVec3, EulerRot};
+use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
 use serde_json::{Value as Json, json};
 
 use super::animation::LARGEST_FRAME_NUMBER;
@@ -32,6 +33,8 @@ const PLACEMENTS: Choice<Placement> = Choice(&[
 
 table! {
     struct VolumeKeys {
+        /// For `--set`, where there are several.
+        _name: Option<String> = Text.optional(),
         /// One file, or a sequence with ####, %04d or $F4 for the frame number.
         file: (PathBuf, Origin) = VolumeFile.located(),
         /// The grid to take as density. If none has this name and there is one float grid, that one.
@@ -53,6 +56,45 @@ table! {
         velocity_grid: Option<String> = Text.optional(),
         /// Takes the files' velocity to m/s, for motion blur.
         velocity_scale: f64 = Number(Range::ANY).or("1"),
+        /// Multiplies the files' density.
+        density_scale: f64 = Number(Range::NOT_NEGATIVE).or("1"),
+        /// "auto" is the files' own. Or a colour, the name of a grid, or "none".
+        color: VolumeColor = Color.or(r#""auto""#),
+    }
+}
+
+/// What multiplies the albedo of a volume's smoke.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum VolumeColor {
+    /// Whichever grid of colours its files have.
+    Auto,
+    None,
+    Grid(String),
+    Even(Vec3),
+}
+
+struct Color;
+
+impl Color {
+    const EVEN: Triple = Triple { range: Range::SHARE, or_one: true };
+}
+
+impl Rule for Color {
+    type Value = VolumeColor;
+
+    fn read(&self, entry: &Entry) -> Result<VolumeColor, Problem> {
+        if entry.node.text().is_none() {
+            return Ok(VolumeColor::Even(Self::EVEN.read(entry)?.as_vec3()));
+        }
+        Ok(match Text.read(entry)?.as_str() {
+            "auto" => VolumeColor::Auto,
+            "none" => VolumeColor::None,
+            name => VolumeColor::Grid(name.to_owned()),
+        })
+    }
+
+    fn schema(&self) -> Json {
+        json!({"anyOf": [{"enum": ["auto", "none"]}, Text.schema(), Self::EVEN.schema()]})
     }
 }
 
@@ -75,6 +117,11 @@ impl Rule for VolumeFile {
 pub(crate) struct Volume {
     pub grid: String,
     pub velocity_grid: Option<String>,
+    pub velocity_scale: f32,
+    pub density_scale: f32,
+    pub color: VolumeColor,
+    /// There is other smoke in the scene.
+    has_company: bool,
     /// Each file is placed by its config in a Blender cache.
     pub is_placed_by_blender: bool,
     /// From the files' world to the scene's.
@@ -87,17 +134,17 @@ pub(crate) struct Volume {
 }
 
 impl Volume {
-    /// The file that holds a frame.
-    pub(crate) fn path(&self, frame: i32) -> PathBuf {
-        match &self.pattern {
-            Some(pattern) => pattern.path(frame.saturating_sub(self.frame_offset)),
-            None => self.file.clone(),
-        }
+    /// The file that holds a frame. Beside other smoke, a sequence may start late and end early.
+    pub(crate) fn path(&self, frame: i32) -> Option<PathBuf> {
+        let Some(pattern) = &self.pattern else { return Some(self.file.clone()) };
+        let is_playing = (self.frames_on_disk[0]..=*self.frames_on_disk.last()?).contains(&frame);
+        (is_playing || !self.has_company)
+            .then(|| pattern.path(frame.saturating_sub(self.frame_offset)))
     }
 
     /// The finer smoke that Blender baked beside these files, if there is any.
     pub(in crate::scene) fn finer_smoke(&self) -> Option<PathBuf> {
-        let first = blender_cache::noise_of(&self.path(self.frames_on_disk[0]))?;
+        let first = blender_cache::noise_of(&self.path(self.frames_on_disk[0])?)?;
         blender_cache::noise_of(&self.file).filter(|_| first.exists())
     }
 
@@ -108,7 +155,7 @@ impl Volume {
 }
 
 impl VolumeKeys {
-    pub fn resolve(&self) -> Result<Volume, Problem> {
+    pub fn resolve(&self, has_company: bool) -> Result<Volume, Problem> {
         let ((file, file_origin), (scale, scale_origin)) = (&self.file, &self.scale);
         if scale.abs().as_vec3().min_element() < SMALLEST_SCALE {
             return Err(scale_origin.problem("must not be zero on any axis"));
@@ -138,6 +185,10 @@ impl VolumeKeys {
         Ok(Volume {
             grid: self.grid.clone(),
             velocity_grid: self.velocity_grid.clone(),
+            velocity_scale: self.velocity_scale as f32,
+            density_scale: self.density_scale as f32,
+            color: self.color.clone(),
+            has_company,
             is_placed_by_blender: match self.placement {
                 Placement::File => false,
                 Placement::Blender => true,
@@ -151,4 +202,12 @@ impl VolumeKeys {
             frames_on_disk: numbers.iter().map(|number| number + self.frame_offset).collect(),
         })
     }
+}
+
+/// The frames of any of the sequences, in order. Single files alone make frame 1.
+pub(in crate::scene) fn frames_on_disk(volumes: &[Volume]) -> Vec<i32> {
+    let are_all_still = volumes.iter().all(Volume::is_still);
+    let timed = volumes.iter().filter(|volume| are_all_still || !volume.is_still());
+    let frames: BTreeSet<_> = timed.flat_map(|volume| &volume.frames_on_disk).copied().collect();
+    frames.into_iter().collect()
 }

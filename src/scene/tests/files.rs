@@ -115,9 +115,9 @@ fn a_volume_has_the_frames_on_disk() {
     let files = [("s.0000.vdb", ""), ("s.0001.vdb", ""), ("s.0003.vdb", "")];
     let scene =
         load("[volume]\nfile = 's.####.vdb'\nframe_offset = 1001\nup_axis = 'z'", &files).unwrap();
-    let volume = scene.volume().unwrap();
+    let volume = &scene.volumes()[0];
     assert_eq!(scene.frames(), [1001, 1002, 1004]);
-    assert!(volume.path(1004).ends_with("s.0003.vdb"));
+    assert!(volume.path(1004).unwrap().ends_with("s.0003.vdb"));
     assert_eq!(
         volume.placement.transform_point3(DVec3::new(1.0, 2.0, 3.0)),
         DVec3::new(1.0, 3.0, -2.0)

@@ -44,6 +44,8 @@ fn every_snippet_in_the_manual_loads() {
                     if is_track { "1 0 0 4 0 0 0" } else { "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3" };
                 fs::write(path, stand_in).unwrap();
             }
+            let sky = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nabc\x7fcba\x7f";
+            fs::write(folder.path().join("sunset.hdr"), sky).unwrap();
             if snippet.contains("[dependencies]") {
                 continue;
             }

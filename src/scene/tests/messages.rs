@@ -23,7 +23,7 @@ error: unknown key `anisotrophy` in [smoke]
   | ^^^^^^^^^^^
   |
   = help: did you mean `anisotropy`?
-  = note: [smoke] takes `extinction`, `albedo`, `anisotropy`, `interpolation`, `edge_fade` and `glow`"
+  = note: [smoke] takes `extinction`, `albedo`, `anisotropy`, `interpolation`, `smoothing`, `edge_fade` and `glow`"
     );
 }
 
@@ -79,7 +79,7 @@ fn each_mistake_in_a_file_is_underlined_and_explained() {
         ("[camera]\nfov = 20", "[camera]", "needs `position`"),
         ("[output]\nformats = ['png', 'jpg']", "'jpg'", "\"exr\", \"png\""),
         ("[cache]\ngrids = ['vel']", "['vel']", "must include \"density\""),
-        ("[volume]\nfile = 'a.vdb'", "[volume]", "not both"),
+        ("[light.sky]\nmodel = 'daylight'", "'daylight'", "first sun"),
         ("[variables]\ntime = 1", "time", "built in"),
     ] {
         let message = refusal(more, &[]);

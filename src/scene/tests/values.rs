@@ -133,7 +133,10 @@ fn only_visible_colliders_reach_the_renderer() {
     let scene = plume(&more.concat(), &[]);
     assert_eq!(scene.physics_at(0.0).unwrap().colliders.len(), 2);
     let solids = scene.look(1).unwrap().solids;
-    assert_eq!(solids.iter().map(|solid| solid.finish).collect::<Vec<_>>(), [Finish::Holdout]);
+    assert_eq!(
+        solids.iter().map(|solid| solid.finish.clone()).collect::<Vec<_>>(),
+        [Finish::Holdout]
+    );
 }
 
 #[test]

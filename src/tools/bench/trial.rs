@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::format::{exr, png};
 use crate::frame::Frame;
-use crate::pipeline::{Failure, Job, as_cached, read_volume};
+use crate::pipeline::{Failure, Job, as_cached, read_volumes};
 use crate::render::{self, Stage};
 use crate::solver::Simulation;
 
@@ -39,9 +39,9 @@ impl Trial {
     pub(super) fn run(job: &Job, stage: &Stage) -> Result<Self, Failure> {
         let (scene, mut trial) = (&job.scene, Self::default());
         let shown = scene.shown_grids();
-        if let Some(volume) = scene.volume() {
+        if scene.domain().is_none() {
             for &number in &job.frames {
-                trial.render(job, stage, number, &mut || read_volume(volume, &shown, number))?;
+                trial.render(job, stage, number, &mut || Ok(None))?;
             }
             return Ok(trial);
         }
@@ -55,7 +55,7 @@ impl Trial {
             trial.simulate.whole += started.elapsed().as_secs_f64();
             trial.render(job, stage, number, &mut || {
                 let grids = simulation.frame(&shown);
-                Ok(as_cached(&grids.map_err(Failure::work)?, scene.cache().precision, &shown))
+                Ok(Some(as_cached(&grids.map_err(Failure::work)?, scene.cache().precision, &shown)))
             })?;
         }
         let counts = simulation.statistics();
@@ -73,17 +73,19 @@ impl Trial {
         job: &Job,
         stage: &Stage,
         number: i32,
-        load: &mut dyn FnMut() -> Result<Frame, Failure>,
+        load: &mut dyn FnMut() -> Result<Option<Frame>, Failure>,
     ) -> Result<(), Failure> {
         let (look, viewing) = (job.scene.look(number)?, job.shots[0].viewing()?);
         let started = Instant::now();
-        let smoke = load()?;
+        let (simulated, volumes) = (load()?, read_volumes(&job.scene, number)?);
         let load_seconds = started.elapsed().as_secs_f64();
-        let rendered = render::render(&smoke, &look, stage, &job.cancellation);
+        let rendered =
+            render::render_all((simulated.as_ref(), &volumes), &look, stage, &job.cancellation);
         Failure::if_cancelled(&job.cancellation)?;
         let rendered = rendered.map_err(Failure::work)?;
         let encoding = Instant::now();
-        black_box(exr::encode(&rendered.image, job.scene.animation().fps, "")?);
+        let (fps, color_space) = (job.scene.animation().fps, job.scene.output().color_space);
+        black_box(exr::encode(&rendered.image, fps, color_space, "")?);
         black_box(png::encode(&rendered.image, &viewing, "")?);
         let stages = [
             load_seconds,

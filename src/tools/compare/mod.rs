@@ -94,7 +94,7 @@ impl Comparison {
         for ((job, value), folder) in alone.into_iter().zip(&vary.values).zip(vary.folders()) {
             let shot = Shot { out: out.join(&folder), ..job.shots[0].clone() };
             let has_same_smoke = |other: &Job| {
-                job.scene.domain().is_some()
+                job.scene.volumes().is_empty()
                     && other.scene.simulation_inputs() == job.scene.simulation_inputs()
             };
             if let Some((shared, members)) =
@@ -123,10 +123,7 @@ impl Comparison {
         for (job, _) in &jobs {
             Needs::of(job)?.require_memory()?;
             // Only its file can tell whether a volume's grid exists.
-            job.scene
-                .volume()
-                .map(|volume| pipeline::read_volume(volume, &job.scene.shown_grids(), frames[0]))
-                .transpose()?;
+            pipeline::read_volumes(&job.scene, frames[0])?;
         }
         let comparison = Self {
             vary,

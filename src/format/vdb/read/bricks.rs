@@ -7,8 +7,8 @@ use crate::format::FormatError;
 use crate::format::vdb::swap_x_and_z;
 use crate::format::vdb::tree::{Leaf, Tree};
 use crate::format::vdb::values::{Scratch, Value};
-use crate::format::vdb::voxel::{Voxel, empty_brick, is_empty};
 use crate::grid::sparse::{BRICK_VOXELS, Brick, SparseGrid, Tile};
+use crate::grid::voxel::{Voxel, empty_brick, is_empty};
 
 /// Unpacks a leaf into the empty brick in its place.
 type Fill<'f, T> =

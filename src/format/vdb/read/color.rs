@@ -20,13 +20,8 @@ impl Reader<'_> {
         density: &SparseGrid<f32>,
     ) -> Result<Option<SparseGrid<Vec3>>, FormatError> {
         for name in NAMES {
-            let parts = self.vector_parts(name)?.into_iter().map(|part| self.weighted(part));
-            if let Some(weighted) = sum(name, parts)? {
-                // Resampling leaves weights under 1 at the rim, where the colour must not darken.
-                let color = |it: Vec4| {
-                    if it.w > 0.0 { it.truncate() / it.w.min(1.0) } else { UNTINTED }
-                };
-                return Ok(Some(weighted.map(color).with_background(UNTINTED)));
+            if let Some(color) = self.named_color(name)? {
+                return Ok(Some(color));
             }
         }
         // Blender's colours belong to its smoke, and not to another grid that is shown instead.
@@ -36,6 +31,13 @@ impl Reader<'_> {
         // In the first frame of a bake, Blender leaves them empty.
         let pigment = pigment.filter(|it| !(it.bricks().is_empty() && it.tiles().is_empty()));
         Ok(pigment.and_then(|pigment| divided(&pigment, density)))
+    }
+
+    pub(super) fn named_color(&self, name: &str) -> Result<Option<SparseGrid<Vec3>>, FormatError> {
+        let parts = self.vector_parts(name)?.into_iter().map(|part| self.weighted(part));
+        // Resampling leaves weights under 1 at the rim, where the colour must not darken.
+        let color = |it: Vec4| if it.w > 0.0 { it.truncate() / it.w.min(1.0) } else { UNTINTED };
+        Ok(sum(name, parts)?.map(|weighted| weighted.map(color).with_background(UNTINTED)))
     }
 
     /// Each active voxel's colour with a weight of 1, which tells black from no colour.

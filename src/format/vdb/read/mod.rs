@@ -11,11 +11,12 @@ use super::archive::{Archive, Grid};
 use super::blender::{self, BlenderDomain};
 use super::cursor::Cursor;
 use super::values::Value;
-use super::voxel::Voxel;
-use super::{TIME_KEY, resample};
+use super::{TIME_KEY, staggered};
 use crate::format::FormatError;
 use crate::frame::{Frame, GridSet};
+use crate::grid::resample;
 use crate::grid::sparse::SparseGrid;
+use crate::grid::voxel::Voxel;
 use bricks::{convert_leaves, convert_tiles, copy_active, fog_inside};
 
 const DENSITY: &str = "density";
@@ -35,11 +36,19 @@ pub(crate) struct Selection<'a> {
     pub others: GridSet,
     /// The name of the velocity, in place of the usual ones.
     pub velocity: Option<&'a str>,
-    pub color: bool,
+    pub color: ColorSource<'a>,
     /// Places the voxels, in place of the file's transforms, and gives velocity its unit.
     pub blender: Option<BlenderDomain>,
     /// From the file's world to ours.
     pub placement: DAffine3,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ColorSource<'a> {
+    None,
+    /// Whichever of the grids that programs use for colour the file has.
+    Usual,
+    Named(&'a str),
 }
 
 impl Default for Selection<'_> {
@@ -48,7 +57,7 @@ impl Default for Selection<'_> {
             density: DENSITY,
             others: GridSet::default(),
             velocity: None,
-            color: false,
+            color: ColorSource::None,
             blender: None,
             placement: DAffine3::IDENTITY,
         }
@@ -58,7 +67,7 @@ impl Default for Selection<'_> {
 impl Selection<'_> {
     /// Those grids, with density and colour.
     pub(crate) fn of(others: &GridSet) -> Self {
-        Self { others: others.clone(), color: true, ..Self::default() }
+        Self { others: others.clone(), color: ColorSource::Usual, ..Self::default() }
     }
 }
 
@@ -81,11 +90,14 @@ pub(crate) fn decode(
         }
     }
     let velocity = if selection.others.velocity { reader.velocity()? } else { None };
-    let color = match time {
-        _ if !selection.color => None,
+    let color = match (selection.color, time) {
+        (ColorSource::None, _) => None,
         // Our own files leave black smoke's colour inactive.
-        Some(_) => reader.summed("color", Reader::active_values)?,
-        None => reader.color(&density_name, &density)?,
+        (ColorSource::Usual | ColorSource::Named("color"), Some(_)) => {
+            reader.summed("color", Reader::active_values)?
+        }
+        (ColorSource::Usual, None) => reader.color(&density_name, &density)?,
+        (ColorSource::Named(name), _) => reader.named_color(name)?,
     };
     if selection.blender.is_none() && archive.grids.iter().any(blender::is_from_cache) {
         reader.warnings.push(blender::UNPLACED.to_owned());
@@ -245,7 +257,7 @@ impl<'a> Reader<'a> {
         Ok(match axis {
             Some(axis) => self.active_values(grid)?.map(|length: f32| axis * length),
             None if grid.class().as_deref() == Some("staggered") => {
-                resample::faces_to_centres(&self.active_values(grid)?)
+                staggered::faces_to_centres(&self.active_values(grid)?)
             }
             None => self.active_values(grid)?,
         })

@@ -5,9 +5,9 @@ use std::process::Command;
 use glam::{DVec3, IVec3};
 
 use super::round_trip::random_frame;
-use crate::format::vdb::voxel::Voxel;
 use crate::format::vdb::{Precision, encode, round_frame};
 use crate::grid::sparse::SparseGrid;
+use crate::grid::voxel::Voxel;
 
 #[derive(serde::Deserialize)]
 struct Listed {

@@ -9,10 +9,10 @@ use rand_pcg::Pcg32;
 use super::built::{Built, file};
 use super::everything;
 use crate::format::vdb::values::{ACTIVE_ONLY, ZIP};
-use crate::format::vdb::voxel::Voxel;
 use crate::format::vdb::{Precision, decode, encode, round_frame, summarize};
 use crate::frame::Frame;
 use crate::grid::sparse::{Brick, SparseGrid, Tile};
+use crate::grid::voxel::Voxel;
 
 /// Bricks on both sides of zero and in several nodes of each level, from nearly empty to full,
 /// and from even to noisy.

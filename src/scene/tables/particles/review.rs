@@ -65,8 +65,10 @@ fn refuse_conflicts(
     {
         return Err(name_origin.problem("must be of letters, digits, _ and -, and not be \"air\""));
     }
-    if scene.volume.is_some() {
-        return Err(origin.problem("cannot be in a scene with a [volume], which is not simulated"));
+    if !scene.volume.is_empty() && scene.domain.is_none() {
+        return Err(origin.problem(
+            "cannot be in a scene with a [volume] and no [domain], which is not simulated",
+        ));
     }
     let needs_shape = keys.rate.is_some() || node.get("count").is_some();
     if needs_shape && keys.shape.is_none() {

@@ -1,25 +1,33 @@
 //! Bringing grids onto one set of voxel centres.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use glam::{DAffine3, DVec3, IVec3, Vec3};
+use glam::{BVec3, DAffine3, DVec3, IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::summary::transform_box;
-use super::tree::{FARTHEST_INDEX, LOWER, UPPER};
+use super::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cube, cuboid};
 use super::voxel::{Voxel, empty_brick, is_empty};
-use crate::format::FormatError;
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cuboid};
 
+/// Why some grids cannot be summed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum TooLarge {
+    #[error("they lie too many voxels apart")]
+    Apart,
+    #[error("their tiles or coarse voxels would fill too much memory")]
+    Filled,
+}
+
+/// An index and its neighbours' stay well inside an `i32`.
+const FARTHEST_INDEX: i32 = 1 << 29;
 /// Bricks that a sum may make out of tiles and coarser voxels: a quarter of a GiB of floats.
 const MOST_NEW_BRICKS: f64 = (1 << 17) as f64;
 /// Transforms are rounded, often to single precision. This near a voxel's centre is on it.
 const ON_CENTRE: f64 = 1e-4;
 
 /// The sum, on the voxels of the finest part. The others are read trilinearly.
-pub(super) fn sum<T: Voxel>(
+pub(crate) fn sum<T: Voxel>(
     mut parts: Vec<SparseGrid<T>>,
-) -> Result<Option<SparseGrid<T>>, FormatError> {
+) -> Result<Option<SparseGrid<T>>, TooLarge> {
     let is_filled = |part: &SparseGrid<T>| !part.bricks().is_empty() || !part.tiles().is_empty();
     if parts.iter().any(is_filled) {
         parts.retain(is_filled);
@@ -66,7 +74,7 @@ fn reach<T: Voxel>(
     part: &SparseGrid<T>,
     to_other: DAffine3,
     allowance: &mut f64,
-) -> Result<HashSet<IVec3>, FormatError> {
+) -> Result<HashSet<IVec3>, TooLarge> {
     /// A turned brick of the same size lies across no more bricks than this.
     const MOST_OVERLAPPED: f64 = 64.0;
     let cubes = part.bricks().iter().map(|brick| (brick.origin, BRICK_SIDE));
@@ -78,14 +86,12 @@ fn reach<T: Voxel>(
         let [low, high] = [(low + ON_CENTRE).ceil(), (high - ON_CENTRE).floor()];
         let is_near = |at: DVec3| at.abs().cmplt(DVec3::splat(FARTHEST_INDEX.into())).all();
         if !(is_near(low) && is_near(high)) {
-            return Err(FormatError::new("they lie too many voxels apart"));
+            return Err(TooLarge::Apart);
         }
         let [low, high] = [low, high].map(|at| at.as_ivec3().div_euclid(IVec3::splat(BRICK_SIDE)));
         *allowance -= (high - low + 1).as_dvec3().element_product();
         if *allowance < 0.0 {
-            return Err(FormatError::new(
-                "their tiles or coarse voxels would fill too much memory",
-            ));
+            return Err(TooLarge::Filled);
         }
         origins.extend(cuboid(high - low + 1).map(|step| (low + step) * BRICK_SIDE));
     }
@@ -105,45 +111,32 @@ fn trilinear<T: Voxel>(voxel: &mut impl FnMut(IVec3) -> T, place: DVec3) -> T {
     })
 }
 
-/// A staggered grid holds each component on its voxel's low face. Tiles are even, and stay.
-pub(super) fn faces_to_centres(faces: &SparseGrid<Vec3>) -> SparseGrid<Vec3> {
-    let voxels = Voxels::of(faces);
-    let bricks = faces.bricks().par_iter().map(|Brick { origin, values }| {
-        let mut readers = [(); 3].map(|()| voxels.reader());
-        let centred = std::array::from_fn(|offset| {
-            let index = origin + place_in_brick(offset);
-            let high = [0, 1, 2].map(|axis| readers[axis](index + IVec3::AXES[axis])[axis]);
-            values[offset].midpoint(high.into())
-        });
-        Brick { origin: *origin, values: Box::new(centred) }
-    });
-    SparseGrid::new(faces.index_to_world(), bricks.collect(), faces.tiles().to_vec())
-}
-
 /// The inverse of [`brick_offset`].
-fn place_in_brick(offset: usize) -> IVec3 {
+pub(crate) fn place_in_brick(offset: usize) -> IVec3 {
     IVec3::new(offset as i32 & 7, offset as i32 >> 3 & 7, offset as i32 >> 6)
 }
 
-/// A grid from a file, indexed for reading voxel by voxel.
-struct Voxels<'a, T> {
+/// A grid, indexed for reading voxel by voxel.
+pub(crate) struct Voxels<'a, T> {
     grid: &'a SparseGrid<T>,
     tiles: HashMap<(IVec3, i32), T>,
+    tile_sides: BTreeSet<i32>,
 }
 
 impl<'a, T: Voxel> Voxels<'a, T> {
-    fn of(grid: &'a SparseGrid<T>) -> Self {
+    pub fn of(grid: &'a SparseGrid<T>) -> Self {
         let tiles = grid.tiles().iter().map(|tile| ((tile.origin, tile.side), tile.value));
-        Self { grid, tiles: tiles.collect() }
+        let tile_sides = grid.tiles().iter().map(|tile| tile.side).collect();
+        Self { grid, tiles: tiles.collect(), tile_sides }
     }
 
     /// It remembers the last brick, which as a rule holds the next voxel too.
-    fn reader(&self) -> impl FnMut(IVec3) -> T {
+    pub fn reader(&self) -> impl FnMut(IVec3) -> T {
         let mut last: (_, Option<&[T; BRICK_VOXELS]>, _) = (None, None, T::default());
         move |index| {
             let origin = index & !(BRICK_SIDE - 1);
             if last.0 != Some(origin) {
-                let mut sides = [BRICK_SIDE, LOWER.side(), UPPER.side()].into_iter();
+                let mut sides = self.tile_sides.iter().copied();
                 let tile = sides.find_map(|side| self.tiles.get(&(index & !(side - 1), side)));
                 let brick = self.grid.brick(index).map(|brick| &*brick.values);
                 last = (Some(origin), brick, tile.copied().unwrap_or_default());
@@ -151,4 +144,36 @@ impl<'a, T: Voxel> Voxels<'a, T> {
             last.1.map_or(last.2, |values| values[brick_offset(index)])
         }
     }
+}
+
+/// A grid's values nearest to the voxels of another's brick.
+pub(crate) fn nearest(
+    grid: &SparseGrid<Vec3>,
+    to_world: DAffine3,
+    origin: IVec3,
+) -> [Vec3; BRICK_VOXELS] {
+    if grid.index_to_world() == to_world {
+        return grid
+            .brick(origin)
+            .map_or_else(|| [grid.get(origin); BRICK_VOXELS], |it| *it.values);
+    }
+    let to_index = grid.index_to_world().inverse() * to_world;
+    let (mut values, mut recent) = ([Vec3::ZERO; BRICK_VOXELS], None::<&Brick<Vec3>>);
+    for (value, voxel) in values.iter_mut().zip(cube(BRICK_SIDE)) {
+        let index = to_index.transform_point3((origin + voxel).as_dvec3()).round().as_ivec3();
+        recent = recent.filter(|brick| brick.origin == index & -BRICK_SIDE);
+        recent = recent.or_else(|| grid.brick(index));
+        *value = recent.map_or_else(|| grid.get(index), |brick| brick.values[brick_offset(index)]);
+    }
+    values
+}
+
+/// The upright box around a transformed one.
+pub(crate) fn transform_box(transform: DAffine3, [low, high]: [DVec3; 2]) -> [DVec3; 2] {
+    let corners = (0..8).map(|corner| {
+        let is_high = BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0);
+        transform.transform_point3(DVec3::select(is_high, high, low))
+    });
+    corners
+        .fold([DVec3::INFINITY, DVec3::NEG_INFINITY], |[low, high], at| [low.min(at), high.max(at)])
 }

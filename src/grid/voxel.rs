@@ -1,4 +1,4 @@
-//! What the codec asks of a voxel's value.
+//! What files and sums ask of a voxel's value.
 
 use std::ops::{Add, Mul};
 
@@ -7,7 +7,7 @@ use glam::{Vec3, Vec4};
 use crate::grid::sparse::{BRICK_VOXELS, Brick};
 
 /// One `f32`, or three, or a colour and its weight.
-pub(super) trait Voxel:
+pub(crate) trait Voxel:
     bytemuck::Pod + Default + PartialEq + Send + Sync + Add<Output = Self> + Mul<f32, Output = Self>
 {
     const COMPONENTS: usize = size_of::<Self>() / size_of::<f32>();
@@ -17,10 +17,10 @@ impl Voxel for f32 {}
 impl Voxel for Vec3 {}
 impl Voxel for Vec4 {}
 
-pub(super) fn empty_brick<T: Voxel>(origin: glam::IVec3) -> Brick<T> {
+pub(crate) fn empty_brick<T: Voxel>(origin: glam::IVec3) -> Brick<T> {
     Brick { origin, values: Box::new([T::default(); BRICK_VOXELS]) }
 }
 
-pub(super) fn is_empty<T: Voxel>(brick: &Brick<T>) -> bool {
+pub(crate) fn is_empty<T: Voxel>(brick: &Brick<T>) -> bool {
     brick.values.iter().all(|&value| value == T::default())
 }

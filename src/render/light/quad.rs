@@ -1,71 +1,10 @@
-//! Lights, as a point in the scene samples them.
+//! Rectangular lights.
 
 use glam::{Vec2, Vec3A};
 
-use super::camera::{Ray, aim};
-use crate::scene::look::{self, LightKind};
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Light {
-    pub source: Source,
-    /// Radiance, or a sun's irradiance.
-    pub color: Vec3A,
-    /// Steers sampling. It stays when a light is switched off, so that layers sum to the picture.
-    pub brightness: f32,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
-    Quad(Quad),
-    Sun {
-        toward: Vec3A,
-    },
-    /// Sampled by the lobe that it lights, so it has no samples of its own.
-    Sky,
-}
-
-/// One direction in which a point sees a light.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Incident {
-    pub direction: Vec3A,
-    pub distance: f32,
-    /// The steradians that the sample stands for: 1 over its density. A sun's is 1.
-    pub weight: f32,
-}
-
-impl Light {
-    pub fn new(light: &look::Light) -> Self {
-        let (source, color) = match light.kind {
-            LightKind::Quad(quad) => (Source::Quad(Quad::new(&quad)), quad.radiance),
-            LightKind::Sun { direction, irradiance } => {
-                (Source::Sun { toward: -direction.as_dvec3().normalize().as_vec3a() }, irradiance)
-            }
-            LightKind::Sky { radiance } => (Source::Sky, radiance),
-        };
-        Self { source, color: color.into(), brightness: brightness(color.into()) }
-    }
-
-    pub fn is_on(&self) -> bool {
-        self.color != Vec3A::ZERO
-    }
-
-    #[inline]
-    pub fn sample(&self, point: Vec3A, u: Vec2) -> Option<Incident> {
-        match &self.source {
-            Source::Quad(quad) => quad.sample(point, u),
-            &Source::Sun { toward } => {
-                Some(Incident { direction: toward, distance: f32::INFINITY, weight: 1.0 })
-            }
-            Source::Sky => None,
-        }
-    }
-}
-
-/// The mean of the channels.
-#[inline]
-pub(super) fn brightness(color: Vec3A) -> f32 {
-    color.element_sum() / 3.0
-}
+use super::Incident;
+use crate::render::camera::{Ray, aim};
+use crate::scene::look;
 
 /// A rectangle that shines along its normal.
 #[derive(Clone, Copy, Debug)]
@@ -78,15 +17,25 @@ pub(super) struct Quad {
 }
 
 impl Quad {
-    fn new(quad: &look::Quad) -> Self {
+    pub fn new(quad: &look::Quad) -> Self {
         let [right, up, normal] = aim(quad.look_at - quad.position, quad.up).map(Vec3A::from);
         Self { center: quad.position.into(), right, up, normal, size: quad.size.into() }
     }
 
     #[inline]
-    pub fn point(&self, u: Vec2) -> Vec3A {
+    fn point(&self, u: Vec2) -> Vec3A {
         let place = (u - 0.5) * self.size;
         self.center + self.right * place.x + self.up * place.y
+    }
+
+    /// A point of the rectangle, and the area that it shows toward another.
+    #[inline]
+    pub fn emit(&self, toward: Vec3A, u: Vec2) -> (Vec3A, f32) {
+        let origin = self.point(u);
+        (
+            origin,
+            self.size.element_product() * (toward - origin).normalize_or_zero().dot(self.normal),
+        )
     }
 
     /// From the nearest point of the rectangle.
@@ -113,12 +62,12 @@ impl Quad {
             } else {
                 self.size.element_product() * cos / (distance * distance)
             };
-            Incident { direction: ray.direction, distance, weight }
+            Incident::plain(ray.direction, distance, weight)
         })
     }
 
     #[inline]
-    fn sample(&self, point: Vec3A, u: Vec2) -> Option<Incident> {
+    pub fn sample(&self, point: Vec3A, u: Vec2) -> Option<Incident> {
         let height = (point - self.center).dot(self.normal);
         if height <= 0.0 {
             return None;
@@ -130,7 +79,7 @@ impl Quad {
         let distance = offset.length();
         let inverse = distance.recip();
         let weight = (self.size.x * inverse) * (self.size.y * inverse) * (height * inverse);
-        Some(Incident { direction: offset * inverse, distance, weight })
+        Some(Incident::plain(offset * inverse, distance, weight))
     }
 
     /// Samples spread evenly by area have weights that grow as 1/r², which makes fireflies.
@@ -148,11 +97,8 @@ impl Quad {
         let level = (1.0 - rise * rise).sqrt();
         let direction = (self.right * sin - self.normal * cos) * level + self.up * rise;
         let distance = height / (cos * level);
-        (distance > 0.0 && distance.is_finite()).then(|| Incident {
-            direction,
-            distance,
-            weight: fan.weight(sines),
-        })
+        (distance > 0.0 && distance.is_finite())
+            .then(|| Incident::plain(direction, distance, fan.weight(sines)))
     }
 
     /// A point's foot on the rectangle's plane, and its height above that.

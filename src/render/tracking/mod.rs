@@ -3,12 +3,17 @@
 //! Both fill the smoke up to a majorant with particles that do nothing, which makes it even, so that
 //! the distance to the next particle of either kind is exponential (Woodcock et al. 1965).
 
+mod lanes;
+#[cfg(test)]
+mod tests;
+
+pub(super) use self::lanes::{Flights, Tracking};
 use super::camera::Ray;
 use super::random::Random;
 use super::volume::Density;
 
 /// Below this transmittance a shadow ray plays Russian roulette.
-const DIM: f32 = 0.25;
+const DIM: f32 = 0.15;
 
 /// Delta tracking: the distance to a ray's first collision within `limit` metres.
 ///

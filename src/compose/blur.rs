@@ -1,6 +1,5 @@
 //! Motion blur: each voxel is spread evenly along the line that it travels while the shutter is open.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::{AddAssign, Mul};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,27 +7,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use glam::{DAffine3, IVec3, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::RenderError;
-use super::volume::cleaned;
 use crate::cancellation::Cancellation;
 use crate::frame::Frame;
+use crate::grid::resample::nearest;
 use crate::grid::sparse::{
-    BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cube, cuboid,
+    BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, brick_offset, cleaned, cube, cuboid,
 };
-use crate::scene::look::Look;
 
 /// In voxels along any axis. It bounds the time and memory that a wrong unit of speed can take.
 const LONGEST_STREAK: f32 = 64.0;
-/// Tiles are spelled out voxel by voxel, up to this many: a cube of 256 a side.
-const MOST_TILE_VOXELS: u64 = 1 << 24;
 /// Bricks whose patches are held at a time.
 const BRICKS_AT_ONCE: usize = 128;
 
 /// How far the air moves during one exposure.
-pub(super) struct Shutter<'a> {
+pub(crate) struct Shutter<'a> {
     velocity: &'a SparseGrid<Vec3>,
-    /// From the grid's values to metres.
-    scale: f32,
+    seconds: f32,
     has_cut_streaks: AtomicBool,
     cancellation: &'a Cancellation,
 }
@@ -47,10 +41,9 @@ struct Patch<T> {
 
 impl<'a> Shutter<'a> {
     /// `None` if nothing is blurred.
-    pub fn new(frame: &'a Frame, look: &Look, cancellation: &'a Cancellation) -> Option<Self> {
-        let scale = look.shutter * look.smoke.velocity_scale;
-        let velocity = frame.velocity.as_ref().filter(|_| scale != 0.0)?;
-        Some(Self { velocity, scale, has_cut_streaks: AtomicBool::new(false), cancellation })
+    pub fn new(frame: &'a Frame, seconds: f32, cancellation: &'a Cancellation) -> Option<Self> {
+        let velocity = frame.velocity.as_ref().filter(|_| seconds != 0.0)?;
+        Some(Self { velocity, seconds, has_cut_streaks: AtomicBool::new(false), cancellation })
     }
 
     pub fn warning(self) -> Option<String> {
@@ -62,8 +55,19 @@ impl<'a> Shutter<'a> {
         })
     }
 
+    /// A frame's smoke and colour, as their means over the exposure. It has no other grid.
+    pub fn blurred(&self, frame: &Frame) -> Result<Frame, HugeTiles> {
+        let (density, color) = match &frame.color {
+            None => (self.smear(&frame.density)?, None),
+            Some(colors) => self
+                .smear_colored(&frame.density, colors)
+                .map(|(amounts, it)| (amounts, Some(it)))?,
+        };
+        Ok(Frame { time: frame.time, color, ..Frame::of(density) })
+    }
+
     /// The mean of a grid over the exposure. Its sum is kept.
-    pub fn smear(&self, amounts: &SparseGrid<f32>) -> Result<SparseGrid<f32>, RenderError> {
+    fn smear(&self, amounts: &SparseGrid<f32>) -> Result<SparseGrid<f32>, HugeTiles> {
         let bricks = self.spread(amounts, &|brick| brick.values.map(cleaned))?;
         Ok(SparseGrid::new(amounts.index_to_world(), bricks, Vec::new()))
     }
@@ -73,7 +77,7 @@ impl<'a> Shutter<'a> {
         &self,
         amounts: &SparseGrid<f32>,
         colors: &SparseGrid<Vec3>,
-    ) -> Result<(SparseGrid<f32>, SparseGrid<Vec3>), RenderError> {
+    ) -> Result<(SparseGrid<f32>, SparseGrid<Vec3>), HugeTiles> {
         let to_world = amounts.index_to_world();
         let loads = |brick: &Brick<f32>| {
             let colors = nearest(colors, to_world, brick.origin);
@@ -101,8 +105,8 @@ impl<'a> Shutter<'a> {
         &self,
         amounts: &SparseGrid<f32>,
         loads: &(dyn Fn(&Brick<f32>) -> [T; BRICK_VOXELS] + Sync),
-    ) -> Result<Vec<Brick<T>>, RenderError> {
-        let bricks = all_bricks(amounts, &|value| cleaned(value) > 0.0)?;
+    ) -> Result<Vec<Brick<T>>, HugeTiles> {
+        let bricks = amounts.all_bricks(&|value| cleaned(value) > 0.0)?;
         let mut sums = HashMap::new();
         for bricks in
             bricks.chunks(BRICKS_AT_ONCE).take_while(|_| !self.cancellation.is_cancelled())
@@ -119,7 +123,7 @@ impl<'a> Shutter<'a> {
 
     /// How far each of a brick's voxels goes, in voxels.
     fn streaks(&self, to_world: DAffine3, brick: &Brick<f32>) -> [Vec3A; BRICK_VOXELS] {
-        let to_voxels = to_world.inverse().as_affine3a().matrix3 * self.scale;
+        let to_voxels = to_world.inverse().as_affine3a().matrix3 * self.seconds;
         let velocities = nearest(self.velocity, to_world, brick.origin);
         std::array::from_fn(|offset| {
             let streak = to_voxels * Vec3A::from(velocities[offset]);
@@ -196,42 +200,4 @@ impl<T: Load> Patch<T> {
             }
         }
     }
-}
-
-/// The bricks in which some value `counts`, with tiles spelled out.
-pub(super) fn all_bricks<'a>(
-    grid: &'a SparseGrid<f32>,
-    counts: &dyn Fn(f32) -> bool,
-) -> Result<Vec<Cow<'a, Brick<f32>>>, RenderError> {
-    let tiles = grid.tiles().iter().filter(|tile| counts(tile.value));
-    let voxels: f64 = tiles.clone().map(|tile| f64::from(tile.side).powi(3)).sum();
-    if voxels > MOST_TILE_VOXELS as f64 {
-        return Err(RenderError::HugeTiles { voxels, most: MOST_TILE_VOXELS });
-    }
-    let from_tiles = tiles.flat_map(|tile| {
-        cube(tile.side / BRICK_SIDE).map(|step| {
-            let values = Box::new([tile.value; BRICK_VOXELS]);
-            Cow::Owned(Brick { origin: tile.origin + step * BRICK_SIDE, values })
-        })
-    });
-    let bricks = grid.bricks().iter().filter(|brick| brick.values.iter().any(|&it| counts(it)));
-    Ok(bricks.map(Cow::Borrowed).chain(from_tiles).collect())
-}
-
-/// A grid's values nearest to the voxels of another's brick.
-fn nearest(grid: &SparseGrid<Vec3>, to_world: DAffine3, origin: IVec3) -> [Vec3; BRICK_VOXELS] {
-    if grid.index_to_world() == to_world {
-        return grid
-            .brick(origin)
-            .map_or_else(|| [grid.get(origin); BRICK_VOXELS], |it| *it.values);
-    }
-    let to_index = grid.index_to_world().inverse() * to_world;
-    let (mut values, mut recent) = ([Vec3::ZERO; BRICK_VOXELS], None::<&Brick<Vec3>>);
-    for (value, voxel) in values.iter_mut().zip(cube(BRICK_SIDE)) {
-        let index = to_index.transform_point3((origin + voxel).as_dvec3()).round().as_ivec3();
-        recent = recent.filter(|brick| brick.origin == index & -BRICK_SIDE);
-        recent = recent.or_else(|| grid.brick(index));
-        *value = recent.map_or_else(|| grid.get(index), |brick| brick.values[brick_offset(index)]);
-    }
-    values
 }

@@ -1,0 +1,25 @@
+//! Stages that take frames to a frame, between their sources and the renderer.
+
+mod blur;
+mod merge;
+mod smooth;
+mod subdivide;
+#[cfg(test)]
+mod tests;
+mod weighted;
+
+pub(crate) use blur::Shutter;
+pub(crate) use merge::{faded, merged};
+pub(crate) use smooth::smoothed;
+
+use crate::grid::resample::TooLarge;
+use crate::grid::sparse::HugeTiles;
+
+/// Why a stage cannot make its frame.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum ComposeError {
+    #[error(transparent)]
+    Tiles(#[from] HugeTiles),
+    #[error("its volumes cannot be merged onto the voxels of the finest: {0}")]
+    Merge(#[from] TooLarge),
+}

@@ -1,0 +1,62 @@
+//! The primaries in which an EXR holds its light. Everywhere else they are Rec. 709's.
+
+use std::borrow::Cow;
+
+use exr::meta::attribute::Chromaticities;
+use glam::{Mat3, Vec3};
+
+use super::Image;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ColorSpace {
+    #[default]
+    Rec709,
+    AcesCg,
+}
+
+/// Column by column. White is adapted from D65 to that of ACES by Bradford's transform.
+const REC_709_TO_AP1: Mat3 = Mat3::from_cols_array(&[
+    0.613_097, 0.070_194, 0.020_616, 0.339_523, 0.916_354, 0.109_570, 0.047_379, 0.013_452,
+    0.869_815,
+]);
+
+impl ColorSpace {
+    /// Its name by the Color Interop Forum.
+    pub(super) fn interop_id(self) -> &'static str {
+        match self {
+            Self::Rec709 => "lin_rec709_scene",
+            Self::AcesCg => "lin_ap1_scene",
+        }
+    }
+
+    /// A file that has none is Rec. 709.
+    pub(super) fn chromaticities(self) -> Option<Chromaticities> {
+        (self == Self::AcesCg).then(|| Chromaticities {
+            red: (0.713, 0.293).into(),
+            green: (0.165, 0.830).into(),
+            blue: (0.128, 0.044).into(),
+            white: (0.32168, 0.33767).into(),
+        })
+    }
+
+    pub(super) fn encode(self, image: &Image) -> Cow<'_, Image> {
+        match self {
+            Self::Rec709 => Cow::Borrowed(image),
+            Self::AcesCg => Cow::Owned(converted(image.clone(), REC_709_TO_AP1)),
+        }
+    }
+
+    /// Back to Rec. 709, from one of our own files.
+    pub(super) fn decode(image: Image, chromaticities: Option<Chromaticities>) -> Image {
+        let is_aces = chromaticities == Self::AcesCg.chromaticities();
+        if is_aces { converted(image, REC_709_TO_AP1.inverse()) } else { image }
+    }
+}
+
+fn converted(mut image: Image, matrix: Mat3) -> Image {
+    let layers = image.layers.iter_mut().flat_map(|layer| &mut layer.pixels).map(|it| &mut it[..]);
+    for color in image.pixels.iter_mut().map(|pixel| &mut pixel[..3]).chain(layers) {
+        (matrix * Vec3::from_slice(color)).write_to_slice(color);
+    }
+    image
+}

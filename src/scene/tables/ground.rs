@@ -1,0 +1,26 @@
+//! `[ground]`: an endless matte plane.
+
+use crate::scene::look::Ground;
+use crate::scene::mappable::{Mappable, Mapped, Moment};
+use crate::scene::reader::{Flag, Problem, Range, Rule, table};
+
+table! {
+    struct GroundKeys {
+        /// Its Y, in metres.
+        height: Mappable = Mapped::number(Range::ANY).or("0"),
+        /// Its colour. An expression may read `$P`, in the world.
+        albedo: Mappable = Mapped::triple(Range::SHARE).per_point().or("[0.4, 0.4, 0.4]"),
+        /// Keeps only the shadow on it, in alpha, for compositing over footage.
+        shadow_catcher: bool = Flag.or("false"),
+    }
+}
+
+impl GroundKeys {
+    pub fn at(&self, moment: Moment) -> Result<Ground, Problem> {
+        Ok(Ground {
+            height: self.height.number(moment)?,
+            albedo: self.albedo.field(moment)?.into(),
+            shadow_catcher: self.shadow_catcher,
+        })
+    }
+}
