@@ -66,9 +66,9 @@ def render_case(case: str, integrator: str, samples: int) -> list[tuple[Path, di
 
 
 def sunset_flags() -> list[str]:
-    if "PLUMETRACE_SKIES" not in os.environ:
-        raise SystemExit("set PLUMETRACE_SKIES to a folder with sunset.hdr; docs/architecture.md says which")
-    image = Path(os.environ["PLUMETRACE_SKIES"]).resolve() / "sunset.hdr"
+    if "PLUMETRACE_ASSETS" not in os.environ:
+        raise SystemExit("set PLUMETRACE_ASSETS to a folder with sunset.hdr; docs/architecture.md says which")
+    image = Path(os.environ["PLUMETRACE_ASSETS"]).resolve() / "sunset.hdr"
     return overrides(f"light.sky.image={json.dumps(str(image))}", "light.sky.rotate=70")
 
 
@@ -147,9 +147,9 @@ def accuracy() -> None:
 
 
 def against_plain() -> None:
-    """The default render of a developed frame, and the plain version at the same error."""
+    """A developed frame in direct light, and the plain version at the same error."""
     scene, cache = ROOT / "scenes" / "plume.toml", scratch()
-    flags = ("--frames", "36", "--cache", cache)
+    flags = ("--frames", "36", "--cache", str(cache), *overrides("render.max_bounces=1"))
     plumetrace("simulate", scene, "--out", scratch(), *flags)
     cached, result = min((render(scene, *flags, seed=1) for _ in range(3)), key=lambda run: run[1]["wall"])
     other = render(scene, *flags, seed=2)[0]

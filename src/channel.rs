@@ -11,6 +11,9 @@ pub(crate) enum Channel {
     Velocity(usize),
     Density,
     Temperature,
+    Fuel,
+    /// What is left of a flame's life, from 1 to 0.
+    Flame,
     /// Over the air's density, so in m²/s². The next solve starts from it.
     Pressure,
     /// Red, green or blue × density, which mixes by amount when it is interpolated.
@@ -48,6 +51,10 @@ impl Channel {
     pub(crate) const VELOCITY: [Self; 3] =
         [Self::Velocity(0), Self::Velocity(1), Self::Velocity(2)];
     pub(crate) const PIGMENT: [Self; 3] = [Self::Pigment(0), Self::Pigment(1), Self::Pigment(2)];
+    pub(crate) const FIRE: [Self; 2] = [Self::Fuel, Self::Flame];
+    /// Those that an expression may read, in the order of its inputs.
+    pub(crate) const READABLE: [Self; 4] =
+        [Self::Density, Self::Temperature, Self::Fuel, Self::Flame];
     /// What the air is like at a point, for whatever it carries.
     pub(crate) const FLOW_AND_SMOKE: [Self; 5] =
         [Self::Velocity(0), Self::Velocity(1), Self::Velocity(2), Self::Density, Self::Temperature];
@@ -60,6 +67,8 @@ impl Channel {
             Self::Velocity(axis) => (["u", "v", "w"][axis], Face(axis), None, None),
             Self::Density => ("density", Center, Some(Dissipation), Some(Amount)),
             Self::Temperature => ("temperature", Center, Some(Cooling), Some(Signed)),
+            Self::Fuel => ("fuel", Center, None, Some(Amount)),
+            Self::Flame => ("flame", Center, None, Some(Amount)),
             Self::Pressure => ("pressure", Center, None, None),
             Self::Pigment(primary) => {
                 (["red", "green", "blue"][primary], Center, Some(Dissipation), Some(Tint))
@@ -78,6 +87,17 @@ impl Channel {
 
     pub(crate) fn is_tint(self) -> bool {
         self.row().emission == Some(Emission::Tint)
+    }
+
+    /// Soot adds to these. It is white, so that the albedo alone colours it.
+    pub(crate) fn is_smoke(self) -> bool {
+        self == Self::Density || self.is_tint()
+    }
+
+    /// Burning takes the fuel, the flame and the temperature, and then all that [`Self::is_smoke`].
+    pub(crate) fn place_in_reaction(self) -> usize {
+        let first = [Self::Fuel, Self::Flame, Self::Temperature];
+        first.iter().position(|&other| other == self).unwrap_or(first.len())
     }
 }
 

@@ -26,18 +26,17 @@ pub(super) struct Arguments {
     #[arg(allow_hyphen_values = true, value_parser = number)]
     time: f32,
 
-    /// A variable, such as gust=2 or V=0,1,0; `$V`, `$density` and `$temperature` start at 0
+    /// A variable, such as gust=2 or V=0,1,0; the air's, such as `$V` and `$density`, start at 0
     #[arg(long = "variable", value_name = "NAME=VALUE", value_parser = variable)]
     variables: Vec<(String, Type, Vec3)>,
 }
 
 pub(super) fn run(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     let Arguments { expression: text, at, time, variables } = arguments;
-    let mut inputs = PointInput::ALL.to_vec();
-    inputs.retain(|input| variables.iter().all(|(name, ..)| name != input.declaration().0));
-    let scope = variables.iter().fold(Scope::new(&inputs), |scope, (name, value_type, value)| {
-        scope.with_variable(name, *value_type, *value)
-    });
+    let scope =
+        variables.iter().fold(Scope::new(&PointInput::ALL), |scope, (name, value_type, value)| {
+            scope.with_variable(name, *value_type, *value)
+        });
     let expression = Expression::compile(&text, &scope, &format!("`{text}`"))
         .map_err(|mistake| Failure::Usage(underlined(&text, &mistake)))?;
     let field = expression.bind(time, time * FRAMES_PER_SECOND);

@@ -9,10 +9,22 @@ use toml::{Table, Value};
 use crate::cache::store;
 use crate::cancellation::Cancellation;
 use crate::format::{FramePattern, blender_cache};
-use crate::pipeline::{Failure, stage_of};
+use crate::pipeline::{Failure, find_flames, stage_of};
 use crate::render::{self, Stage};
 use crate::scene::Scene;
 use crate::scene::look::LightKind;
+
+/// The look of a file that has flames, up to the names of its grids.
+const FIRE: &str = r#"
+[output]
+view = "filmic"
+[smoke]
+albedo = 0.15
+[smoke.glow]
+range = "auto"
+intensity = "auto"
+kelvin = [1000, 2400]
+"#;
 
 /// NanoVDB counts too, so that the reader can say why it is refused.
 pub(super) fn is_volume(path: &Path) -> bool {
@@ -33,7 +45,29 @@ pub(super) fn load(path: &Path, overrides: &[String]) -> Result<Scene, Failure> 
     if blender_cache::is_found(path) {
         text += "placement = \"blender\"\nup_axis = \"z\"\n";
     }
-    Ok(Scene::parse_at(Path::new("<command line>"), &text, overrides)?)
+    let parse = |text: &str| Scene::parse_at(Path::new("<command line>"), text, overrides);
+    let scene = parse(&text)?;
+    let document = scene.document();
+    let glow = document.get("smoke").and_then(|smoke| smoke.get("glow"));
+    // A glow whose grid is named is left as it is.
+    let is_named = glow.is_some_and(|glow| glow.get("grid").is_some());
+    let Some((flames, others)) = (!is_named).then(|| find_flames(&scene)).flatten() else {
+        return Ok(scene);
+    };
+    if others.is_empty() {
+        // The only grid would be taken as smoke too, and hide itself.
+        text += "density_scale = 0\n";
+    }
+    // Only EmberGen names them so, and its Z is up. A view that is given stays as it is.
+    let is_placed = document.contains_key("camera") || document["volume"].get("rotate").is_some();
+    if flames == "flames" && !is_placed && !text.contains("\nup_axis") {
+        text += "up_axis = \"z\"\n";
+    }
+    text += &format!("{FIRE}grid = \"{flames}\"\n");
+    if others.iter().any(|name| name == "temperature") {
+        text += "color_grid = \"temperature\"\n";
+    }
+    Ok(parse(&text)?)
 }
 
 /// Writes a scene file that renders the same pictures, with every automatic choice spelt out.
@@ -67,6 +101,7 @@ pub(super) fn save(
 fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(), Failure> {
     let given = scene.look(scene.animation().first_frame)?;
     let chosen = render::complete(&given, stage);
+    let own_glow = document.get("smoke").and_then(|smoke| smoke.get("glow")?.as_table().cloned());
     let mut put = |table: &str, key: &str, value: Value| {
         if let Value::Table(table) = document.entry(table).or_insert(Table::new().into()) {
             table.insert(key.to_owned(), value);
@@ -81,6 +116,16 @@ fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(),
         if given.lens.orthographic.is_none() {
             put("camera", "fov", number(camera.fov_degrees));
         }
+    }
+    if let Some(glow) =
+        chosen.smoke.glow.filter(|_| given.smoke.glow.iter().any(|it| it.is_automatic()))
+    {
+        let mut keys = own_glow.unwrap_or_default();
+        let pair = |pair: [f32; 2]| Value::Array(pair.map(number).into());
+        keys.extend(glow.range.map(|range| ("range".to_owned(), pair(range))));
+        keys.extend(glow.color_range.map(|range| ("color_range".to_owned(), pair(range))));
+        keys.extend(glow.intensity.map(|it| ("intensity".to_owned(), number(it))));
+        put("smoke", "glow", keys.into());
     }
     if given.lights.is_empty() {
         let quads = chosen.lights.iter().filter_map(|light| {

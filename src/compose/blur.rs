@@ -55,7 +55,7 @@ impl<'a> Shutter<'a> {
         })
     }
 
-    /// A frame's smoke and colour, as their means over the exposure. It has no other grid.
+    /// A frame's smoke and colour, as their means over the exposure. Its other scalars are as they were.
     pub fn blurred(&self, frame: &Frame) -> Result<Frame, HugeTiles> {
         let (density, color) = match &frame.color {
             None => (self.smear(&frame.density)?, None),
@@ -63,7 +63,7 @@ impl<'a> Shutter<'a> {
                 .smear_colored(&frame.density, colors)
                 .map(|(amounts, it)| (amounts, Some(it)))?,
         };
-        Ok(Frame { time: frame.time, color, ..Frame::of(density) })
+        Ok(Frame { time: frame.time, color, scalars: frame.scalars.clone(), ..Frame::of(density) })
     }
 
     /// The mean of a grid over the exposure. Its sum is kept.

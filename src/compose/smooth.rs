@@ -19,25 +19,26 @@ const WINDOW: i32 = BRICK_SIDE + 4;
 const SUBDIVIDING_AMOUNT: f32 = 0.6;
 const MOST_SUBDIVIDED_BRICKS: usize = 4096;
 
-/// A frame's smoke and colour. It has no other grid. `amount` is from 0 to 1 at each point.
+/// A frame's scalars and colour. `amount` is from 0 to 1 at each point.
 pub(crate) fn smoothed(
     frame: &Frame,
     amount: &(dyn Fn(Vec3) -> f32 + Sync),
 ) -> Result<Frame, HugeTiles> {
+    let scalar = |grid: &SparseGrid<f32>| {
+        let bricks = grid.all_bricks(&|it| it > 0.0)?.into_iter().map(|it| it.into_owned());
+        let grid = SparseGrid::new(grid.index_to_world(), bricks.collect(), Vec::new());
+        Ok(smooth(&grid.map(cleaned), amount))
+    };
+    let scalars = frame.scalars.iter().map(|(name, grid)| Ok((name.clone(), scalar(grid)?)));
+    let scalars = scalars.collect::<Result<_, HugeTiles>>()?;
     let (density, color) = match &frame.color {
-        None => {
-            let bricks =
-                frame.density.all_bricks(&|it| it > 0.0)?.into_iter().map(|it| it.into_owned());
-            let grid =
-                SparseGrid::new(frame.density.index_to_world(), bricks.collect(), Vec::new());
-            (smooth(&grid.map(cleaned), amount), None)
-        }
+        None => (scalar(&frame.density)?, None),
         Some(colors) => {
             let sums = smooth(&pigment(&frame.density, Some(colors))?, amount);
             (sums.map(|sum| sum.w), Some(means(&sums)))
         }
     };
-    Ok(Frame { time: frame.time, color, ..Frame::of(density) })
+    Ok(Frame { time: frame.time, color, scalars, ..Frame::of(density) })
 }
 
 /// Along each axis, by the kernel (a, 4 − 2a, a) / 4 twice over: at an amount of 1 that is

@@ -19,6 +19,8 @@ pub(crate) enum PointInput {
     Velocity,
     Density,
     Temperature,
+    Fuel,
+    Flame,
     Age,
     Id,
     Flavor,
@@ -29,8 +31,11 @@ pub(crate) enum PointInput {
 
 impl PointInput {
     /// All that the air has.
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Position, Self::Velocity, Self::Density, Self::Temperature];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Position, Self::Velocity, Self::Density, Self::Temperature, Self::Fuel, Self::Flame];
+    /// In the order of [`Point::air`].
+    pub(crate) const SCALARS: [Self; 4] =
+        [Self::Density, Self::Temperature, Self::Fuel, Self::Flame];
     /// All that a particle has.
     pub(crate) const OF_PARTICLE: [Self; 8] = [
         Self::Position,
@@ -60,6 +65,8 @@ impl PointInput {
             Self::Velocity => ("V", Type::Vector),
             Self::Density => ("density", Type::Scalar),
             Self::Temperature => ("temperature", Type::Scalar),
+            Self::Fuel => ("fuel", Type::Scalar),
+            Self::Flame => ("flame", Type::Scalar),
             Self::Age => ("age", Type::Scalar),
             Self::Id => ("id", Type::Scalar),
             Self::Flavor => ("flavor", Type::Scalar),
@@ -75,8 +82,8 @@ impl PointInput {
 pub(crate) struct Point {
     pub position: Vec3,
     pub velocity: Vec3,
-    pub density: f32,
-    pub temperature: f32,
+    /// Density, temperature, fuel and flame.
+    pub air: [f32; 4],
     /// Age, id, flavour, mass, lifetime, and the three of the centre.
     pub particle: [f32; 8],
 }
@@ -91,8 +98,10 @@ impl Point {
         match input {
             PointInput::Position => self.position[axis],
             PointInput::Velocity => self.velocity[axis],
-            PointInput::Density => self.density,
-            PointInput::Temperature => self.temperature,
+            PointInput::Density => self.air[0],
+            PointInput::Temperature => self.air[1],
+            PointInput::Fuel => self.air[2],
+            PointInput::Flame => self.air[3],
             _ => self.particle[input.column() + axis],
         }
     }
@@ -103,8 +112,8 @@ impl Point {
 pub(crate) struct Row<'a> {
     pub position: [&'a [f32]; 3],
     pub velocity: [&'a [f32]; 3],
-    pub density: &'a [f32],
-    pub temperature: &'a [f32],
+    /// As in [`Point::air`].
+    pub air: [&'a [f32]; 4],
     /// As in [`Point::particle`].
     pub particle: [&'a [f32]; 8],
 }
@@ -114,8 +123,10 @@ impl<'a> Row<'a> {
         match input {
             PointInput::Position => self.position[axis],
             PointInput::Velocity => self.velocity[axis],
-            PointInput::Density => self.density,
-            PointInput::Temperature => self.temperature,
+            PointInput::Density => self.air[0],
+            PointInput::Temperature => self.air[1],
+            PointInput::Fuel => self.air[2],
+            PointInput::Flame => self.air[3],
             _ => self.particle[input.column() + axis],
         }
     }
@@ -125,8 +136,7 @@ impl<'a> Row<'a> {
         Point {
             position: self.position.map(pick).into(),
             velocity: self.velocity.map(pick).into(),
-            density: pick(self.density),
-            temperature: pick(self.temperature),
+            air: self.air.map(pick),
             particle: self.particle.map(pick),
         }
     }
@@ -144,8 +154,10 @@ impl Scope {
         Self { point_inputs: point_inputs.to_vec(), variables: BTreeMap::new() }
     }
 
-    /// Adds a scene's variable. Of a scalar, only `value.x` counts.
+    /// Adds a scene's variable. Of a scalar, only `value.x` counts. It hides an input of its name.
     pub(crate) fn with_variable(mut self, name: &str, value_type: Type, value: Vec3) -> Self {
+        self.point_inputs
+            .retain(|input| !PointInput::ALL.contains(input) || input.declaration().0 != name);
         self.variables.insert(name.to_owned(), (value_type, value));
         self
     }

@@ -18,7 +18,7 @@ pub(crate) struct Wgsl {
 }
 
 /// What the functions call; a shader needs it once. `ExprPoint` has a member for each
-/// [`PointInput`], in order: `ExprPoint(P, V, density, temperature)`.
+/// [`PointInput`], in order: `ExprPoint(P, V, density, temperature, fuel, flame)`.
 pub(crate) fn wgsl_library() -> String {
     let members = PointInput::ALL.map(|input| match input.declaration() {
         (name, Type::Scalar) => format!("{name}: f32"),

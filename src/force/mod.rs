@@ -27,9 +27,10 @@ const TURBULENCE: &str =
     "_seeded_curl(seed, $P / size[0], speed[0] * time) * (strength[0] * multiplier[0])";
 
 /// A turn about ω by Cayley's formula, which keeps the speed at any step. The edge is where density
-/// is low but not zero. The noise is tilted, so that its lattice does not lie along the cells.
+/// and flame are low but not zero. The noise is tilted, so that its lattice does not lie along the cells.
 const DISTURBANCE: &str = "
-    edge = smoothstep($density, 0, 0.05) * (1 - smoothstep($density, 0.25, 1));
+    seen = $density + $flame;
+    edge = smoothstep(seen, 0, 0.05) * (1 - smoothstep(seen, 0.25, 1));
     place = [dot($P, [2, -1, 2]), dot($P, [2, 2, -1]), dot($P, [-1, 2, 2])] / (3 * size);
     spin = _seeded_curl(seed, place, phase) * (rate * edge);
     half = spin * (dt / 2);

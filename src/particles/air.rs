@@ -1,7 +1,10 @@
 //! The solver's grids, read at any point.
 
+use std::collections::BTreeMap;
+
 use glam::{Vec3, Vec3A, Vec4};
 
+use crate::channel::Channel;
 use crate::grid::dense::DenseGrid;
 use crate::scene::physics::Domain;
 
@@ -10,8 +13,7 @@ pub(crate) struct Air<'a> {
     pub domain: &'a Domain,
     /// Staggered, with ghosts that hold the nearest samples.
     pub velocity: &'a [DenseGrid; 3],
-    pub density: &'a DenseGrid,
-    pub temperature: &'a DenseGrid,
+    pub scalars: &'a BTreeMap<Channel, DenseGrid>,
 }
 
 impl Air<'_> {
@@ -33,7 +35,7 @@ impl Air<'_> {
     /// Trilinear, in m/s. Outside the domain it is that of the nearest point within.
     #[inline]
     pub(super) fn velocity_at(&self, point: Vec3) -> Vec3 {
-        let cells = self.density.layout().cells.as_vec3a();
+        let cells = self.velocity[0].layout().cells.as_vec3a();
         let centered = self.in_cells(point).max(Vec3A::ZERO).min(cells) - 0.5;
         let [u, v, w] = self.velocity;
         Vec3::new(
@@ -43,19 +45,11 @@ impl Air<'_> {
         )
     }
 
-    pub(super) fn density_at(&self, point: Vec3) -> f32 {
-        self.scalar_at(self.density, point)
-    }
-
-    pub(super) fn temperature_at(&self, point: Vec3) -> f32 {
-        self.scalar_at(self.temperature, point)
-    }
-
     /// Zero outside the domain. It gives no weight to ghosts, which may hold anything.
-    fn scalar_at(&self, grid: &DenseGrid, point: Vec3) -> f32 {
-        if !self.contains(point) {
+    pub(super) fn scalar_at(&self, channel: Channel, point: Vec3) -> f32 {
+        let Some(grid) = self.scalars.get(&channel).filter(|_| self.contains(point)) else {
             return 0.0;
-        }
+        };
         let last = (grid.layout().cells - 1).as_vec3a();
         trilinear(grid, (self.in_cells(point) - 0.5).max(Vec3A::ZERO).min(last))
     }

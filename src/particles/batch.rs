@@ -6,6 +6,7 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::{Air, Fault};
+use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::frame::Particle;
 
@@ -21,7 +22,7 @@ pub(crate) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// `center` is what `$center` reads, and `air` gives `$density` and `$temperature`.
+    /// `center` is what `$center` reads, and `air` gives `$density` and its like.
     pub(crate) fn new(particles: &'a [Particle], center: Vec3, air: Option<&'a Air<'a>>) -> Self {
         Self { particles, center, air, columns: OnceCell::new() }
     }
@@ -34,15 +35,16 @@ impl<'a> Batch<'a> {
         }
         let [x, y, z, u, v, w, particle @ ..] =
             self.columns.get_or_init(|| self.transpose()).each_ref().map(Vec::as_slice);
-        let of_air = |input, read: fn(&Air, Vec3) -> f32| -> Vec<f32> {
+        let air = std::array::from_fn(|place| -> Vec<f32> {
+            let read = |air: &Air, at| air.scalar_at(Channel::READABLE[place], at);
             let at = |one: &Particle| self.air.map_or(0.0, |air| read(air, one.position));
-            if field.reads(input) { self.particles.iter().map(at).collect() } else { Vec::new() }
-        };
+            let is_read = field.reads(PointInput::SCALARS[place]);
+            if is_read { self.particles.iter().map(at).collect() } else { Vec::new() }
+        });
         let row = Row {
             position: [x, y, z],
             velocity: [u, v, w],
-            density: &of_air(PointInput::Density, |air, at| air.density_at(at)),
-            temperature: &of_air(PointInput::Temperature, |air, at| air.temperature_at(at)),
+            air: air.each_ref().map(Vec::as_slice),
             particle,
         };
         let mut results = [(); 3].map(|()| vec![0.0; count]);

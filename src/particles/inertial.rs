@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::batch::change_all;
 use super::bounce::Walls;
 use super::{Air, Batch, Fault, attraction, center_of_mass, grow_older};
+use crate::channel::Channel;
 use crate::expr::{Field, NonFinite};
 use crate::force::{self, DENSE_SMOKE};
 use crate::frame::Particle;
@@ -99,7 +100,8 @@ impl Push {
             air.is_some_and(|air| {
                 let (cell, longest) = (air.domain.cell_size, air.domain.cells.iter().sum());
                 (1..=((reach / cell) as usize).min(longest)).any(|step| {
-                    air.density_at(point + upstream * (step as f32 * cell)) >= DENSE_SMOKE
+                    air.scalar_at(Channel::Density, point + upstream * (step as f32 * cell))
+                        >= DENSE_SMOKE
                 })
             })
         };

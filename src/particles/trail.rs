@@ -1,4 +1,4 @@
-//! The smoke and heat that particles leave along their paths.
+//! The smoke, heat and fuel that particles leave along their paths.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -13,12 +13,13 @@ use crate::grid::dense::{indices, rows};
 use crate::scene::particles::Trail;
 use crate::scene::physics::Domain;
 
-/// What a cell's density and temperature are raised to.
+/// What a cell's density, temperature and fuel are raised to.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deposit {
     pub cell: IVec3,
     pub density: f32,
     pub temperature: f32,
+    pub fuel: f32,
 }
 
 /// The greatest of some values, none of them negative, in whichever order threads give them.
@@ -40,8 +41,8 @@ impl Greatest {
     }
 }
 
-/// The density and temperature of each cell along x.
-type Row = Box<[[Greatest; 2]]>;
+/// The density, temperature and fuel of each cell along x.
+type Row = Box<[[Greatest; 3]]>;
 
 /// The most that each cell has been given. Its memory follows the cells, not the particles.
 pub(super) struct Deposits {
@@ -65,22 +66,23 @@ impl Deposits {
 
     /// Along the step of `dt` seconds that the particles have just taken.
     pub fn add(&self, particles: &[Particle], trail: &Trail, dt: f32) -> Result<(), NonFinite> {
-        let center = center_of_mass(particles, &[&trail.density, &trail.temperature]);
+        let center = center_of_mass(particles, &[&trail.density, &trail.temperature, &trail.fuel]);
         let radius =
             radius_in_cells(trail, &self.solved) * (self.solved.cell_size / self.domain.cell_size);
         let add_batch = |batch: &[Particle]| {
             let rows = Batch::new(batch, center, None);
             let levels = rows.values(&trail.density)?.into_iter();
-            let levels = levels.zip(rows.values(&trail.temperature)?);
-            for (particle, (density, temperature)) in batch.iter().zip(levels) {
-                self.add_path(particle, [density.x, temperature.x], radius, dt);
+            let levels =
+                levels.zip(rows.values(&trail.temperature)?).zip(rows.values(&trail.fuel)?);
+            for (particle, ((density, temperature), fuel)) in batch.iter().zip(levels) {
+                self.add_path(particle, [density.x, temperature.x, fuel.x], radius, dt);
             }
             Ok(())
         };
         particles.par_chunks(BATCH).find_map_first(|it| add_batch(it).err()).map_or(Ok(()), Err)
     }
 
-    fn add_path(&self, particle: &Particle, levels: [f32; 2], radius: f32, dt: f32) {
+    fn add_path(&self, particle: &Particle, levels: [f32; 3], radius: f32, dt: f32) {
         let (domain, cells) = (&self.domain, self.domain.extent().as_vec3());
         // In cells, whose centres are at whole numbers.
         let head = (particle.position - domain.min) / domain.cell_size - 0.5;
@@ -97,7 +99,7 @@ impl Deposits {
         }
     }
 
-    fn at(&self, cell: IVec3) -> &[Greatest; 2] {
+    fn at(&self, cell: IVec3) -> &[Greatest; 3] {
         let [width, height, _] = self.domain.cells;
         let row = &self.rows[cell.z as usize * height + cell.y as usize];
         &row.get_or_init(|| (0..width).map(|_| Default::default()).collect())[cell.x as usize]
@@ -108,8 +110,10 @@ impl Deposits {
         let mut list = Vec::new();
         for ((y, z), row) in rows(self.domain.extent()).zip(self.rows) {
             for (levels, x) in row.into_inner().into_iter().flatten().zip(0..) {
-                if let [Some(density), Some(temperature)] = levels.map(Greatest::into_value) {
-                    list.push(Deposit { cell: IVec3::new(x, y, z), density, temperature });
+                if let [Some(density), Some(temperature), Some(fuel)] =
+                    levels.map(Greatest::into_value)
+                {
+                    list.push(Deposit { cell: IVec3::new(x, y, z), density, temperature, fuel });
                 }
             }
         }

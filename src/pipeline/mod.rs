@@ -14,6 +14,7 @@ mod simulator;
 mod source;
 mod stills;
 mod studio;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod volume;
@@ -29,7 +30,8 @@ pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use source::as_cached;
 pub(crate) use stills::{Still, read_stamped};
-pub(crate) use volume::{read_volumes, stage_of};
+pub(crate) use survey::{find_flames, stage_of};
+pub(crate) use volume::read_volumes;
 
 use crate::solver::BackendKind;
 use journal::Journal;

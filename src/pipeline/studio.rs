@@ -194,8 +194,10 @@ impl<'a> Set<'a> {
     fn new(job: &Job, shot: &'a Shot, journal: &mut Journal) -> Result<Self, Failure> {
         let look = shot.scene.look(job.frames[0])?;
         // Surveying a volume means reading its files, which a scene that says everything is spared.
-        let is_complete =
-            look.camera.is_some() && !look.lights.is_empty() && look.smoke.extinction.is_some();
+        let is_complete = look.camera.is_some()
+            && !look.lights.is_empty()
+            && look.smoke.extinction.is_some()
+            && !look.smoke.glow.as_ref().is_some_and(|glow| glow.is_automatic());
         let stage = (!is_complete).then(|| stage_of(&shot.scene, &job.cancellation)).transpose()?;
         let inputs = ShotInputs::of(shot, stage.as_ref());
         let stage = stage.unwrap_or(Stage::of_volume(Survey::EMPTY));

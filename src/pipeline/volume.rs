@@ -11,17 +11,12 @@ use super::journal::Journal;
 use super::source::Supply;
 use super::{Failure, Job};
 use crate::cache::Fingerprint;
-use crate::cancellation::Cancellation;
 use crate::format::blender_cache;
 use crate::format::vdb::{self, BlenderDomain, ColorSource, Selection};
 use crate::frame::{Frame, GridSet};
 use crate::grid::sparse::SparseGrid;
 use crate::memory;
-use crate::render::{Stage, Survey};
 use crate::scene::{Scene, Volume, VolumeColor};
-
-/// Frames of a sequence that are read to choose its camera. Every farm task reads them again.
-const FRAMES_SURVEYED: usize = 12;
 
 /// Holds each volume's latest file, so that a still one is read once however many frames show it.
 pub(super) struct VolumeFiles<'a> {
@@ -42,14 +37,14 @@ struct Opened {
 
 /// All that is read from disk for one frame.
 #[derive(Default)]
-struct Contents {
+pub(super) struct Contents {
     bytes: Vec<u8>,
     /// With the fingerprint of its config file.
     blender: Option<(BlenderDomain, Fingerprint)>,
 }
 
 impl Contents {
-    fn read(volume: &Volume, path: &Path) -> Result<Self, Failure> {
+    pub fn read(volume: &Volume, path: &Path) -> Result<Self, Failure> {
         let bytes = read(path)?;
         let blender = volume.is_placed_by_blender.then(|| read_config(path)).transpose()?;
         Ok(Self { bytes, blender })
@@ -120,42 +115,6 @@ impl<'a> VolumeFiles<'a> {
     }
 }
 
-/// What the automatic camera, lights and extinction are chosen for. It comes from the whole
-/// animation, so a frame looks the same whichever others are rendered with it.
-pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Stage, Failure> {
-    let mut all = Survey::EMPTY;
-    for volume in scene.volumes() {
-        all = all.merge(survey(scene, volume, cancellation)?);
-    }
-    Ok(match scene.domain() {
-        Some(domain) => Stage::of_domain(domain.min, domain.max()).around(all),
-        None => Stage::of_volume(all),
-    })
-}
-
-/// Of the files as they are. Were `density_scale` counted, the automatic extinction would undo it.
-fn survey(scene: &Scene, volume: &Volume, cancellation: &Cancellation) -> Result<Survey, Failure> {
-    let mut paths: Vec<_> = scene.frames().into_iter().filter_map(|it| volume.path(it)).collect();
-    paths.dedup();
-    paths.retain(|path| path.exists());
-    let count = paths.len().min(FRAMES_SURVEYED);
-    let (mut survey, mut failures) = (Survey::EMPTY, Vec::new());
-    for place in 0..count {
-        Failure::if_cancelled(cancellation)?;
-        let path = &paths[place * (paths.len() - 1) / (count - 1).max(1)];
-        let contents = Contents::read(volume, path);
-        match contents.and_then(|it| decode_as_stored(volume, &GridSet::default(), path, it)) {
-            Ok((smoke, _)) => survey = survey.merge(Survey::of(&smoke.density)),
-            Err(failure) => failures.push(failure),
-        }
-    }
-    // One bad file fails when its own turn comes, and does not hold up the others.
-    if count > 0 && failures.len() == count {
-        return Err(failures.swap_remove(0));
-    }
-    Ok(survey)
-}
-
 /// One frame of each of a scene's volumes, read afresh.
 pub(crate) fn read_volumes(scene: &Scene, number: i32) -> Result<Vec<Arc<Frame>>, Failure> {
     let read = |(volume, path): (&Volume, PathBuf)| {
@@ -165,7 +124,7 @@ pub(crate) fn read_volumes(scene: &Scene, number: i32) -> Result<Vec<Arc<Frame>>
     scene.volumes().iter().filter_map(|it| Some((it, it.path(number)?))).map(read).collect()
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let length = fs::metadata(path).map_err(|cause| Failure::file("read", path, cause))?.len();
     memory::require(length, &path.display().to_string(), "export fewer grids, or coarser ones")?;
     fs::read(path).map_err(|cause| Failure::file("read", path, cause))
@@ -213,7 +172,7 @@ fn decode(
     Ok((smoke, warnings))
 }
 
-fn decode_as_stored(
+pub(super) fn decode_as_stored(
     volume: &Volume,
     shown: &GridSet,
     path: &Path,
@@ -235,8 +194,8 @@ fn decode_as_stored(
         .map_err(|cause| Failure::file("read", path, cause))?;
     for name in shown.scalars.iter().filter(|name| !smoke.scalars.contains_key(*name)) {
         warnings.push(format!(
-            "a file has no float grid `{name}`, so it does not glow; `plumetrace info` lists its \
-             grids, and `smoke.glow.grid` chooses one"
+            "a file has no float grid `{name}`, so the glow goes without it; `plumetrace info` lists \
+             its grids, and `smoke.glow.grid` and `color_grid` choose them"
         ));
     }
     if let (ColorSource::Named(name), None) = (selection.color, &smoke.color) {

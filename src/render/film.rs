@@ -56,7 +56,9 @@ impl Tile {
         }
         let needed = quality.per_voxel / self.voxel_pixels.powi(2);
         let samples = (needed.ceil().min(1e9) as u32).next_power_of_two();
-        if !world.has_even_background() || world.settings.step.is_some() || samples > self.samples {
+        // A glow has edges that are sharper than its voxels.
+        let has_edges = !world.has_even_background() || world.glow.is_some();
+        if has_edges || world.settings.step.is_some() || samples > self.samples {
             return self;
         }
         Self { samples, is_regular: true, ..self }
@@ -130,7 +132,9 @@ pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 
     let size = UVec2::new(world.settings.width, world.settings.height);
     let tiles = (size + (TILE_SIDE - 1)) / TILE_SIDE;
     let mut smoky = vec![f32::INFINITY; tiles.x as usize * tiles.y as usize];
-    for density in iter::once(&world.medium.density).chain(world.glow.map(|glow| &glow.strength)) {
+    for density in
+        iter::once(&world.medium.density).chain(world.glow.map(|glow| &glow.brightness.values))
+    {
         measure_voxels(world, density, tiles, &mut smoky);
     }
     let is_dark = world.backdrops().next().is_none();

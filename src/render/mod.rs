@@ -31,7 +31,7 @@ use glam::{DVec4, Vec3A, Vec4};
 
 use self::film::Tile;
 use self::march::{Layout, Marcher};
-pub(crate) use self::stage::{Stage, Survey};
+pub(crate) use self::stage::{GlowScales, Stage, Survey};
 use self::volume::Census;
 use self::world::{Medium, World};
 use crate::cancellation::Cancellation;
@@ -75,12 +75,17 @@ pub(crate) enum RenderError {
     Cancelled,
 }
 
-/// The look, with the camera, lights and extinction that the stage suggests where it names none.
+/// The look, with the camera, lights, extinction and glow that the stage suggests where it names none.
 pub(crate) fn complete(look: &Look, stage: &Stage) -> Look {
     let mut complete = look.clone();
     complete.camera = Some(stage.camera(look));
     complete.lights = stage.lights(look);
     complete.smoke.extinction = Some(stage.extinction(look));
+    if let Some(glow) = &mut complete.smoke.glow {
+        let (range, color_range, intensity) = stage.glow(glow);
+        (glow.range, glow.color_range, glow.intensity) =
+            (Some(range), Some(color_range), Some(intensity));
+    }
     complete
 }
 
@@ -237,10 +242,14 @@ impl Exposure {
         }
     }
 
-    /// To the picture, and to the last layer if there are any.
+    /// To the picture, and to the last layer if there are any. The tuned marcher has seen it already.
     fn add_seen_glow(&mut self, world: &World, planes: &mut [Plane]) {
-        let is_lit = world.settings.integrator != Integrator::Density;
-        let Some(glow) = world.glow.filter(|_| is_lit) else { return };
+        let is_left_out = match world.settings.integrator {
+            Integrator::Density => false,
+            Integrator::Raymarch => !world.settings.light_cache,
+            Integrator::Path => true,
+        };
+        let Some(glow) = world.glow.filter(|_| is_left_out) else { return };
         let gains = self
             .expose(world, 1, &|seen, tile, sums| glow::seen::shade(world, glow, seen, tile, sums));
         let (picture, layers) = planes.split_at_mut(1);

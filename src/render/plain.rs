@@ -183,10 +183,11 @@ pub(super) fn direct_light(
         let strata = Strata::new(random.seed(), 0, points);
         let samples = |point| glow.samples(vertex.point, vertex.lobe, strata.point(point));
         for sample in (0..points).flat_map(samples) {
-            let open = sample.radiance / points as f32;
-            unshadowed += brightness(open);
             if world.surfaces.hit(&sample.ray, sample.distance).is_none() {
-                lit += open * transmittance(&sample.ray, sample.distance, random.uniform(), random);
+                let through = transmittance(&sample.ray, sample.distance, random.uniform(), random);
+                let arrived = sample.radiance * (through / points as f32);
+                // A fire's own soot is no shadow of it.
+                (lit, unshadowed) = (lit + arrived, unshadowed + brightness(arrived));
             }
         }
     }

@@ -13,6 +13,7 @@ pub(super) struct Quality {
     pub camera_rays: CameraRays,
     pub cells: Cells,
     pub shadow_rays: ShadowRays,
+    pub glow_rays: GlowRays,
     pub photons: Photons,
     pub average: Average,
     pub near_camera: NearCamera,
@@ -90,6 +91,24 @@ pub(super) struct ShadowRays {
     pub level_voxels: f32,
     /// Light is followed over at most this many surfaces in a row: 0.9⁶⁴ is a thousandth.
     pub most_surfaces: u32,
+}
+
+/// Those that are marched toward the glow, for its light.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct GlowRays {
+    /// For each even node. The nodes between are always interpolated, since the glow is wide.
+    pub points: u32,
+    /// So many of them go with one that looks for its light on a surface.
+    pub for_each_to_surfaces: u32,
+    /// Up to this optical depth to a cell, the light is averaged over some nodes. That errs by
+    /// twice the square, if the light falls as fast as it can.
+    pub thin: f32,
+    /// Their steps, in a camera ray's: from what is seen, and from a surface that only passes light on.
+    pub strides: [f32; 2],
+    /// In thin smoke they are that many of a longer step, with at most this optical depth in
+    /// typical smoke, and this share of the glow's size.
+    pub step_depth: f32,
+    pub step_share: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -202,6 +221,14 @@ impl Quality {
                 thick_voxel: 0.35,
                 level_voxels: 8.0,
                 most_surfaces: 64,
+            },
+            glow_rays: GlowRays {
+                for_each_to_surfaces: 4,
+                thin: 0.15 / fineness,
+                points: 1 << ((12.0 / slack) as u32).ilog2(),
+                strides: [2.0, 4.0],
+                step_depth: 0.3 / fineness,
+                step_share: 0.125 / fineness,
             },
             photons: Photons {
                 per_pixel: f64::from(60.0 * more),

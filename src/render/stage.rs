@@ -1,15 +1,19 @@
 //! The camera, lights and extinction that are chosen for a scene that names none.
 
+use std::fmt;
+
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use super::camera::aim;
 use crate::grid::sparse::{BRICK_SIDE, Brick, SparseGrid, brick_offset, cleaned, cube};
-use crate::scene::look::{Camera, Light, LightKind, Look, Quad};
+use crate::scene::look::{Camera, Glow, Light, LightKind, Look, Quad};
 
 /// Optical depth along a domain's longest side, were it full of smoke of density 1.
 const DOMAIN_DEPTH: f64 = 60.0;
 /// Optical depth across a volume's typical smoke: thick enough to shade itself, yet soft at the edge.
 const VOLUME_DEPTH: f64 = 7.0;
+/// The same around a fire, which must show through.
+const SOOT_DEPTH: f64 = 2.5;
 const FOV_DEGREES: f32 = 30.0;
 /// From the stage's centre toward the camera: a little above and to the right of straight on.
 const DOMAIN_VIEW: Vec3 = Vec3::new(0.14, 0.06, 1.0);
@@ -17,15 +21,41 @@ const DOMAIN_VIEW: Vec3 = Vec3::new(0.14, 0.06, 1.0);
 const VOLUME_VIEW: Vec3 = Vec3::new(0.14, 0.24, 1.0);
 /// Room left around a volume, whose smoke reaches the very sides of its box.
 const VOLUME_MARGIN: f32 = 1.08;
+/// The luminance that a ray gains across a fire, were it at full glow all the way.
+const FIRE_LUMINANCE: f32 = 4.0;
 
 /// Where a shot's smoke is and how thick, over all its frames, so that no choice changes between them.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Stage {
     min: Vec3,
     max: Vec3,
     extinction: f32,
     margin: f32,
     view: Vec3,
+    glow: Option<GlowScales>,
+}
+
+/// What a glow's automatic numbers follow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct GlowScales {
+    /// About the most that the grid reaches, and the colour's grid.
+    pub highest: [f32; 2],
+    /// In metres.
+    pub width: f32,
+}
+
+/// Pictures are stamped with this, so a stage without a glow does not name one.
+impl fmt::Debug for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { min, max, extinction, margin, view, glow } = self;
+        let mut fields = formatter.debug_struct("Stage");
+        fields.field("min", min).field("max", max).field("extinction", extinction);
+        fields.field("margin", margin).field("view", view);
+        if let Some(glow) = glow {
+            fields.field("glow", glow);
+        }
+        fields.finish()
+    }
 }
 
 /// What a [`Stage`] needs to know of the frames of a volume.
@@ -75,6 +105,13 @@ impl Survey {
         (sums.y / sums.x.max(f64::MIN_POSITIVE)) as f32
     }
 
+    /// The value around an average speck, and the side of the cube that all would fill at that
+    /// value. Neither is misled by wisps, or by puffs that lie far apart.
+    pub fn typical(&self) -> Option<(f64, f64)> {
+        let density = self.mass_squared / self.mass;
+        (self.mass > 0.0).then(|| (density, (self.mass / density).cbrt()))
+    }
+
     /// The survey of both's frames: all their bounds, and the thickness of the fullest.
     pub fn merge(self, other: Self) -> Self {
         let fullest = if other.mass > self.mass { other } else { self };
@@ -110,24 +147,30 @@ impl Stage {
     /// For a simulation, whose emitters give densities of about 1.
     pub fn of_domain(min: Vec3, max: Vec3) -> Self {
         let extinction = (DOMAIN_DEPTH / f64::from((max - min).max_element())) as f32;
-        Self { min, max, extinction, margin: 1.0, view: DOMAIN_VIEW }
+        Self { min, max, extinction, margin: 1.0, view: DOMAIN_VIEW, glow: None }
     }
 
     /// For imported grids, of any size and density.
     pub fn of_volume(survey: Survey) -> Self {
-        if survey.mass <= 0.0 {
+        Self::with_depth(survey, VOLUME_DEPTH)
+    }
+
+    /// For those that are shown as fire.
+    pub fn of_soot(survey: Survey) -> Self {
+        Self::with_depth(survey, SOOT_DEPTH)
+    }
+
+    fn with_depth(survey: Survey, depth: f64) -> Self {
+        let Some((density, side)) = survey.typical() else {
             return Self::of_domain(Vec3::splat(-0.5), Vec3::splat(0.5));
-        }
-        // The density around an average speck of smoke, and the cube that the smoke would fill at
-        // that density. Neither is misled by wisps, or by puffs that lie far apart.
-        let density = survey.mass_squared / survey.mass;
-        let side = (survey.mass / density).cbrt();
+        };
         Self {
             min: survey.min.as_vec3(),
             max: survey.max.as_vec3(),
-            extinction: three_digits(VOLUME_DEPTH / (density * side)),
+            extinction: three_digits(depth / (density * side)),
             margin: VOLUME_MARGIN,
             view: VOLUME_VIEW,
+            glow: None,
         }
     }
 
@@ -138,6 +181,23 @@ impl Stage {
             max: self.max.max(volumes.max.as_vec3()),
             ..self
         }
+    }
+
+    pub fn with_glow(self, scales: GlowScales) -> Self {
+        Self { glow: Some(scales), ..self }
+    }
+
+    /// A glow's range, its colour's range and its intensity: its own, or else those that suit the stage.
+    pub fn glow(&self, keys: &Glow) -> ([f32; 2], [f32; 2], f32) {
+        let GlowScales { highest, width } =
+            self.glow.unwrap_or(GlowScales { highest: [1.0; 2], width: 1.0 });
+        let [range, color_range] = highest.map(|highest| [0.0, three_digits(highest.into())]);
+        let intensity = three_digits((FIRE_LUMINANCE / width).into());
+        (
+            keys.range.unwrap_or(range),
+            keys.color_range.unwrap_or(color_range),
+            keys.intensity.unwrap_or(intensity),
+        )
     }
 
     /// The look's own extinction, or else one that suits the stage.

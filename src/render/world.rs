@@ -42,9 +42,8 @@ impl Medium {
         let smoke = smoothed.as_ref().unwrap_or(smoke);
         let density = Density::new(&smoke.density, stage.extinction(look), &look.smoke)?;
         let tint = smoke.color.as_ref().map(|colors| Tint::new(colors, &density));
-        let glowing = look.smoke.glow.as_ref().filter(|keys| keys.intensity > 0.0);
-        let glow = match glowing.and_then(|keys| Some((frame.scalars.get(&keys.grid)?, keys))) {
-            Some((heat, keys)) => Glow::new(heat, keys, &look.smoke, shutter.as_ref())?,
+        let glow = match &look.smoke.glow {
+            Some(keys) => Glow::new(smoke, (keys, &look.smoke), stage, shutter.as_ref())?,
             None => None,
         };
         let warning = shutter.and_then(Shutter::warning);

@@ -18,7 +18,7 @@ pub(super) fn of_simulation(all: &Inputs) -> Inputs {
         ["particles", ..] | ["force", _, _, "applies_to", ..] => true,
         ["ground"] | ["ground", "height", ..] => has_particles,
         ["animation", "frames"] | [.., "name"] | ["collider", _, "visible" | "albedo", ..] => false,
-        ["animation" | "domain" | "solver" | "detail" | "initial" | "cache", ..] => true,
+        ["animation" | "domain" | "solver" | "detail" | "fire" | "initial" | "cache", ..] => true,
         ["emitter" | "force" | "collider", ..] => true,
         _ => false,
     })
@@ -34,7 +34,14 @@ pub(super) fn of_look(all: &Inputs) -> Inputs {
                 | ["collider" | "volume", _, "name"]
                 | ["volume", "name"]
                 | [
-                    "solver" | "detail" | "initial" | "emitter" | "force" | "cache" | "variables",
+                    "solver"
+                        | "detail"
+                        | "fire"
+                        | "initial"
+                        | "emitter"
+                        | "force"
+                        | "cache"
+                        | "variables",
                     ..
                 ]
         )

@@ -10,7 +10,7 @@ use super::physics::{Domain, Initial, Physics, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
 use super::scales::Scales;
-use super::tables::{SceneKeys, particles, variables, volume};
+use super::tables::{SceneKeys, fire, particles, variables, volume};
 use super::{Animation, CacheSettings, Output, Volume};
 use crate::memory::Footprint;
 
@@ -21,7 +21,8 @@ pub(super) struct Loaded {
     pub domain: Option<Domain>,
     pub volumes: Vec<Volume>,
     pub solver: SolverSettings,
-    scales: Scales,
+    pub has_fire: bool,
+    pub scales: Scales,
     pub initial: Initial,
     pub cache: CacheSettings,
     pub output: Output,
@@ -65,6 +66,8 @@ impl Loaded {
         let mut inputs = context.inputs.take();
         // An edition counts through the values that it gives.
         inputs.remove("edition");
+        let has_fire = fire::is_present(&root);
+        inputs.extend(has_fire.then(|| ("fire".to_owned(), "given".to_owned())));
         match animation.first_frame {
             1 => inputs.remove("animation.first_frame"),
             first => inputs.insert("animation.first_frame".to_owned(), first.to_string()),
@@ -72,11 +75,12 @@ impl Loaded {
         let mut loaded = Self {
             solver: keys.solver.resolve(),
             scales: domain
-                .map(|it| scales(&keys, &animation, &it))
+                .map(|it| scales(&keys, &animation, &it, has_fire))
                 .transpose()?
                 .unwrap_or_default(),
             initial: keys.initial.at(animation.at_time(0.0))?,
-            cache: keys.cache.resolve()?,
+            cache: keys.cache.resolve(has_fire)?,
+            has_fire,
             output: keys.output.resolve()?,
             keys,
             animation,
@@ -106,6 +110,7 @@ impl Loaded {
             forces: keys.force.at(moment)?,
             rates: keys.solver.rates(moment)?,
             disturbance: keys.solver.disturbance(moment, time, self.scales)?,
+            fire: self.has_fire.then(|| keys.fire.at(moment)).transpose()?,
             designed_velocity: keys
                 .solver
                 .velocity
@@ -160,7 +165,12 @@ impl Loaded {
 }
 
 /// Each emitter counts as it is in the first frame, or else when it comes on.
-fn scales(keys: &SceneKeys, animation: &Animation, domain: &Domain) -> Result<Scales, Problem> {
+fn scales(
+    keys: &SceneKeys,
+    animation: &Animation,
+    domain: &Domain,
+    has_fire: bool,
+) -> Result<Scales, Problem> {
     let first = animation.time_of(animation.first_frame);
     let rates = keys.solver.rates(animation.at_time(first))?;
     let mut emitters = Vec::new();
@@ -171,5 +181,6 @@ fn scales(keys: &SceneKeys, animation: &Animation, domain: &Domain) -> Result<Sc
         let later = emitter.at(moment, animation).ok().zip(keys.solver.rates(moment).ok());
         emitters.push(later.unwrap_or((at_first, rates)));
     }
-    Ok(Scales::new(domain, &emitters, rates))
+    let heat = if has_fire { keys.fire.heat.number(animation.at_time(first))? } else { 0.0 };
+    Ok(Scales::new(domain, &emitters, rates, heat))
 }

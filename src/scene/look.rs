@@ -190,17 +190,34 @@ pub(crate) struct Smoke {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Glow {
     pub grid: String,
-    /// The values at which the glow begins and is full: rising, and not negative.
-    pub range: [f32; 2],
-    /// The black body's temperature at those two.
-    pub kelvin: [f32; 2],
+    /// The values at which the glow begins and is full: rising, and not negative. This and the
+    /// other numbers are `None` for "auto".
+    pub range: Option<[f32; 2]>,
+    /// Picks the colour, over its own range. Without it, `grid` does.
+    pub color_grid: Option<String>,
+    pub color_range: Option<[f32; 2]>,
+    pub colors: GlowColors,
     /// Luminance per metre, where the glow is full.
-    pub intensity: f32,
+    pub intensity: Option<f32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum GlowColors {
+    /// In kelvin, at the two ends of the range.
+    BlackBody([f32; 2]),
+    /// At least one colour, at rising places from 0 to 1.
+    Ramp(Vec<(f32, Vec3)>),
 }
 
 impl Glow {
     /// The name of its layer, among the lights'.
     pub const LAYER: &str = "glow";
+
+    /// Whether it leaves any number to be chosen.
+    pub fn is_automatic(&self) -> bool {
+        let lacks_color_range = self.color_grid.is_some() && self.color_range.is_none();
+        self.range.is_none() || self.intensity.is_none() || lacks_color_range
+    }
 }
 
 /// Thins the picture's smoke toward a domain's open sides, to hide where it is cut off.

@@ -152,7 +152,19 @@ impl Scene {
     /// The scalars that its air carries.
     pub(crate) fn scalars(&self) -> Vec<Channel> {
         let pigment = Channel::PIGMENT.into_iter().filter(|_| self.is_colored());
-        [Channel::Density, Channel::Temperature].into_iter().chain(pigment).collect()
+        let fire = Channel::FIRE.into_iter().filter(|_| self.loaded.has_fire);
+        [Channel::Density, Channel::Temperature].into_iter().chain(fire).chain(pigment).collect()
+    }
+
+    /// The metres across its widest emitter, or a guess from the domain.
+    pub(crate) fn smoke_width(&self) -> f32 {
+        self.loaded.scales.width
+    }
+
+    /// About the most that one of its simulated scalars reaches.
+    pub(crate) fn highest(&self, grid: &str) -> Option<f32> {
+        let channel = self.scalars().into_iter().find(|channel| channel.name() == grid);
+        channel.filter(|_| self.has_air()).map(|channel| self.loaded.scales.highest(channel))
     }
 
     /// What moves the air at the solver's `time`, in seconds.

@@ -83,6 +83,7 @@ pub(crate) enum Reach {
 pub(crate) struct Trail {
     pub density: Field,
     pub temperature: Field,
+    pub fuel: Field,
     /// In metres.
     pub radius: f32,
 }

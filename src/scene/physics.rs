@@ -127,6 +127,25 @@ impl Rates {
     }
 }
 
+/// The `[fire]` table.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Fire {
+    pub ignition: f32,
+    /// In 1/s.
+    pub burn_rate: f32,
+    /// For each unit of fuel that burns. The expansion reads world space, and the air.
+    pub heat: f32,
+    pub expansion: Field,
+    /// In seconds.
+    pub lifetime: f32,
+    /// For each unit of flame that is lost.
+    pub soot: f32,
+    /// In 1/s, at a temperature of 1.
+    pub radiation: f32,
+    /// In m/s.
+    pub spread: f32,
+}
+
 /// The fields at time 0, over world space. An absent one is zero.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Initial {
@@ -149,6 +168,7 @@ pub(crate) struct Physics {
     pub forces: Vec<Force>,
     pub rates: Rates,
     pub disturbance: Option<Disturbance>,
+    pub fire: Option<Fire>,
     /// A flow over world space, in place of the solved one.
     pub designed_velocity: Option<Field>,
 }
@@ -160,7 +180,7 @@ pub(crate) struct Emitter {
     pub scalars: BTreeMap<Channel, [Field; 2]>,
     /// m/s, along the emitter's own axes.
     pub velocity: Option<Field>,
-    /// 1/s of divergence.
+    /// 1/s of divergence. It may read the air.
     pub expansion: Field,
     /// From 0 to 1.
     pub noise: Field,

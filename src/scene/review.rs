@@ -8,7 +8,8 @@ use super::reader::{Context, Node, Problem};
 const MOST_FRAMES_CHECKED: usize = 250;
 
 /// Tables that only the solver reads.
-const SIMULATION_TABLES: [&str; 6] = ["solver", "detail", "initial", "emitter", "force", "cache"];
+const SIMULATION_TABLES: [&str; 7] =
+    ["solver", "detail", "fire", "initial", "emitter", "force", "cache"];
 
 pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(), Problem> {
     let (first, last) = (scene.animation.first_frame, scene.animation.last_frame());
@@ -96,6 +97,7 @@ fn review_physics(
         && keys.emitter.is_empty()
         && keys.particles.is_empty()
         && keys.initial.density.is_none()
+        && !scene.has_fire
     {
         context
             .warn(&origin.span, "with no emitter and no `initial.density`, there will be no smoke");

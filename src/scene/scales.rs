@@ -17,16 +17,24 @@ pub(super) struct Scales {
     /// In m/s.
     pub speed: f32,
     pub cell_size: f32,
+    /// The highest temperature that the emitter gives, with that of its fuel.
+    pub temperature: f32,
 }
 
 impl Scales {
     /// Those of the widest emitter. Each is given with the solver's rates at the same moment.
-    pub fn new(domain: &Domain, emitters: &[(Emitter, Rates)], rates: Rates) -> Self {
+    /// `heat` is what burning adds to the temperature.
+    pub fn new(domain: &Domain, emitters: &[(Emitter, Rates)], rates: Rates, heat: f32) -> Self {
         let cell_size = domain.cell_size;
         let of = |width: f32, lift: f32, jet: f32| {
             let width = width.max(cell_size);
             // Air that is lifted at g has a speed of √(g·D) when it has passed a source D across.
-            Self { width, speed: jet.max((lift.abs() * width).sqrt()), cell_size }
+            Self {
+                width,
+                speed: jet.max((lift.abs() * width).sqrt()),
+                cell_size,
+                temperature: heat,
+            }
         };
         let of_emitter = |(emitter, rates): &(Emitter, Rates)| {
             let center = Point::at(emitter.shape.center());
@@ -34,17 +42,24 @@ impl Scales {
                 own.placed(emitter.shape.to_world()).at(&center).unwrap_or(Vec3::ZERO)
             };
             let level = |channel| at(&emitter.scalars[&channel][0]).x;
-            let lift = rates.buoyancy * level(Channel::Temperature)
-                - rates.weight * level(Channel::Density);
-            of(
-                emitter.shape.width(),
-                lift,
-                emitter.velocity.as_ref().map_or(0.0, |it| at(it).length()),
-            )
+            let temperature = level(Channel::Temperature) + heat;
+            let lift = rates.buoyancy * temperature - rates.weight * level(Channel::Density);
+            let jet = emitter.velocity.as_ref().map_or(0.0, |it| at(it).length());
+            Self { temperature, ..of(emitter.shape.width(), lift, jet) }
         };
         let widest =
             emitters.iter().map(of_emitter).max_by(|one, other| one.width.total_cmp(&other.width));
         let size = (domain.max() - domain.min).max_element();
         widest.unwrap_or_else(|| of(USUAL_WIDTH * size, rates.buoyancy - rates.weight, 0.0))
+    }
+
+    /// About the most that a scalar reaches away from its source.
+    pub fn highest(&self, channel: Channel) -> f32 {
+        match channel {
+            Channel::Temperature if self.temperature > 0.0 => self.temperature,
+            // Fresh flame spreads through more air than burnt.
+            Channel::Flame => 0.5,
+            _ => 1.0,
+        }
     }
 }

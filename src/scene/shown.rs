@@ -1,17 +1,15 @@
 //! Which grids a scene's pictures show, and whether they can be had.
 
 use super::load::Loaded;
-use super::reader::Problem;
+use super::reader::{Problem, list};
 use crate::channel::Channel;
 use crate::frame::GridSet;
 
-/// The only grid of a simulation that can glow.
-const TEMPERATURE: &str = Channel::Temperature.name();
-
 pub(super) fn grids(scene: &Loaded) -> GridSet {
     let keys = &scene.keys;
+    let glowing = keys.smoke.glow.iter().flat_map(|(glow, _)| glow.grids());
     GridSet {
-        scalars: keys.smoke.glow.iter().map(|(glow, _)| glow.grid.0.clone()).collect(),
+        scalars: glowing.map(|(name, _)| name.clone()).collect(),
         velocity: keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs()),
     }
 }
@@ -25,13 +23,19 @@ pub(super) fn review(scene: &Loaded) -> Result<(), Problem> {
         let problem = format!("must include \"{grid}\", which {reader} reads");
         Err(scene.keys.cache.grids.1.problem(problem))
     };
-    if let Some((glow, _)) = &scene.keys.smoke.glow {
-        if glow.grid.0 != TEMPERATURE && scene.volumes.is_empty() {
-            let problem = glow.grid.1.problem("must be \"temperature\" in a simulation");
-            return Err(problem.note("other grids come from the files of a [volume]"));
+    let fire = Channel::FIRE.into_iter().filter(|_| scene.has_fire);
+    let own: Vec<_> = [Channel::Temperature].into_iter().chain(fire).map(Channel::name).collect();
+    for (name, origin) in scene.keys.smoke.glow.iter().flat_map(|(glow, _)| glow.grids()) {
+        let is_own = own.contains(&name.as_str());
+        if !is_own && scene.volumes.is_empty() {
+            let problem =
+                origin.problem(format!("must be {} in a simulation", list(&own, '"', "or")));
+            return Err(
+                problem.note("fire has \"flame\"; other grids come from the files of a [volume]")
+            );
         }
-        if glow.grid.0 == TEMPERATURE && !scene.cache.grids.scalars.contains(TEMPERATURE) {
-            return lacks(TEMPERATURE, "[smoke.glow]");
+        if is_own && !scene.cache.grids.scalars.contains(name) {
+            return lacks(name, "[smoke.glow]");
         }
     }
     if grids(scene).velocity && !scene.cache.grids.velocity {

@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use super::SolverError;
 use super::advection::Carrier;
+use super::combustion::Reaction;
 use super::fields::Fields;
 use super::sources::{Forces, Obstacles, OutsideAir, Span, Stamp};
 use crate::channel::Channel;
@@ -33,7 +34,7 @@ pub(crate) enum BackendKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub(crate) struct Stages {
     pub advect: f64,
-    /// Emitters, colliders and viscosity too.
+    /// Emitters, burning, colliders and viscosity too.
     pub forces: f64,
     pub project: f64,
 }
@@ -106,6 +107,12 @@ pub(super) trait Backend: Carrier + Send {
     /// Applies the stamps in order, each for its seconds. The same `Arc` comes again while an
     /// emitter does not change.
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError>;
+
+    /// Thins the fuel by as much as the flow will expand in `dt`, so that carrying it makes none.
+    fn dilute_fuel(&mut self, dt: f32) -> Result<(), SolverError>;
+
+    /// Lets fire spread, and then burn. If it `reports`, it gives the fuel that burnt in each cell.
+    fn burn(&mut self, reaction: &Reaction, reports: bool) -> Result<Vec<Span>, SolverError>;
 
     fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError>;
 

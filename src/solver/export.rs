@@ -14,9 +14,8 @@ use crate::scene::physics::Domain;
 
 /// The channels that [`frame`] reads.
 pub(super) fn channels_for(scalars: &[Channel], wanted: &GridSet) -> Vec<Channel> {
-    let is_read = |&channel: &Channel| {
-        channel == Channel::Density || channel.is_tint() || wanted.scalars.contains(channel.name())
-    };
+    let is_read =
+        |&channel: &Channel| channel.is_smoke() || wanted.scalars.contains(channel.name());
     let velocity = Channel::VELOCITY.into_iter().filter(|_| wanted.velocity);
     scalars.iter().copied().filter(is_read).chain(velocity).collect()
 }

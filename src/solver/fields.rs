@@ -84,6 +84,11 @@ impl Fields {
         }))
     }
 
+    /// Zero if the scene lacks the channel.
+    pub(super) fn scalar_at(&self, channel: Channel, cell: IVec3) -> f32 {
+        self.scalars.get(&channel).map_or(0.0, |grid| grid.at(cell))
+    }
+
     /// ∇·u × the cell's size, in m/s.
     pub(super) fn outflow(&self, cell: IVec3) -> f32 {
         let across = |axis: usize| {

@@ -7,11 +7,12 @@ use rand_pcg::Pcg32;
 use super::SolverError;
 use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection};
+use super::combustion::Reaction;
 use super::conservation::{Budget, Nodes};
 use super::fields::Fields;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
-use crate::grid::dense::{Site, indices};
+use crate::grid::dense::{DenseGrid, Site, indices};
 use crate::scene::physics::{Domain, Preconditioner, Rates};
 
 /// One cell, one cell thick along each axis, and rows that do and do not fill their last vector.
@@ -51,6 +52,30 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
     }
     fields
 }
+
+/// The same, with fuel and flame in patches, and cold air in the high half along x.
+pub(super) fn burning_fields(cells: [usize; 3], seed: u64) -> Fields {
+    let (mut fields, mut random) = (random_fields(cells, seed), Pcg32::seed_from_u64(seed + 1));
+    for channel in Channel::FIRE {
+        let mut grid = DenseGrid::new(fields.layout).unwrap();
+        for cell in indices(IVec3::ZERO, fields.layout.cells).filter(|cell| cell.y % 4 != 3) {
+            *grid.at_mut(cell) = random.random_range(-0.5_f32..1.0).max(0.0);
+        }
+        fields.scalars.insert(channel, grid);
+    }
+    fields
+}
+
+/// Its front takes three passes through cells of a tenth of a metre.
+pub(super) const REACTION: Reaction = Reaction {
+    ignition: 0.6,
+    burnt_share: 0.3,
+    heat: 2.5,
+    fading: 0.1,
+    soot: 0.7,
+    radiated: 0.4,
+    spread: 0.13,
+};
 
 /// Each scheme with each interpolation, moving the air about `dt` × 10 cells.
 pub(super) fn transports(dt: f32) -> impl Iterator<Item = Transport> {

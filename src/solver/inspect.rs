@@ -12,8 +12,8 @@ use crate::scene::physics::Domain;
 pub(crate) enum Quantity {
     /// In m/s.
     Velocity,
-    Density,
-    Temperature,
+    /// One that the air carries. It is zero in a scene that lacks it.
+    Scalar(Channel),
     /// Over the air's density, so in m²/s².
     Pressure,
     /// In 1/s.
@@ -53,8 +53,9 @@ impl Inspection {
         let components = match quantity {
             Quantity::Velocity => vectors(&|cell| fields.centered_velocity(cell)),
             Quantity::Vorticity => vectors(&|cell| fields.curl(cell) / domain.cell_size),
-            Quantity::Density => vec![fields[Channel::Density].to_packed(Site::Center)],
-            Quantity::Temperature => vec![fields[Channel::Temperature].to_packed(Site::Center)],
+            Quantity::Scalar(channel) => {
+                vec![cells().map(|cell| fields.scalar_at(channel, cell)).collect()]
+            }
             Quantity::Pressure => vec![fields.pressure.to_packed(Site::Center)],
             Quantity::Divergence => vec![cells().map(divergence).collect()],
         };

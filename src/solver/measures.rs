@@ -6,6 +6,8 @@ use rayon::prelude::*;
 
 use super::cpu::plane_sums;
 use super::fields::Fields;
+use crate::channel::Channel;
+use crate::grid::dense::{DenseGrid, rows};
 use crate::scene::physics::Domain;
 use crate::simd;
 
@@ -22,9 +24,14 @@ pub(crate) struct Measures {
     pub enstrophy: f64,
     /// ∫|∇density|² over ∫density², in 1/m².
     pub sharpness: f64,
-    /// ∫temperature dV. A frame of format version 1 may lack this and the next.
+    /// ∫temperature dV. A frame of format version 1 may lack this and the top speed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heat_m3: Option<f64>,
+    /// The same for fuel and flame. A frame without fire may lack them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fuel_m3: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flame_m3: Option<f64>,
     /// In m/s, at the cells' centres.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top_speed: Option<f32>,
@@ -116,7 +123,11 @@ impl Measures {
         let sums = planes.into_iter().fold(Sums::NOTHING, Sums::plus);
 
         let size = f64::from(domain.cell_size);
+        let [fuel_m3, flame_m3] = Channel::FIRE
+            .map(|channel| Some(fields.scalars.get(&channel).map_or(0.0, total) * size.powi(3)));
         Self {
+            fuel_m3,
+            flame_m3,
             smoke_m3: sums.smoke_m3(domain),
             centroid_m: sums.centroid_m(domain),
             density_range: sums.range,
@@ -128,4 +139,10 @@ impl Measures {
             detail: None,
         }
     }
+}
+
+fn total(grid: &DenseGrid) -> f64 {
+    let cells = grid.layout().cells;
+    let of_row = |(y, z)| f64::from(grid.row(y, z)[..cells.x as usize].iter().sum::<f32>());
+    rows(cells).map(of_row).sum()
 }

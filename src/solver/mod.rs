@@ -3,9 +3,11 @@
 mod advection;
 mod backend;
 mod clock;
+mod combustion;
 mod conservation;
 mod cpu;
 mod error;
+mod expansion;
 mod export;
 mod fields;
 #[cfg(feature = "gpu")]
@@ -15,6 +17,7 @@ mod kernels;
 mod load;
 mod mask;
 mod measures;
+mod pace;
 mod runaway;
 mod simulation;
 mod smoother;

@@ -80,8 +80,7 @@ impl Cause {
         let point = Point {
             position: world(domain, cell.as_vec3()),
             velocity: fields.centered_velocity(cell),
-            density: fields[Channel::Density].at(cell),
-            temperature: fields[Channel::Temperature].at(cell),
+            air: Channel::READABLE.map(|channel| fields.scalar_at(channel, cell)),
             ..Point::default()
         };
         let (mut steady, mut feedback) = (0.0, 0.0);

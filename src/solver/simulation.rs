@@ -2,32 +2,25 @@
 
 use std::sync::Arc;
 
-use glam::Vec3;
-
 use super::backend::{Backend, BackendKind, Stages};
 use super::clock::parts;
 use super::cpu::{Cpu, Detail, DetailWork};
 use super::export::Smoke;
 use super::fields::{Fields, fill};
+use super::pace::{Drivers, MOST_ADVECTIONS};
 use super::runaway::Watch;
-use super::sources::{Forces, OutsideAir, Part, Rasterizer, Stamp, travel};
+use super::sources::{Expansions, Forces, OutsideAir, Part, Rasterizer, Stamp};
 use super::step::Stepper;
 use super::{
-    Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, export,
+    Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, expansion,
+    export,
 };
 use crate::channel::Channel;
-use crate::expr::{Field, Point};
-use crate::force;
 use crate::frame::{Frame, GridSet};
 use crate::grid::dense::{Layout, Site};
 use crate::particles::{Air, Swarm};
 use crate::scene::Scene;
-use crate::scene::physics::{Domain, Emitter, Physics};
-
-/// Automatic steps keep air from crossing more cells than this in one advection.
-const CELLS_PER_ADVECTION: f32 = 4.0;
-/// And take no more advections than this to a frame. Advection is stable at any step.
-const MOST_ADVECTIONS: f64 = 256.0;
+use crate::scene::physics::Domain;
 
 /// What a run has done since it was started or resumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -86,6 +79,8 @@ impl Simulation {
         if let Some(detail) = &mut simulation.stepper.detail {
             detail.set_named(&state.fields)?;
         }
+        simulation.stepper.expansions.fitted =
+            expansion::from_named(&state.fields, &simulation.stepper.domain)?;
         simulation.statistics.max_divergence = state.max_divergence;
         simulation.watch.note_driver(simulation.stepper.fluid.top_speeds()?.max_element());
         match outside {
@@ -121,7 +116,13 @@ impl Simulation {
             .map(|detail| Detail::new(domain, detail, &scene.scalars(), crate::simd::level()));
         Ok(Self {
             scene: scene.clone(),
-            stepper: Stepper { fluid, detail: detail.transpose()?, domain, settings },
+            stepper: Stepper {
+                fluid,
+                detail: detail.transpose()?,
+                domain,
+                settings,
+                expansions: Expansions::default(),
+            },
             rasterizer,
             swarms: Swarm::all_of(scene)?,
             clock,
@@ -217,16 +218,15 @@ impl Simulation {
         let (time, [start, end]) = (self.clock.time(), self.clock.interval(self.scene.animation()));
         let Stepper { fluid, domain, settings, .. } = &mut self.stepper;
         let (now, then) = (self.scene.physics_at(time)?, self.scene.physics_at(end)?);
-        let driven = driven_speed([&now, &then], [time, end]);
-        self.watch.note_driver(driven);
+        let drivers = Drivers::new([&now, &then], [time, end], (fluid.as_mut(), domain))?;
+        self.watch.note_driver(drivers.speed_to_expect(domain));
         if let Some(steps) = settings.steps_per_frame {
             return Ok(f64::from(steps - self.clock.steps_done()));
         }
         if let Some(designed) = &now.designed_velocity {
             fluid.set_velocity(designed)?;
         }
-        let metres = fluid.top_speeds()?.max_element().max(driven) * (end - time) as f32;
-        let advections = f64::from(metres / (CELLS_PER_ADVECTION * domain.cell_size));
+        let advections = drivers.advections(fluid.top_speeds()?.max_element(), domain, end - time);
         let most = MOST_ADVECTIONS * (end - time) / (end - start);
         let in_step = parts(settings.advection, [time, end]).len() as f64;
         Ok((advections / in_step).ceil().min((most / in_step).round()).max(1.0))
@@ -238,13 +238,11 @@ impl Simulation {
         if self.swarms.is_empty() {
             return Ok(Vec::new());
         }
-        let [density, temperature] = [Channel::Density, Channel::Temperature];
-        let fields = self.stepper.fluid.fields(&Channel::FLOW_AND_SMOKE)?;
+        let fields = self.stepper.fluid.fields(&readable(&self.scene))?;
         let air = Air {
             domain: &self.stepper.domain,
             velocity: &fields.velocity,
-            density: &fields[density],
-            temperature: &fields[temperature],
+            scalars: &fields.scalars,
         };
         let air = self.scene.has_air().then_some(&air);
         let (mut trails, mut fine_trails) = (Vec::new(), Vec::new());
@@ -281,7 +279,7 @@ impl Simulation {
 
     /// With every grid that there is.
     pub(crate) fn whole_frame(&mut self) -> Result<Frame, SolverError> {
-        let is_other = |channel: &Channel| *channel != Channel::Density && !channel.is_tint();
+        let is_other = |channel: &Channel| !channel.is_smoke();
         let others = self.scene.scalars().into_iter().filter(is_other);
         self.frame(&GridSet {
             scalars: others.map(|other| other.name().into()).collect(),
@@ -294,7 +292,7 @@ impl Simulation {
     }
 
     pub(crate) fn measures(&mut self) -> Result<Measures, SolverError> {
-        let fields = self.stepper.fluid.fields(&Channel::FLOW_AND_SMOKE)?;
+        let fields = self.stepper.fluid.fields(&readable(&self.scene))?;
         let detail = self.stepper.detail.as_ref().map(Detail::measures).transpose()?;
         Ok(Measures { detail, ..Measures::of(fields, &self.stepper.domain) })
     }
@@ -323,6 +321,7 @@ impl Simulation {
         let mut fields = self.stepper.fluid.fields(&self.every_channel())?.to_named();
         fields.extend(self.swarms.iter().map(Swarm::to_named));
         fields.extend(self.stepper.detail.iter().flat_map(Detail::to_named));
+        fields.extend(expansion::to_named(&self.stepper.expansions.fitted));
         fields.push((OutsideAir::NAME.into(), self.rasterizer.outside().to_packed()));
         Ok(State { clock: self.clock, max_divergence: self.statistics.max_divergence, fields })
     }
@@ -339,6 +338,11 @@ impl Simulation {
     pub(crate) fn warnings(&self) -> Vec<String> {
         self.stepper.fluid.warnings().into_iter().chain(self.watch.warning.clone()).collect()
     }
+}
+
+/// The velocity, and every scalar but colour.
+fn readable(scene: &Scene) -> Vec<Channel> {
+    scene.scalars().into_iter().filter(|it| !it.is_tint()).chain(Channel::VELOCITY).collect()
 }
 
 fn open_backend(
@@ -378,22 +382,4 @@ fn initial_fields(scene: &Scene, domain: &Domain) -> Result<Fields, SolverError>
         fields.set_velocity(domain, velocity)?;
     }
     Ok(fields)
-}
-
-/// The top speed of what is about to set the air moving: jets, blasts and colliders.
-fn driven_speed([now, then]: [&Physics; 2], [time, end]: [f64; 2]) -> f32 {
-    let of_emitter = |emitter: &Emitter| {
-        let at_center = |field: &Field| {
-            force::in_world(field, emitter.shape.to_world())
-                .at(&Point::at(emitter.shape.center()))
-                .unwrap_or(Vec3::ZERO)
-        };
-        // An expanding ball's surface moves at a third of its radius times the expansion.
-        let blast = at_center(&emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
-        blast + emitter.velocity.as_ref().map_or(0.0, |velocity| at_center(velocity).length())
-    };
-    let emitters = then.emitters.iter().filter(|one| one.start < end && time < one.end);
-    let colliders = now.colliders.iter().zip(&then.colliders);
-    let colliders = colliders.map(|(from, to)| travel(from, to) / (end - time) as f32);
-    emitters.map(of_emitter).chain(colliders).fold(0.0, f32::max)
 }

@@ -1,11 +1,18 @@
 //! One step of the method, written once for every back end.
 
+use std::borrow::Cow;
+
+use glam::Vec3;
+
 use super::SolverError;
 use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection, Solve};
+use super::combustion::Reaction;
 use super::cpu::Detail;
-use super::sources::{Constraints, Part, Sources};
+use super::expansion::scale_in_air;
+use super::sources::{Constraints, Expansions, Part, Sources, Span};
 use crate::channel::Channel;
+use crate::expr::Field;
 use crate::scene::physics::{Advection, Domain, Preconditioner, SolverSettings};
 
 /// In square cells. This much viscosity evens out any grid, and its square is still a finite `f32`.
@@ -18,6 +25,8 @@ pub(super) struct Stepper {
     pub detail: Option<Detail>,
     pub domain: Domain,
     pub settings: SolverSettings,
+    /// Those that depend on the air. The scene alone gives the others.
+    pub expansions: Expansions,
 }
 
 impl Stepper {
@@ -41,10 +50,14 @@ impl Stepper {
         let transport = Transport { interpolation, is_corrected, flow: Flow::Velocity, dt };
         let fluid = self.fluid.as_mut();
         fluid.place_colliders(&sources.constraints.obstacles)?;
+        if sources.fire.is_some() {
+            fluid.dilute_fuel(dt)?;
+        }
         advect_scalars(fluid, &sources.scalars, &transport, &sources.rates, conserve)?;
         if sources.designed_velocity.is_some() {
             fluid.emit(&sources.stamps())?;
-            return fluid.clear_solids().map(|()| Solve::default());
+            fluid.clear_solids()?;
+            return self.burn(sources, dt).map(|_| Solve::default());
         }
         // A jolt's impulse is no part of the flow's own history, so it is not reflected.
         let reflects = sources.part == Part::SecondHalf && sources.jolt.is_none();
@@ -57,6 +70,10 @@ impl Stepper {
 
         fluid.emit(&sources.stamps())?;
         fluid.clear_solids()?;
+        let burning = self.burn(sources, dt)?;
+        self.expand(sources, burning, dt)?;
+
+        let fluid = self.fluid.as_mut();
         fluid.add_forces(&sources.forces, dt)?;
         fluid.hold_boundaries()?;
         if viscosity > 0.0 {
@@ -64,6 +81,49 @@ impl Stepper {
         }
         let solve = self.project(&sources.constraints, dt, !reflects)?;
         Ok(Solve { iterations: iterations + solve.iterations, ..solve })
+    }
+
+    /// Gives the divergence that burning asks for.
+    fn burn(&mut self, sources: &Sources, dt: f32) -> Result<Vec<Span>, SolverError> {
+        let Some(fire) = &sources.fire else { return Ok(Vec::new()) };
+        let expands =
+            fire.expansion.constant() != Some(Vec3::ZERO) && sources.designed_velocity.is_none();
+        let mut burnt = self.fluid.burn(&Reaction::new(fire, dt), expands)?;
+        burnt.iter_mut().for_each(|span| span.value /= dt);
+        self.scaled(burnt, &fire.expansion, sources)
+    }
+
+    /// Sets the expansion of burning, and of the emitters whose own depends on the air.
+    fn expand(
+        &mut self,
+        sources: &Sources,
+        burning: Vec<Span>,
+        dt: f32,
+    ) -> Result<(), SolverError> {
+        let mut layers = vec![burning];
+        for emitted in &sources.emitted {
+            if let Some(field) = &emitted.stamp.expansion_in_air {
+                let shares = emitted.stamp.expansion_spans(emitted.seconds / dt);
+                layers.push(self.scaled(shares, field, sources)?);
+            }
+        }
+        self.expansions.add(sources.part, layers);
+        Ok(())
+    }
+
+    fn scaled(
+        &mut self,
+        mut spans: Vec<Span>,
+        field: &Field,
+        sources: &Sources,
+    ) -> Result<Vec<Span>, SolverError> {
+        if let Some(factor) = field.constant() {
+            spans.iter_mut().for_each(|span| span.value *= factor.x);
+        } else if !spans.is_empty() {
+            let fields = self.fluid.fields(&[&sources.scalars[..], &Channel::VELOCITY].concat())?;
+            scale_in_air(&mut spans, field, (fields, &self.domain))?;
+        }
+        Ok(spans)
     }
 
     /// Makes the flow meet some constraints at once, by an impulse that leaves no pressure behind.
@@ -95,11 +155,15 @@ impl Stepper {
             Preconditioner::Multigrid => 300,
             Preconditioner::None => 300 + 30 * self.domain.cells.iter().sum::<usize>() as u32,
         };
+        let mut target = Cow::from(&constraints.target);
+        if !self.expansions.fitted.is_empty() {
+            target.to_mut().extend(constraints.obstacles.further_target(&self.expansions.fitted));
+        }
         let solve = self.fluid.project(&Projection {
             dt,
             tolerance,
             preconditioner,
-            target: &constraints.target,
+            target: &target,
             applies_last_pressure,
             iteration_limit,
         })?;

@@ -44,7 +44,8 @@ fn an_imported_file_glows_by_a_named_grid_and_blurs_by_its_velocity() {
     };
     let plain = picture("a", "", "");
     assert_ne!(picture("b", "--set smoke.glow.grid=\"density\"", ""), plain);
-    assert_eq!(picture("c", "--set smoke.glow.grid=\"flame\"", "no float grid `flame`"), plain);
+    let missing = "--set smoke.glow.grid=\"flame\" --set smoke.smoothing=0";
+    assert_eq!(picture("c", missing, "no float grid `flame`"), plain);
     assert_ne!(picture("d", "--set camera.shutter=1", ""), plain);
     assert_eq!(picture("e", "--set camera.shutter=1 --set volume.velocity_scale=0", ""), plain);
 }

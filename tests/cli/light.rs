@@ -145,7 +145,7 @@ fn a_frame_has_the_same_bits_alone_as_in_a_sequence_and_on_any_threads() {
 
 #[test]
 fn photographed_skies_are_read_and_light_the_smoke_as_mitsuba_does() {
-    let (Some(skies), Some(python)) = (outside("PLUMETRACE_SKIES"), outside("PLUMETRACE_PYTHON"))
+    let (Some(skies), Some(python)) = (outside("PLUMETRACE_ASSETS"), outside("PLUMETRACE_PYTHON"))
     else {
         return;
     };

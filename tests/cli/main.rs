@@ -11,6 +11,7 @@ mod extremes;
 mod farm;
 mod faults;
 mod files;
+mod fire;
 mod glow;
 #[cfg(feature = "gpu")]
 mod gpu;

@@ -41,12 +41,11 @@ fn a_row_reads_every_input() {
     let row = Row {
         position: [&[1.0], &[2.0], &[3.0]],
         velocity: [&[10.0], &[20.0], &[30.0]],
-        density: &[100.0],
-        temperature: &[1000.0],
+        air: [&[100.0], &[2000.0], &[3000.0], &[2000.0]],
         ..Row::default()
     };
     let mut results = [[0.0]; 3];
-    let sum = field("$P + $V + $density - $temperature", 0.0);
+    let sum = field("$P + $V + $density - $temperature + $fuel - $flame", 0.0);
     sum.evaluate_row(&row, results.each_mut().map(|result| &mut result[..])).unwrap();
     assert_eq!(results, [[-889.0], [-878.0], [-867.0]]);
 }

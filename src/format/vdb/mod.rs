@@ -22,7 +22,7 @@ mod write;
 pub(crate) use blender::BlenderDomain;
 pub(crate) use read::{ColorSource, Selection, decode};
 pub(crate) use rounding::{Precision, round_frame};
-pub(crate) use summary::{GridSummary, summarize};
+pub(crate) use summary::{GridSummary, float_grids, is_positive_anywhere, summarize};
 pub(crate) use write::encode;
 
 /// The file's metadata holds a frame's time under this name, in seconds.

@@ -4,6 +4,7 @@ use glam::{DMat4, DVec3, IVec3};
 use rayon::prelude::*;
 
 use super::archive::{Archive, Grid};
+use super::blender::NOISE_SUFFIX;
 use super::cursor::Cursor;
 use super::tree::{Leaf, Tree, active_box, enclose};
 use super::values::{Layout, Number, Scratch};
@@ -39,6 +40,28 @@ pub(crate) fn summarize(file: &[u8]) -> Result<Vec<GridSummary>, FormatError> {
     let summaries: Vec<_> = Archive::parse(file)?.grids.par_iter().map(summarize_grid).collect();
     // Taken in order, so that the same fault is named every time.
     summaries.into_iter().collect()
+}
+
+/// Their names, without what Blender adds to those of its finer smoke.
+pub(crate) fn float_grids(file: &[u8]) -> Result<Vec<String>, FormatError> {
+    let archive = Archive::parse(file)?;
+    let floats =
+        archive.grids.iter().filter(|grid| grid.layout.is_some_and(|it| it.components == 1));
+    Ok(floats.map(|grid| plain_name(grid).to_owned()).collect())
+}
+
+/// Whether a grid with one of those names has an active value above zero.
+pub(crate) fn is_positive_anywhere(file: &[u8], name: &str) -> Result<bool, FormatError> {
+    for grid in Archive::parse(file)?.grids.iter().filter(|grid| plain_name(grid) == name) {
+        if summarize_grid(grid)?.max.is_some_and(|max| max > 0.0) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn plain_name<'a>(grid: &'a Grid) -> &'a str {
+    grid.name.strip_suffix(NOISE_SUFFIX).unwrap_or(&grid.name)
 }
 
 fn summarize_grid(grid: &Grid) -> Result<GridSummary, FormatError> {

@@ -48,7 +48,7 @@ attraction.matrix = [[1]]
 const IMPORTED: &str = r#"
 volume = [{ file = "first/cache/shot.####.vdb" }]
 camera.shutter = 0.5
-smoke.glow = {}
+smoke.glow = { color_grid = "temperature", color_range = [0, 1] }
 render = { width = 4, height = 4, samples = 1 }
 "#;
 

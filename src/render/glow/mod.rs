@@ -1,191 +1,169 @@
-//! Light that hot air gives off: how much there is at each point, and how it lights other things.
+//! Light that hot air gives off. Its grids are interpolated first, and then mapped to light.
 
 pub(super) mod blackbody;
+mod blocks;
+mod clusters;
 pub(super) mod seen;
+mod sources;
 
-use std::f32::consts::PI;
+use std::collections::HashSet;
 
-use glam::{IVec3, Vec3, Vec3A, Vec4, Vec4Swizzles};
+use glam::{IVec3, Vec3, Vec3A};
 use rayon::prelude::*;
 
+use self::blocks::Blocks;
+pub(super) use self::clusters::Clusters;
+pub(super) use self::sources::GlowSample;
 use super::RenderError;
-use super::camera::Ray;
-use super::phase::Lobe;
-use super::volume::{BRICK_NODES, Density, Tint, node_offset, read_nodes};
+use super::stage::Stage;
+use super::volume::Density;
 use crate::compose::Shutter;
+use crate::frame::Frame;
 use crate::grid::Interpolation;
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube};
-use crate::scene::look::{self, Smoke};
+use crate::grid::sparse::{BRICK_SIDE, HugeTiles, SparseGrid, cleaned, cube};
+use crate::scene::look::{self, GlowColors, Smoke};
 
-/// Even steps of temperature, between which the colour is interpolated.
-const RAMP_STEPS: usize = 256;
+/// Even steps along the colours, of which the nearest is taken.
+pub(super) const COLOR_STEPS: usize = 1023;
 
 /// Emission: the radiance that a ray gains in each metre, the same in every direction.
 pub(super) struct Glow {
-    /// Its *strength* is its largest channel at intensity 1, and is kept as smoke's extinction is.
-    pub strength: Density,
-    tint: Tint,
-    intensity: f32,
-    /// The voxels that glow, each as its slot × 512 + its offset.
-    voxels: Vec<u32>,
-    /// The running sum of their strengths.
-    sums: Vec<f64>,
-    /// ∫ strength dV.
-    total: f32,
-    /// The side of the cube that the glow would fill at its typical strength, in metres.
-    size: f32,
+    pub brightness: Ranged,
+    /// Picks the colour, in place of the brightness.
+    pub tone: Option<Ranged>,
+    /// The emission of full glow, at each step.
+    pub colors: Box<[Vec3A; COLOR_STEPS + 1]>,
+    blocks: Blocks,
+    pub clusters: Clusters,
 }
 
-/// The light of one point of the glow, were nothing in the way.
-pub(super) struct GlowSample {
-    /// From what is lit toward the point.
-    pub ray: Ray,
-    pub distance: f32,
-    /// What is passed on at albedo 1.
-    pub radiance: Vec3A,
+/// A grid, kept as smoke's extinction is, and the line that takes its range to 0 and 1.
+pub(super) struct Ranged {
+    pub values: Density,
+    pub slope: f32,
+    pub offset: f32,
+}
+
+impl Ranged {
+    fn new(
+        grid: &SparseGrid<f32>,
+        [low, high]: [f32; 2],
+        smoke: &Smoke,
+    ) -> Result<Self, RenderError> {
+        // Extinction is cut at 1,000 to a voxel, which this puts far above the range.
+        let voxel = grid.index_to_world().matrix3.determinant().abs().cbrt() as f32;
+        let gain = (high * voxel).recip().min(1e30);
+        let (values, span) = (Density::new(grid, gain, smoke)?, high - low);
+        Ok(Self { values, slope: (gain * span).recip(), offset: -low / span })
+    }
+
+    #[inline]
+    pub fn share_of(&self, value: f32) -> f32 {
+        (value * self.slope + self.offset).clamp(0.0, 1.0)
+    }
+
+    /// ∫s² over its cells. A third of the corners' mean and two of the centre is exact for a ramp.
+    fn light(&self) -> f64 {
+        let (values, tree) = (&self.values, &self.values.tree);
+        let of_brick = |&index: &IVec3| {
+            let entry = tree.find(index - tree.corner);
+            let of_cell = |cell: IVec3| {
+                let [corner, center] =
+                    [values.voxel_of(entry, cell), values.cell_mean(entry, cell)];
+                (self.share_of(corner).powi(2) + 2.0 * self.share_of(center).powi(2)) / 3.0
+            };
+            f64::from(cube(BRICK_SIDE).map(of_cell).sum::<f32>())
+        };
+        tree.bricks.par_iter().map(of_brick).collect::<Vec<_>>().into_iter().sum()
+    }
+
+    #[inline]
+    fn share_at(&self, point: Vec3A) -> f32 {
+        self.share_of(self.values.linear_at(point))
+    }
 }
 
 impl Glow {
     /// `None` if nothing glows.
     pub fn new(
-        heat: &SparseGrid<f32>,
-        keys: &look::Glow,
-        smoke: &Smoke,
+        frame: &Frame,
+        (keys, smoke): (&look::Glow, &Smoke),
+        stage: &Stage,
         shutter: Option<&Shutter>,
     ) -> Result<Option<Self>, RenderError> {
-        let (mut strengths, mut colors) = shade_voxels(heat, keys)?;
-        if let Some(shutter) = shutter {
-            (strengths, colors) = shutter.smear_colored(&strengths, &colors)?;
-        }
-        let linear = Smoke { interpolation: Interpolation::Linear, ..smoke.clone() };
-        let strength = Density::new(&strengths, 1.0, &linear)?;
-        let (mut voxels, mut sums, mut sum) = (Vec::new(), Vec::new(), 0.0);
-        for (slot, &index) in strength.tree.bricks.iter().enumerate() {
-            let entry = strength.tree.find(index - strength.tree.corner);
-            for (offset, voxel) in cube(BRICK_SIDE).enumerate() {
-                let value = strength.voxel_of(entry, voxel);
-                if value > 0.0 {
-                    sum += f64::from(value);
-                    voxels.push((slot * BRICK_VOXELS + offset) as u32);
-                    sums.push(sum);
-                }
+        let (range, color_range, intensity) = stage.glow(keys);
+        let Some(grid) = frame.scalars.get(&keys.grid).filter(|_| intensity > 0.0) else {
+            return Ok(None);
+        };
+        let grid = around_glow(grid, range[0])?;
+        let tone = keys.color_grid.as_ref().and_then(|name| frame.scalars.get(name));
+        let faded = Smoke { interpolation: Interpolation::Linear, ..smoke.clone() };
+        let whole = Smoke { edge_fade: None, ..faded.clone() };
+        let sharp = Ranged::new(&grid, range, &faded)?;
+        let (brightness, tone, intensity) = match shutter {
+            None => {
+                let tone = tone.map(|tone| Ranged::new(tone, color_range, &whole));
+                (sharp, tone.transpose()?, intensity)
             }
-        }
-        let total = (sum * strength.voxel_volume()) as f32;
-        Ok((total > 0.0).then(|| Self {
-            tint: Tint::new(&colors, &strength),
-            size: (total / strength.typical).cbrt(),
-            intensity: keys.intensity,
-            strength,
-            voxels,
-            sums,
-            total,
-        }))
+            Some(shutter) => {
+                // It is the light that is spread. A thinned value might fall below the range.
+                let share = |value: f32, [low, high]: [f32; 2]| {
+                    ((cleaned(value) - low) / (high - low)).clamp(0.0, 1.0)
+                };
+                let (tone, tone_range) = tone.map_or((&grid, range), |tone| (tone, color_range));
+                let (light, tone) = shutter.smear_colored(
+                    &grid.map(|value| share(value, range).powi(2)),
+                    &tone.map(|value| Vec3::splat(share(value, tone_range))),
+                )?;
+                let tone = Ranged::new(&tone.map(|tone| tone.x), [0.0, 1.0], &whole)?;
+                let blurred = Ranged::new(&light.map(f32::sqrt), [0.0, 1.0], &faded)?;
+                // Voxels that are mapped first hold a little more light than lies between them.
+                let gain = sharp.light() / blurred.light().max(f64::MIN_POSITIVE);
+                (blurred, Some(tone), intensity * gain as f32)
+            }
+        };
+        let Some(blocks) = Blocks::new(&brightness) else { return Ok(None) };
+        let color = |step| Vec3A::from(color_at(&keys.colors, step as f32 / COLOR_STEPS as f32));
+        let colors = Box::new(std::array::from_fn(|step| color(step) * intensity));
+        let clusters = Clusters::new(&blocks.bounds(&brightness.values));
+        Ok(Some(Self { brightness, tone, colors, blocks, clusters }))
     }
 
-    /// The emission at a point, and then its strength.
+    /// The side of the cube that it would fill at its typical strength, in metres.
+    pub fn size(&self) -> f32 {
+        self.blocks.size
+    }
+
+    /// The emission at a point.
     #[inline]
-    pub fn at(&self, point: Vec3A) -> Vec4 {
-        let (tree, local) =
-            (&self.strength.tree, self.strength.world_to_local.transform_point3a(point));
-        if !(local.cmpge(Vec3A::ZERO) & local.cmple(tree.high)).all() {
-            return Vec4::ZERO;
+    pub fn at(&self, point: Vec3A) -> Vec3A {
+        let share = self.brightness.share_at(point);
+        if share == 0.0 {
+            return Vec3A::ZERO;
         }
-        let cell = local.as_ivec3();
-        let entry = tree.find(cell >> 3);
-        if !entry.is_occupied() {
-            return Vec4::ZERO;
-        }
-        let first = entry.slot as usize * BRICK_NODES + node_offset(cell & 7);
-        let gain = Vec3::splat(self.intensity).extend(1.0) * entry.peak;
-        read_nodes(&self.tint.nodes, first, local - cell.as_vec3a()) * gain
-    }
-
-    /// A point whose odds follow the strength. Trilinear weights are a tent around each voxel.
-    #[inline]
-    fn point(&self, u: Vec4) -> Vec3A {
-        let wanted = f64::from(u.x) * self.sums[self.sums.len() - 1];
-        let place = self.sums.partition_point(|&sum| sum <= wanted).min(self.sums.len() - 1);
-        let number = self.voxels[place] as usize;
-        let offset = IVec3::splat((number % BRICK_VOXELS) as i32) >> IVec3::new(0, 3, 6) & 7;
-        let voxel = self.strength.tree.local_origin(number / BRICK_VOXELS) + offset;
-        let even = 2.0 * Vec3A::from(u.yzw()) - 1.0;
-        let tent = (1.0 - (1.0 - even.abs()).map(f32::sqrt)).copysign(even);
-        self.strength.local_to_world.transform_point3a(voxel.as_vec3a() + tent)
-    }
-
-    /// Up to two samples, whose sum is on average the glow's light at a point.
-    ///
-    /// One is drawn from the glow, which finds a small flame far away, but has no bound close to
-    /// it. The other lies a random way along a direction from the lobe. They are weighed by the
-    /// balance heuristic (Veach and Guibas 1995).
-    #[inline]
-    pub fn samples(&self, origin: Vec3A, lobe: Lobe, u: Vec4) -> impl Iterator<Item = GlowSample> {
-        let drawn = (self.point(u) - origin).normalize_and_length();
-        let nearby = (lobe.sample(u.yz()), u.x * self.size);
-        [drawn, nearby].into_iter().filter_map(move |(direction, distance)| {
-            let ray = Ray { origin, direction };
-            let (emission, passed) = (self.at(ray.at(distance)), lobe.pdf(direction));
-            // Both per steradian and metre.
-            let odds_nearby = if distance <= self.size { passed / self.size } else { 0.0 };
-            let odds_drawn = emission.w / self.total * distance * distance;
-            let radiance = Vec3A::from_vec4(emission) * passed / (odds_nearby + odds_drawn);
-            (radiance.element_sum() > 0.0 && distance > 0.0).then_some(GlowSample {
-                ray,
-                distance,
-                radiance,
-            })
-        })
-    }
-
-    /// Where a photon starts, and its watts were it the only one.
-    pub fn photon(&self, u: Vec4) -> (Vec3A, Vec3A) {
-        let point = self.point(u);
-        let emission = self.at(point);
-        let color = Vec3A::from_vec4(emission) / emission.w.max(f32::MIN_POSITIVE);
-        (point, color * (4.0 * PI * self.total))
-    }
-
-    /// About how much light reaches a point from all sides, were nothing in the way.
-    pub fn fluence(&self, point: Vec3A) -> f32 {
-        let distance = point.distance(self.strength.ball().0);
-        self.intensity * self.total / (distance * distance + 0.25 * self.size * self.size)
+        let tone = self.tone.as_ref().map_or(share, |tone| tone.share_at(point));
+        self.colors[(tone * COLOR_STEPS as f32 + 0.5) as usize] * (share * share)
     }
 }
 
-/// Each voxel's strength, and its emission over that.
-fn shade_voxels(
-    heat: &SparseGrid<f32>,
-    keys: &look::Glow,
-) -> Result<(SparseGrid<f32>, SparseGrid<Vec3>), RenderError> {
-    let ([low, high], [coolest, hottest]) = (keys.range, keys.kelvin);
-    let kelvin = |step: usize| coolest + (hottest - coolest) * step as f32 / RAMP_STEPS as f32;
-    let ramp: Vec<_> = (0..=RAMP_STEPS).map(|step| blackbody::color(kelvin(step))).collect();
-    let glows = |value: f32| value > low && value.is_finite();
-    let emission = |value: f32| {
-        if !glows(value) {
-            return Vec3::ZERO;
+/// The bricks in which a grid passes `low`, and those that they are interpolated with.
+fn around_glow(grid: &SparseGrid<f32>, low: f32) -> Result<SparseGrid<f32>, HugeTiles> {
+    let glowing = grid.all_bricks(&|value| cleaned(value) > low)?;
+    let around = |origin| cube(3).map(move |step| origin + (step - 1) * BRICK_SIDE);
+    let near: HashSet<_> = glowing.iter().flat_map(|brick| around(brick.origin)).collect();
+    let bricks = grid.bricks().iter().filter(|brick| near.contains(&brick.origin));
+    let tiles = grid.tiles().iter().filter(|tile| cleaned(tile.value) > low);
+    Ok(SparseGrid::new(grid.index_to_world(), bricks.cloned().collect(), tiles.copied().collect()))
+}
+
+fn color_at(colors: &GlowColors, place: f32) -> Vec3 {
+    match colors {
+        GlowColors::BlackBody([first, last]) => blackbody::color(first + (last - first) * place),
+        GlowColors::Ramp(stops) => {
+            let next = stops.partition_point(|(at, _)| *at <= place);
+            let (low, high) = (stops[next.saturating_sub(1)], stops[next.min(stops.len() - 1)]);
+            let share = if high.0 > low.0 { (place - low.0) / (high.0 - low.0) } else { 0.0 };
+            low.1.lerp(high.1, share)
         }
-        let share = ((value - low) / (high - low)).min(1.0);
-        let place = share * RAMP_STEPS as f32;
-        let step = (place as usize).min(RAMP_STEPS - 1);
-        ramp[step].lerp(ramp[step + 1], place - step as f32) * (share * share)
-    };
-    let (strengths, colors) = heat
-        .all_bricks(&glows)?
-        .par_iter()
-        .map(|brick| {
-            let (origin, emissions) = (brick.origin, brick.values.map(emission));
-            let colors = emissions.map(|it| it / it.max_element().max(f32::MIN_POSITIVE));
-            (
-                Brick { origin, values: Box::new(emissions.map(Vec3::max_element)) },
-                Brick { origin, values: Box::new(colors) },
-            )
-        })
-        .unzip();
-    let to_world = heat.index_to_world();
-    Ok((
-        SparseGrid::new(to_world, strengths, Vec::new()),
-        SparseGrid::new(to_world, colors, Vec::new()),
-    ))
+    }
 }

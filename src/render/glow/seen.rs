@@ -1,4 +1,6 @@
 //! The glow that reaches the camera without scattering: ∫ transmittance × emission along each ray.
+//!
+//! The path tracer and the plain marcher find it in a pass of its own.
 
 use glam::{DVec4, Vec3A};
 
@@ -19,10 +21,7 @@ pub(in crate::render) fn shade(
     tile: Tile,
     sums: &mut [DVec4],
 ) {
-    let (density, voxels) = (&world.medium.density, plain::step_voxels(world));
-    // Light dims within a step of the smoke, so no step of the glow is longer.
-    let glow_voxels = (voxels * (density.voxel / glow.strength.voxel).min(1.0))
-        .max(RenderSettings::SMALLEST_STEP);
+    let density = &world.medium.density;
     let mut steps = Vec::new();
     for pixel in tile.pixels().filter(|_| tile.has_smoke) {
         for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
@@ -35,13 +34,27 @@ pub(in crate::render) fn shade(
                 march(glow, &ray, end.unwrap_or(limit), [1.0, random.uniform()], &mut steps);
                 steps.iter().map(|&(_, radiance)| radiance).sum()
             } else {
-                march(glow, &ray, limit, [glow_voxels, jitter], &mut steps);
-                dimmed(world, &ray, [voxels, jitter], &steps)
+                radiance(world, glow, (&ray, limit), jitter, &mut steps)
             };
             seen.note_smoke(radiance);
             sums[pixel.number as usize] += radiance.extend(0.0).as_dvec4();
         }
     }
+}
+
+/// Along the first metres of a ray, by marching. `steps` is work space.
+pub(in crate::render) fn radiance(
+    world: &World,
+    glow: &Glow,
+    (ray, limit): (&Ray, f32),
+    jitter: f32,
+    steps: &mut Vec<(f32, Vec3A)>,
+) -> Vec3A {
+    let voxels = plain::step_voxels(world);
+    // Light dims within a step of the smoke, so no step of the glow is longer.
+    let finer = (world.medium.density.voxel / glow.brightness.values.voxel).min(1.0);
+    march(glow, ray, limit, [(voxels * finer).max(RenderSettings::SMALLEST_STEP), jitter], steps);
+    dimmed(world, ray, [voxels, jitter], steps)
 }
 
 /// Lists the distance and radiance of each step that glows. With a random `jitter`, their sum is
@@ -54,15 +67,15 @@ fn march(
     steps: &mut Vec<(f32, Vec3A)>,
 ) {
     steps.clear();
-    let crossing = glow.strength.cross(ray, limit).by_whole_bricks();
+    let crossing = glow.brightness.values.cross(ray, limit).by_whole_bricks();
     let (start, length) = (crossing.start, voxels * crossing.voxel_length());
     let first_after = |distance: f32| (distance / length - jitter).ceil() as u64;
-    for span in crossing {
+    for span in crossing.filter(|span| glow.brightness.share_of(span.majorant) > 0.0) {
         for step in first_after(span.from)..first_after(span.to) {
             let distance = start + (step as f32 + jitter) * length;
             let emission = glow.at(ray.at(distance));
-            if emission.w > 0.0 {
-                steps.push((distance, Vec3A::from_vec4(emission) * length));
+            if emission != Vec3A::ZERO {
+                steps.push((distance, emission * length));
             }
         }
     }

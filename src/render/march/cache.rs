@@ -8,6 +8,7 @@ use std::iter;
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
+use super::filter::Filter;
 use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
 use super::lattice::{Lattice, NODES_IN_Z_ORDER};
 use super::share::Share;
@@ -25,14 +26,64 @@ impl LightCache {
     /// With the light that has not yet scattered in smoke.
     pub fn new(gatherer: &Gatherer, lattice: &Lattice) -> Self {
         let mut nodes = vec![[0.0; 4]; lattice.tree.bricks.len() * BRICK_NODES];
-        for pass in [Pass::Even, Pass::Between] {
+        let fill = |nodes: &mut [Node], pass: Pass, lights: Lights| {
             let bricks = nodes.par_chunks_mut(BRICK_NODES).enumerate().with_max_len(8);
-            bricks
-                .filter(|_| !gatherer.world.is_cancelled())
-                .for_each(|(slot, nodes)| fill_brick(gatherer, lattice, (slot, pass), nodes));
-            copy_shared_nodes(lattice, pass, &mut nodes);
+            bricks.filter(|_| !gatherer.world.is_cancelled()).for_each(|(slot, nodes)| {
+                fill_brick(gatherer, lattice, (slot, pass, lights), nodes)
+            });
+            copy_shared_nodes(lattice, pass, nodes);
+        };
+        let mut glows: Vec<Vec<Node>> = Vec::new();
+        if gatherer.world.glow.is_some() {
+            fill(&mut nodes, Pass::Even, Lights::Glow);
+            glows = averaged_glow(gatherer.world, lattice, &nodes);
         }
+        fill(&mut nodes, Pass::Even, Lights::AllButGlow);
+        fill(&mut nodes, Pass::Between, Lights::AllButGlow);
+        nodes
+            .par_chunks_mut(BRICK_NODES)
+            .zip(glows)
+            .for_each(|(nodes, glow)| add_even(&glow, nodes));
         Self { nodes }
+    }
+}
+
+fn even_nodes(nodes: &[Node]) -> impl Iterator<Item = Node> {
+    cube(BRICK_SIDE / 2 + 1).map(|half| nodes[node_offset(2 * half)])
+}
+
+/// The glow's light at each brick's even nodes, given with 1 last where it was gathered.
+///
+/// It is noisy, and in thin smoke it changes slowly, so there it is averaged over a few nodes.
+fn averaged_glow(world: &World, lattice: &Lattice, nodes: &[Node]) -> Vec<Vec<Node>> {
+    const HALF: i32 = BRICK_SIDE / 2;
+    let own = |nodes: &[Node]| Vec::from_iter(cube(HALF).map(|half| nodes[node_offset(2 * half)]));
+    let bins: Vec<_> = nodes.par_chunks(BRICK_NODES).flat_map_iter(own).collect();
+    let taps = |node: usize| (node + 1..).zip([1.0, 4.0, 6.0, 4.0, 1.0]).collect();
+    let filter = Filter { side: HALF, margin: 3, taps: (0..=HALF as usize).map(taps).collect() };
+    let of_brick = |(slot, nodes): (usize, &[Node])| {
+        let [weight, seen] = [&lattice.weight, &lattice.visibility]
+            .map(|shares| NodeShares::new(lattice, slot, shares, Pass::Even));
+        let mix = |((half, own), mean): ((IVec3, Node), Vec4)| {
+            let depth = weight.at(2 * half) / seen.at(2 * half).max(f32::MIN_POSITIVE);
+            let thickness = own[3] * (depth / world.quality.glow_rays.thin).powi(2);
+            Vec4::from(own).with_w(0.0).lerp(mean, 1.0 / (1.0 + thickness)).into()
+        };
+        let evens = cube(HALF + 1).zip(even_nodes(nodes));
+        evens.zip(filter.means(lattice, slot, &bins)).map(mix).collect()
+    };
+    nodes.par_chunks(BRICK_NODES).enumerate().map(of_brick).collect()
+}
+
+/// Adds light that is given at the even nodes to all that are cached, trilinearly.
+fn add_even(evens: &[Node], nodes: &mut [Node]) {
+    for (light, node) in nodes.iter_mut().zip(cube(BRICK_SIDE + 1)).filter(|(it, _)| it[3] == 0.0) {
+        let strides = IVec3::new(1, 5, 25);
+        let first = (node >> 1_i32).dot(strides) as usize;
+        let [x, y, z] = ((node & 1) * strides).to_array().map(|stride| stride as usize);
+        let around = [0, x, y, x + y, z, x + z, y + z, x + y + z];
+        let sum: Vec4 = around.iter().map(|offset| Vec4::from(evens[first + offset])).sum();
+        *light = (Vec4::from(*light) + sum / 8.0).into();
     }
 }
 
@@ -56,7 +107,7 @@ impl Pass {
 fn fill_brick(
     gatherer: &Gatherer,
     lattice: &Lattice,
-    (slot, pass): (usize, Pass),
+    (slot, pass, lights): (usize, Pass, Lights),
     nodes: &mut [Node],
 ) {
     let (world, index, origin) =
@@ -78,9 +129,14 @@ fn fill_brick(
     let (mut weight, mut allowed) = (NodeShares::default(), 0.0);
     match pass {
         // Reading fresh memory before writing it would cost each page two faults.
-        Pass::Even => nodes.fill([0.0; 4]),
+        Pass::Even => {
+            nodes.fill([0.0; 4]);
+            if lights == Lights::Glow {
+                weight = around(&lattice.weight);
+            }
+        }
         Pass::Between => {
-            let evens = cube(BRICK_SIDE / 2 + 1).map(|half| nodes[node_offset(2 * half)]);
+            let evens = even_nodes(nodes);
             let brightest =
                 evens.map(|light| brightness(Vec3A::from_slice(&light))).fold(0.0, f32::max);
             allowed = world.quality.cells.interpolation_error * brightest;
@@ -99,7 +155,7 @@ fn fill_brick(
             continue;
         }
         if may_skip && is_skipped(lattice.node_point(origin, node)) {
-            nodes[node_offset(node)] = Vec4::W.into();
+            nodes[node_offset(node)] = (Vec4::W * f32::from(lights != Lights::Glow)).into();
             continue;
         }
         if pass == Pass::Between {
@@ -114,7 +170,11 @@ fn fill_brick(
         let point = lattice.node_point(origin, node);
         let axis = -world.camera.toward_eye(point).0;
         // Noise shows in proportion to how well a node is seen.
-        let share = if given.is_some() { 1.0 } else { seen.sqrt() };
+        let mut share = if given.is_some() { 1.0 } else { seen.sqrt() };
+        if lights == Lights::Glow {
+            // Thin smoke is averaged afterwards.
+            share *= (weight.at(node) / (seen * world.quality.glow_rays.thin)).clamp(0.1, 1.0);
+        }
         let member = if pass == Pass::Even { member / 8 } else { member };
         receivers.push(Receiver { point, axis, seed: seed.with(pass as u32), member, share });
         offsets.push(node_offset(node));
@@ -123,11 +183,13 @@ fn fill_brick(
     let has_uneven_sky = gatherer.sky_guide.is_some();
     let surroundings = quality.points * quality.sky_points[usize::from(has_uneven_sky)];
     let wide = given.unwrap_or(if has_uneven_sky { surroundings } else { quality.points });
+    let surroundings =
+        if lights == Lights::Glow { world.quality.glow_rays.points } else { surroundings };
     let counts = SampleCounts { wide, is_exact: given.is_some(), surroundings };
     let surfaces = world.settings.max_bounces - 1;
-    let lights = gatherer.gather((Kind::Smoke, Lights::All), &receivers, counts, surfaces);
-    for (offset, light) in offsets.into_iter().zip(lights) {
-        nodes[offset] = light.with_w(0.0).into();
+    let gathered = gatherer.gather((Kind::Smoke, lights), &receivers, counts, surfaces);
+    for (offset, light) in offsets.into_iter().zip(gathered) {
+        nodes[offset] = light.with_w(f32::from(lights == Lights::Glow)).into();
     }
 }
 

@@ -29,6 +29,9 @@ pub(super) enum Lights {
     Sharp,
     /// All the rest.
     Soft,
+    /// Straight from it, and by way of surfaces.
+    Glow,
+    AllButGlow,
 }
 
 /// A point that asks for its light.
@@ -86,11 +89,21 @@ impl Gatherer<'_> {
         let (world, sites) =
             (self.world, receivers.chunks(LANES).map(ReceiverPacket::new).collect::<Vec<_>>());
         let mut sums = vec![Vec4::ZERO; sites.len() * LANES];
+        if let Some(glow) =
+            world.glow.filter(|_| !matches!(lights, Lights::Sharp | Lights::AllButGlow))
+        {
+            self.add_glow(glow, (kind, receivers), counts.surroundings, &mut sums);
+        }
         let phase = (kind == Kind::Smoke).then_some(world.medium.phase);
         let toward =
             self.sky_guide.filter(|_| kind == Kind::Smoke).map_or(Toward::Lobe, Toward::Sky);
-        let surroundings = Target { toward, number: u32::MAX, points: counts.surroundings, phase };
-        for (number, light) in (0..).zip(&world.lights) {
+        let mut surroundings =
+            Target { toward, number: u32::MAX, points: counts.surroundings, phase };
+        if lights == Lights::Glow {
+            let points = counts.surroundings.div_ceil(world.quality.glow_rays.for_each_to_surfaces);
+            surroundings = Target { toward: Toward::Lobe, points, ..surroundings };
+        }
+        for (number, light) in (0..).zip(&world.lights).filter(|_| lights != Lights::Glow) {
             let width = self.width(light);
             let left_out = if width < world.quality.surfaces.sharp_light {
                 Lights::Soft
@@ -112,23 +125,15 @@ impl Gatherer<'_> {
                 });
             }
         }
-        if let Some(glow) = world.glow.filter(|_| lights != Lights::Sharp) {
-            self.add_glow(
-                glow,
-                (kind, receivers),
-                counts.surroundings,
-                self.step_growth_for(kind, f32::INFINITY),
-                &mut sums,
-            );
-        }
         let surfaces = if world.surfaces.is_empty() {
             0
         } else {
             surfaces.min(world.quality.shadow_rays.most_surfaces)
         };
-        if lights != Lights::Sharp && (surfaces > 0 || world.domes().next().is_some()) {
+        let has_sky = lights != Lights::Glow && world.domes().next().is_some();
+        if lights != Lights::Sharp && (surfaces > 0 || has_sky) {
             aim_in_batches(&sites, surroundings, &world.cancellation, |rays| {
-                self.add_surroundings(kind, rays, surfaces, &mut sums)
+                self.add_surroundings((kind, lights), rays, surfaces, &mut sums)
             });
         }
         sums.truncate(receivers.len());
@@ -193,8 +198,14 @@ impl Gatherer<'_> {
     }
 
     /// Finds the sky, and the light of surfaces.
-    fn add_surroundings(&self, kind: Kind, rays: &mut LightRays, surfaces: u32, sums: &mut [Vec4]) {
-        let (world, domes) = (self.world, self.world.domes());
+    fn add_surroundings(
+        &self,
+        (kind, lights): (Kind, Lights),
+        rays: &mut LightRays,
+        surfaces: u32,
+        sums: &mut [Vec4],
+    ) {
+        let (world, domes) = (self.world, self.world.domes().filter(|_| lights != Lights::Glow));
         let has_sky = domes.clone().next().is_some();
         let (mut hits, mut places) = (Vec::new(), Vec::new());
         rays.tints.resize(rays.packets.len(), Stored::default());
@@ -245,7 +256,7 @@ impl Gatherer<'_> {
             }
         }
         let lights = self.gather(
-            (Kind::Matte, Lights::All),
+            (Kind::Matte, if lights == Lights::Soft { Lights::All } else { lights }),
             &receivers,
             SampleCounts::LEAST,
             surfaces.saturating_sub(1),

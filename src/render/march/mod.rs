@@ -3,8 +3,10 @@
 mod aim;
 mod cache;
 mod emission;
+mod filter;
 mod gather;
 mod glow_light;
+mod glow_steps;
 mod ground;
 mod lattice;
 mod multiple;
@@ -134,18 +136,17 @@ impl<'a> Marcher<'a> {
 
     pub fn shade(&self, seen: &Sightings, whole: Tile, sums: &mut [DVec4]) {
         let world = self.gatherer.world;
-        // With no smoke in view, the lattice has no nodes to read.
-        let mut tile = whole.adapted(world);
-        tile.has_smoke &= !self.cache.nodes.is_empty();
-        let inputs = MarchInputs::new(world).lit(self.lattice, &self.cache, self.near.as_ref());
+        let tile = whole.adapted(world);
+        let inputs =
+            MarchInputs::new(world).lit(world, self.lattice, &self.cache, self.near.as_ref());
         for mut batch in batches(world, inputs, tile) {
             self.light_uncached(tile, &mut batch);
             let behind = self.light_surfaces(tile, &batch);
 
-            for ((sample, &marched), behind) in
-                batch.samples.iter().zip(&batch.marched.rays).zip(behind)
-            {
-                let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
+            let glows = batch.marched.glow.iter().chain(std::iter::repeat(&Vec3A::ZERO));
+            let rays = batch.samples.iter().zip(&batch.marched.rays).zip(behind).zip(glows);
+            for (((sample, &marched), behind), glow) in rays {
+                let smoke = Vec3A::from_vec4(marched) * world.medium.albedo + *glow;
                 seen.note_smoke(smoke);
                 let sums = &mut sums[sample.pixel.number as usize * self.planes()..];
                 sums[0] += (smoke.extend(1.0 - marched.w) + behind.color * marched.w).as_dvec4();

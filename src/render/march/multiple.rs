@@ -9,6 +9,7 @@ use glam::Vec4;
 use rayon::prelude::*;
 
 use super::emission::{Emitter, Origin};
+use super::filter::Filter;
 use super::gather::Gatherer;
 use super::ground::{GroundGrid, GroundLight};
 use super::lattice::Lattice;
@@ -202,39 +203,5 @@ impl Averaging {
             weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect()
         };
         Filter { side, margin, taps: places.map(taps_of).collect() }
-    }
-}
-
-/// A Gaussian over bins, taken axis by axis.
-struct Filter {
-    /// Bins along a brick, and those that are needed on each side of it.
-    side: i32,
-    margin: i32,
-    /// For each place along an axis: its bins, and their weights.
-    taps: Vec<Vec<(usize, f32)>>,
-}
-
-impl Filter {
-    /// The weighted mean radiance at each place of a slot's brick, x fastest.
-    fn means(&self, lattice: &Lattice, slot: usize, bins: &[Node]) -> impl Iterator<Item = Vec4> {
-        let window = lattice.tree.window(slot, bins, self.side, self.margin);
-        let sums = (0..3).fold(window, |values, _| self.along_rows(&values));
-        sums.into_iter().map(|sum| Vec4::from(sum).with_w(0.0) / sum[3].max(f32::MIN_POSITIVE))
-    }
-
-    /// Filters along the fastest axis and makes it the slowest, so three passes do every axis.
-    fn along_rows(&self, values: &[Node]) -> Vec<Node> {
-        let width = (self.side + 2 * self.margin) as usize;
-        let mut filtered = vec![[0.0; 4]; values.len() / width * self.taps.len()];
-        for (taps, filtered) in
-            self.taps.iter().zip(filtered.chunks_exact_mut(values.len() / width))
-        {
-            for &(bin, weight) in taps {
-                for (sum, value) in filtered.iter_mut().zip(values[bin..].iter().step_by(width)) {
-                    *sum = (Vec4::from(*sum) + Vec4::from(*value) * weight).into();
-                }
-            }
-        }
-        filtered
     }
 }

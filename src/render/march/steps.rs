@@ -1,4 +1,4 @@
-//! Camera rays through the smoke and its cached light, sixteen at a time. `plain` is the plain twin.
+//! Rays through the smoke, its cached light and its glow, sixteen at a time. `plain` is the plain twin.
 
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
@@ -6,9 +6,11 @@ use fearless_simd_macros::simd;
 use glam::{Affine3A, Vec3A, Vec4};
 
 use super::cache::LightCache;
+use super::glow_steps::GlowWalker;
 use super::lattice::Lattice;
 use super::near::NearLight;
 use crate::render::camera::Camera;
+use crate::render::glow::Glow;
 use crate::render::lanes::{self, Floats, LANES, Packet};
 use crate::render::plain::OPAQUE;
 use crate::render::volume::{BRICK_NODES, BrickTree, Course, Lookup, Node, Probe, read_lane};
@@ -21,8 +23,8 @@ const PACKETS_AT_ONCE: usize = 8;
 #[derive(Clone, Copy)]
 pub(super) struct MarchInputs<'a> {
     medium: &'a Medium,
-    /// Without it, the light is 1 everywhere.
-    light: Option<(&'a Lattice, &'a LightCache)>,
+    light: SmokeLight<'a>,
+    glow: Option<&'a Glow>,
     near: Option<&'a NearLight>,
     camera: Camera,
     step_voxels: f32,
@@ -30,6 +32,17 @@ pub(super) struct MarchInputs<'a> {
     stretch_error: f32,
     longest_stretch: f32,
     dim: f32,
+    /// The optical depth up to which a step may be stretched, if the smoke only hides the glow.
+    faint: f32,
+}
+
+#[derive(Clone, Copy)]
+enum SmokeLight<'a> {
+    /// It is 1 everywhere.
+    Even,
+    Cached(&'a Lattice, &'a LightCache),
+    /// The smoke only hides the glow.
+    None,
 }
 
 impl<'a> MarchInputs<'a> {
@@ -38,25 +51,50 @@ impl<'a> MarchInputs<'a> {
         let quality = &world.quality.camera_rays;
         Self {
             medium: world.medium,
-            light: None,
+            light: SmokeLight::Even,
+            glow: None,
             near: None,
             camera: world.camera,
             step_voxels,
             step_cells: step_voxels,
             stretch_error: quality.shared_reading,
             longest_stretch: quality.longest_shared_reading,
+            faint: if world.settings.step.is_none() {
+                world.quality.glow_rays.step_depth
+            } else {
+                0.0
+            },
             dim: if world.settings.step.is_none() { quality.dim } else { 0.0 },
         }
     }
 
+    /// For the glow's radiance alone, in steps that are at least `stride` times a camera ray's.
+    ///
+    /// Jitter makes up for any step through the glow, with noise. Only the smoke's steps have bias.
+    pub fn for_glow(world: &World<'a>, glow: &'a Glow, stride: f32) -> Self {
+        let (usual, density, quality) = (Self::new(world), &world.medium.density, &world.quality);
+        let through_smoke = quality.glow_rays.step_depth / density.typical;
+        let metres = through_smoke.min(glow.size() * quality.glow_rays.step_share);
+        let voxels = metres / density.voxel.min(glow.brightness.values.voxel);
+        let step_voxels = stride * world.settings.step.unwrap_or(voxels.max(usual.step_voxels));
+        Self { light: SmokeLight::None, glow: Some(glow), step_voxels, ..usual }
+    }
+
     pub fn lit(
         self,
+        world: &World<'a>,
         lattice: &'a Lattice,
         cache: &'a LightCache,
         near: Option<&'a NearLight>,
     ) -> Self {
         Self {
-            light: Some((lattice, cache)),
+            // With no smoke in view, the lattice has no nodes to read.
+            light: if cache.nodes.is_empty() {
+                SmokeLight::None
+            } else {
+                SmokeLight::Cached(lattice, cache)
+            },
+            glow: world.glow,
             near,
             step_cells: self.step_voxels / lattice.spacing.voxels(),
             ..self
@@ -70,6 +108,8 @@ pub(super) struct Marched {
     /// For each ray: the radiance from its smoke, were the albedo 1, and then its transmittance.
     pub rays: Vec<Vec4>,
     pub uncached: Vec<UncachedPoint>,
+    /// The radiance from the glow, if there is one.
+    pub glow: Vec<Vec3A>,
 }
 
 /// A place whose direct light is not in the cache.
@@ -120,17 +160,13 @@ pub(super) fn march<S: Simd>(
     let density = &inputs.medium.density;
     marched.rays.resize(packets.len() * LANES, Vec4::W);
     let mut walkers = Vec::with_capacity(PACKETS_AT_ONCE);
+    let mut glow_walkers = vec![GlowWalker::default(); inputs.glow.map_or(0, |_| PACKETS_AT_ONCE)];
     let mut stretches = Vec::with_capacity(16 * PACKETS_AT_ONCE);
     for first in (0..packets.len()).step_by(PACKETS_AT_ONCE) {
         walkers.resize(PACKETS_AT_ONCE.min(packets.len() - first), Walker::default());
-        for (walker, number) in walkers.iter_mut().zip(first..) {
-            walker.start(
-                simd,
-                inputs,
-                number,
-                &packets[number],
-                &jitters[number * LANES..][..LANES],
-            );
+        for (place, (walker, number)) in walkers.iter_mut().zip(first..).enumerate() {
+            let (packet, jitter) = (&packets[number], &jitters[number * LANES..][..LANES]);
+            walker.start(simd, inputs, (number, packet), jitter, glow_walkers.get_mut(place));
         }
         let mut busy = (1_u32 << walkers.len()) - 1;
         while busy != 0 {
@@ -144,17 +180,25 @@ pub(super) fn march<S: Simd>(
                     {
                         ray.w = if through < OPAQUE { 0.0 } else { through };
                     }
+                } else if let Some(glow) = inputs.glow {
+                    glow_walkers[number].aim(glow, Floats::simd_from(simd, walker.here));
                 }
             }
             for number in lanes::bits(busy) {
                 density.fetch(&mut walkers[number].probe);
+                if let Some(glow) = inputs.glow {
+                    glow_walkers[number].fetch(glow);
+                }
             }
             for number in lanes::bits(busy) {
-                walkers[number].advance(simd, inputs, &mut stretches);
+                walkers[number].advance(simd, inputs, glow_walkers.get_mut(number), &mut stretches);
             }
         }
-        for stretches in stretches.chunks(PACKETS_AT_ONCE) {
-            add_light(simd, inputs, packets, stretches, marched);
+        marched.glow.extend(glow_walkers.iter().take(walkers.len()).flat_map(|walker| walker.sums));
+        if !matches!(inputs.light, SmokeLight::None) {
+            for stretches in stretches.chunks(PACKETS_AT_ONCE) {
+                add_light(simd, inputs, packets, stretches, marched);
+            }
         }
         stretches.clear();
     }
@@ -166,15 +210,23 @@ impl Walker {
         &mut self,
         simd: S,
         inputs: MarchInputs,
-        number: usize,
-        packet: &Packet,
+        (number, packet): (usize, &Packet),
         jitter: &[f32],
+        glow_walker: Option<&mut GlowWalker>,
     ) {
         let range = [Floats::splat(simd, 0.0), packet.length.simd_into(simd)];
         self.course = inputs.medium.density.course(packet, range);
         let direction = self.course.direction.load(simd);
-        self.step =
-            *(direction.dot(direction).max(f32::MIN_POSITIVE).sqrt().recip() * inputs.step_voxels);
+        let mut voxels_squared = direction.dot(direction);
+        if let Some((glow, walker)) = inputs.glow.zip(glow_walker) {
+            let is_only_in_the_way = matches!(inputs.light, SmokeLight::None);
+            let course = (&mut self.course, is_only_in_the_way);
+            walker.start(simd, (glow, &inputs.medium.density), packet, course);
+            let own =
+                packet.direction.load(simd).turned(&glow.brightness.values.world_to_local.matrix3);
+            voxels_squared = voxels_squared.max(own.dot(own));
+        }
+        self.step = *(voxels_squared.max(f32::MIN_POSITIVE).sqrt().recip() * inputs.step_voxels);
         self.jitter.copy_from_slice(jitter);
         (self.number, self.reached, self.through, self.stride) =
             (number, [0.0; LANES], [1.0; LANES], 1.0);
@@ -197,24 +249,52 @@ impl Walker {
     }
 
     #[inline(always)]
-    fn advance<S: Simd>(&mut self, simd: S, inputs: MarchInputs, stretches: &mut Vec<Stretch>) {
+    fn advance<S: Simd>(
+        &mut self,
+        simd: S,
+        inputs: MarchInputs,
+        glow_walker: Option<&mut GlowWalker>,
+        stretches: &mut Vec<Stretch>,
+    ) {
         let (density, places) = (&inputs.medium.density, self.probe.lookup.places(simd));
         let (here, step) =
             (Floats::simd_from(simd, self.here), Floats::simd_from(simd, self.step) * self.stride);
         // The second term only tells on a ray so long that a step is lost to rounding.
         let reached = step.max(here * (2.0 * f32::EPSILON)) + Floats::simd_from(simd, self.reached);
-        let is_smoky = places.occupied() & self.is_going(simd);
-        if !is_smoky.any_true() {
-            let skipped =
-                (density.tree.exits(&places, self.course.inverse.load(simd)) / step).floor();
-            self.reached = *skipped.mul_add(step, reached);
+        let (is_going, glow) = (self.is_going(simd), inputs.glow.zip(glow_walker));
+        let (mut is_smoky, mut is_lit) =
+            (places.occupied() & is_going, lanes::Mask::splat(simd, false));
+        if let Some((glow, walker)) = &glow {
+            let [is_in_table, glows] = walker.places(glow, here);
+            (is_smoky, is_lit) = (is_smoky & is_in_table, glows & is_going);
+        }
+        let is_busy = is_smoky | is_lit;
+        let zero = Floats::splat(simd, 0.0);
+        let mut more = zero;
+        // Rays that share readings of the light must keep in step. Others pass faint smoke in one.
+        let is_alone = matches!(inputs.light, SmokeLight::None);
+        if is_alone || !is_busy.any_true() {
+            let mut clearance = density.tree.exits(&places, self.course.inverse.load(simd));
+            if let Some((glow, walker)) = &glow {
+                clearance = walker.clearance(glow, here, clearance);
+            }
+            let faint = places.peak.max(f32::MIN_POSITIVE).recip() * inputs.faint;
+            clearance = is_smoky.select(clearance.min(faint), clearance);
+            more = is_lit.select(zero, (clearance / step).floor() * step);
+        }
+        self.reached = *(reached + more);
+        if !is_busy.any_true() {
             return self.end_stretch(simd, stretches);
         }
-        self.reached = *reached;
-        let depth = density.extinctions(simd, &self.probe)
-            * is_smoky.select(step, Floats::splat(simd, 0.0));
+        let depth = density.extinctions(simd, &self.probe) * is_smoky.select(step + more, zero);
         let before = Floats::simd_from(simd, self.through);
         let through = before * lanes::transmittance(depth);
+        if let Some((glow, walker)) = glow.filter(|_| is_lit.any_true()) {
+            // The step's mean transmittance. The series stands in where the quotient has no digits.
+            let series = depth.mul_add(1.0 / 6.0, -0.5).mul_add(depth, 1.0) * before;
+            let mean = depth.simd_lt(0.05).select(series, (before - through) / depth.max(0.05));
+            walker.add(glow, here, is_lit.select(mean * step, zero));
+        }
         let stopped = (before - through) + Floats::simd_from(simd, self.stopped);
         (self.through, self.stopped) = (*through, *stopped);
         self.moment = *(before - through).mul_add(here, self.moment);
@@ -254,10 +334,10 @@ fn add_light<S: Simd>(
 ) {
     let Medium { density, tint, .. } = inputs.medium;
     let lights = match inputs.light {
-        Some((lattice, cache)) => {
+        SmokeLight::Cached(lattice, cache) => {
             read(simd, (&lattice.tree, &lattice.world_to_local, &cache.nodes), packets, stretches)
         }
-        None => [[[1.0, 1.0, 1.0, 0.0]; LANES]; PACKETS_AT_ONCE],
+        SmokeLight::Even | SmokeLight::None => [[[1.0, 1.0, 1.0, 0.0]; LANES]; PACKETS_AT_ONCE],
     };
     let tints = tint.as_ref().map(|tint| {
         read(simd, (&density.tree, &density.world_to_local, &tint.nodes), packets, stretches)

@@ -10,12 +10,15 @@ use super::{Layout, scatter};
 use crate::cancellation::Cancellation;
 use crate::grid::Interpolation;
 use crate::render::camera::Ray;
+use crate::render::glow::seen;
 use crate::render::lanes::{Floats, LANES, Rays, Vectors};
 use crate::render::phase::{self, HenyeyGreenstein};
 use crate::render::plain;
 use crate::render::random::{self, Random, Seed, Strata};
+use crate::render::tests::glow::glow;
 use crate::render::tests::{Shot, grid, puff};
 use crate::render::world::{Medium, World};
+use crate::scene::look;
 
 /// Rays in and around the puff, which do not fill their last packet. Some lie along an axis.
 pub(in crate::render) fn rays() -> (Vec<(Ray, f32)>, Rays) {
@@ -156,4 +159,35 @@ fn a_cache_that_does_not_fit_is_coarsened_with_a_warning() {
         tight.lattice.cell > roomy.lattice.cell
             && tight.lattice.tree.bricks.len() * 9 * 9 * 9 * 16 < 3 << 20
     );
+}
+
+#[test]
+fn glowing_packets_match_their_plain_twin() {
+    let (list, packed) = rays();
+    let jitters = vec![0.5; packed.packets.len() * LANES];
+    let keys = look::Glow { color_grid: Some("tone".into()), range: Some([0.2, 1.5]), ..glow() };
+    let mut shot = Shot::puff().with(|look| {
+        (look.smoke.extinction, look.settings.step, look.smoke.glow) =
+            (Some(4.0), Some(0.05), Some(keys));
+    });
+    // On other voxels than the smoke's, and reaching out of it.
+    let heat = grid(13, |point| 2.0 - 6.0 * point.distance(glam::Vec3::splat(0.25)));
+    shot.frame
+        .scalars
+        .extend([("heat".into(), heat), ("tone".into(), grid(9, |point| point.x + 0.5))]);
+    let medium =
+        Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap();
+    let world = World::new(&medium, &shot.look, &shot.stage(), &Cancellation::default());
+    let exact = list.iter().map(|(ray, length)| {
+        seen::radiance(&world, world.glow.unwrap(), (ray, *length), 0.5, &mut Vec::new())
+    });
+    let exact: Vec<_> = exact.collect();
+    assert!(exact.iter().filter(|it| it.x > 0.1).count() > 15);
+    for level in crate::simd::levels() {
+        let mut marched = Marched::default();
+        dispatch!(level, simd => steps::march(simd, MarchInputs::for_glow(&world, world.glow.unwrap(), 1.0), &packed.packets, &jitters, &mut marched));
+        for (found, exact) in marched.glow.iter().zip(&exact) {
+            assert!(found.abs_diff_eq(*exact, 0.02 + 0.01 * exact.x), "{found} against {exact}");
+        }
+    }
 }

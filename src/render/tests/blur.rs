@@ -3,7 +3,7 @@
 use glam::{DVec2, Vec3};
 
 use super::{Shot, Way, grid, sky};
-use crate::scene::look::Glow;
+use crate::scene::look::{Glow, GlowColors};
 
 /// A faint ball that moves to the right, seen from afar in pixels of 1/32 m.
 fn drifting(speed: f32, velocity_voxels: i32) -> Shot {
@@ -60,8 +60,7 @@ fn colour_moves_with_its_smoke() {
 
 #[test]
 fn glow_blurs_too() {
-    let glow =
-        Glow { grid: "heat".into(), range: [0.0, 1.0], kelvin: [800.0, 2200.0], intensity: 5.0 };
+    let glow = Glow { colors: GlowColors::BlackBody([800.0, 2200.0]), ..super::glow::glow() };
     let mut shot = drifting(4.0, 32)
         .with(|look| (look.lights, look.smoke.glow) = (vec![sky(0.0)], Some(glow)));
     shot.frame.scalars.insert("heat".into(), shot.frame.density.clone());

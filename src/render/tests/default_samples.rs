@@ -27,7 +27,12 @@ fn three_clouds_match_the_path_tracer() {
     });
     let wisps = daylight().of(wisps).with(|look| look.smoke.extinction = Some(30.0));
     for shot in [Shot::puff(), billow, wisps] {
-        assert_matches_path_tracer(&shot.sized(64).bouncing(32), Way::Cached, SAMPLES, 512);
+        let shot = shot.sized(64).bouncing(32);
+        let (ours, truth) = (shot.pair(Way::Cached, SAMPLES), shot.pair(Way::Path, 512));
+        let brightness = (mean(&ours[0]) + mean(&ours[1])) / (mean(&truth[0]) + mean(&truth[1]));
+        // So small a picture has the fewest photons, and so the widest average.
+        let bias = bias(&ours, &truth);
+        assert!(brightness.abs_diff_eq(Vec4::ONE, 0.015) && bias < 0.03, "{brightness}, {bias}");
     }
 }
 

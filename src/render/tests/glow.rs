@@ -4,10 +4,17 @@ use glam::{IVec3, Vec3, Vec4, Vec4Swizzles};
 
 use super::{GROUND, Shot, WAYS, Way, assert_matches_path_tracer, grid, mean, sky, slab};
 use crate::render::glow::blackbody;
-use crate::scene::look::Glow;
+use crate::scene::look::{Glow, GlowColors};
 
-fn glow() -> Glow {
-    Glow { grid: "heat".into(), range: [0.0, 1.0], kelvin: [2500.0, 4000.0], intensity: 5.0 }
+pub(in crate::render) fn glow() -> Glow {
+    Glow {
+        grid: "heat".into(),
+        range: Some([0.0, 1.0]),
+        color_grid: None,
+        color_range: None,
+        colors: GlowColors::BlackBody([2500.0, 4000.0]),
+        intensity: Some(5.0),
+    }
 }
 
 /// The puff in the dark, with a hot ball in it.
@@ -21,9 +28,9 @@ fn ember(center: Vec3, radius: f32) -> Shot {
 }
 
 #[test]
-fn a_glowing_slab_matches_its_closed_form() {
+fn a_glowing_slab_matches_its_integral() {
     for extinction in [0.0, 0.05, 0.4] {
-        let glow = Glow { range: [0.0, 2.0], ..glow() };
+        let glow = Glow { range: Some([0.0, 2.0]), ..glow() };
         let mut shot = Shot::puff().of(slab(IVec3::new(4, 4, 2))).with(|look| {
             look.lights = vec![sky(0.0)];
             (look.smoke.extinction, look.smoke.albedo) = (Some(extinction), Vec3::ZERO);
@@ -31,10 +38,15 @@ fn a_glowing_slab_matches_its_closed_form() {
         });
         shot.frame.scalars.insert("heat".into(), shot.frame.density.clone());
         let shot = shot.seen_from([0.0, 0.0, 100.0], [0.0; 3], 1.0);
-        // ε (1 − exp(−σd)) / σ, halfway up the range.
-        let metres =
-            if extinction > 0.0 { -(-16.0 * extinction).exp_m1() / extinction } else { 16.0 };
-        let expected = blackbody::color(3250.0) * (5.0 * 0.25 * metres);
+        // ∫ T ε along a ray, halfway up the range. Heat and smoke rise through one voxel at each face.
+        let (mut expected, mut through) = (Vec3::ZERO, 1.0);
+        for z in (0..1700).map(|step| (step as f32 + 0.5) * 0.01) {
+            let value = z.min(17.0 - z).min(1.0);
+            let (share, kept) = (0.5 * value, (-0.005 * extinction * value).exp());
+            let emission = blackbody::color(2500.0 + 1500.0 * share) * (5.0 * share * share);
+            expected += emission * (through * kept * 0.01);
+            through *= kept * kept;
+        }
         for way in WAYS {
             let found = mean(&shot.picture(way, if way == Way::Path { 256 } else { 8 })).xyz();
             assert!(
@@ -102,4 +114,60 @@ fn glow_has_a_layer_that_sums_with_the_lights_to_the_picture() {
             assert!(Vec4::from(pixel).xyz().abs_diff_eq(Vec3::from(sky) + Vec3::from(glow), 1e-4));
         }
     }
+}
+
+/// The mean radiance of a clear slab 16 m deep, whose heat is 1 and whose tone is 3.
+fn slab_radiance(keys: &Glow, way: Way) -> Vec3 {
+    let mut shot = Shot::puff().of(slab(IVec3::new(4, 4, 2))).with(|look| {
+        (look.lights, look.smoke.extinction) = (vec![sky(0.0)], Some(0.0));
+        look.smoke.glow = Some(keys.clone());
+    });
+    let heat = shot.frame.density.clone();
+    shot.frame.scalars.extend([("tone".into(), heat.map(|it| 3.0 * it)), ("heat".into(), heat)]);
+    mean(&shot.seen_from([0.0, 0.0, 100.0], [0.0; 3], 1.0).picture(way, 32)).xyz()
+}
+
+#[test]
+fn one_grid_gives_the_brightness_and_another_a_place_on_the_ramp() {
+    let ramp = vec![(0.25, Vec3::X), (0.5, Vec3::Y), (1.0, Vec3::Z)];
+    let keys = Glow {
+        color_grid: Some("tone".into()),
+        color_range: Some([0.0, 4.0]),
+        colors: GlowColors::Ramp(ramp),
+        // Only the inside glows, where both grids are even.
+        range: Some([0.99, 1.0]),
+        ..glow()
+    };
+    for way in WAYS {
+        let found = slab_radiance(&keys, way) / (5.0 * 15.0);
+        assert!(found.abs_diff_eq(Vec3::new(0.0, 0.5, 0.5), 0.01), "{way:?}: {found}");
+    }
+}
+
+#[test]
+fn the_grid_is_interpolated_before_it_is_mapped() {
+    // Between the last voxel and clear air the heat falls evenly, so ∫s² is a third of the way
+    // down to the range's start. Mapping the voxels would give half a voxel, whatever the range.
+    for (low, edge) in [(0.0, 1.0 / 3.0), (0.7, 0.1)] {
+        let keys = Glow {
+            range: Some([low, 1.0]),
+            colors: GlowColors::Ramp(vec![(0.0, Vec3::ONE)]),
+            ..glow()
+        };
+        for way in WAYS {
+            let metres = slab_radiance(&keys, way).x / 5.0;
+            assert!((metres - 15.0 - 2.0 * edge).abs() < 0.03, "{way:?} from {low}: {metres}");
+        }
+    }
+}
+
+#[test]
+fn flames_that_lie_apart_light_the_ground_as_in_the_path_tracer() {
+    let mut shot = ember(Vec3::ZERO, 0.2).with(|look| look.ground = Some(GROUND));
+    let flames = |point: Vec3| 2.0 - 20.0 * point.abs().distance(Vec3::new(0.35, 0.3, 0.0));
+    shot.frame.scalars.insert("heat".into(), grid(48, flames));
+    let shot = shot.seen_from([0.0, 0.0, 2.5], [0.0, -0.5, 0.8], 8.0).bouncing(1);
+    let [ours, truth] = [(Way::Cached, 64), (Way::Path, 1024)]
+        .map(|(way, samples)| mean(&shot.picture(way, samples)).x);
+    assert!((ours / truth - 1.0).abs() < 0.03, "{ours} for {truth}");
 }

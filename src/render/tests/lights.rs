@@ -44,9 +44,10 @@ fn assert_lights_the_ground(light: Light, irradiance: impl Fn(f32) -> f32) {
     let shot = shot.sized(32).with(|look| {
         look.ground = Some(Ground { height: 0.0, albedo: Albedo::Even(Vec3::ONE), ..GROUND });
         (look.lights, look.lens.orthographic) = (vec![light], Some(2.0));
+        look.settings.light_samples = Some(16);
     });
     for way in WAYS {
-        let image = shot.picture(way, 2048);
+        let image = shot.picture(way, if way == Way::Path { 2048 } else { 256 });
         for x in 0..32 {
             let distance = ((Vec2::new(x as f32, 16.0) - 15.5) / 16.0).length();
             let (found, exact) = (pixel(&image, x, 16).x, irradiance(distance) * FRAC_1_PI);

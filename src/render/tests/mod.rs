@@ -6,7 +6,7 @@ mod blur;
 mod cameras;
 mod default_samples;
 mod features;
-mod glow;
+pub(super) mod glow;
 mod lights;
 mod volumes;
 

@@ -116,6 +116,21 @@ impl Density {
         }
     }
 
+    /// The brick, the cell and the place in it of a point of the world, if a brick is there.
+    #[inline]
+    pub fn cell_at(&self, point: Vec3A) -> Option<(Entry, IVec3, Vec3A)> {
+        let local = self.world_to_local.transform_point3a(point);
+        let is_inside = (local.cmpge(Vec3A::ZERO) & local.cmple(self.tree.high)).all();
+        let cell = is_inside.then(|| whole(local))?;
+        let entry = self.tree.find(cell >> 3);
+        entry.is_occupied().then(|| (entry, cell, local - cell.as_vec3a()))
+    }
+
+    #[inline]
+    pub fn linear_at(&self, point: Vec3A) -> f32 {
+        self.cell_at(point).map_or(0.0, |(entry, cell, place)| self.read_linear(entry, cell, place))
+    }
+
     #[inline]
     fn read(&self, entry: Entry, cell: IVec3, fraction: Vec3A) -> f32 {
         if self.interpolation == Interpolation::Cubic && entry.is_occupied() {

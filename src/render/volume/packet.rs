@@ -147,6 +147,25 @@ impl Density {
             length: *length,
         }
     }
+
+    /// Any part of each ray. Outside the table it reads as zero.
+    #[inline(always)]
+    pub fn course_over<S: Simd>(
+        &self,
+        packet: &Packet,
+        start: Floats<S>,
+        length: Floats<S>,
+    ) -> Course {
+        let origin = packet.origin.load(start.token()).moved(&self.world_to_local);
+        let direction = packet.direction.load(start.token()).turned(&self.world_to_local.matrix3);
+        Course {
+            origin: origin.along(direction, start).store(),
+            direction: direction.store(),
+            inverse: direction.inverse().store(),
+            start: *start,
+            length: *length,
+        }
+    }
 }
 
 /// The columns at which cells start, given their places within a brick.

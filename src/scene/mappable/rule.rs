@@ -183,13 +183,7 @@ fn timing(value: &Mappable) -> Option<String> {
 fn serves_as_number(expression: &Expression) -> bool {
     let is_even = |place: f32| {
         let position = Vec3::new(0.37, 0.81, -0.59) * place;
-        let point = Point {
-            position,
-            velocity: position,
-            density: place,
-            temperature: place,
-            particle: [place; 8],
-        };
+        let point = Point { position, velocity: position, air: [place; 4], particle: [place; 8] };
         let value = expression.bind(place, place).at(&point);
         value.is_ok_and(|value| value.min_element() == value.max_element())
     };

@@ -14,8 +14,9 @@ use super::source::Sources;
 use crate::expr::Type;
 use crate::memory::{self, Footprint, PROGRAM_BYTES};
 
-/// Dotted keys, each with a default in TOML that takes the place of its rule's own.
-pub(in crate::scene) type Defaults = &'static [(&'static str, &'static str)];
+/// Dotted keys, each with a default in TOML that takes the place of its rule's own. One with a
+/// test holds only in a table that passes it.
+pub(in crate::scene) type Defaults = Vec<(&'static str, &'static str, Option<fn(&Node) -> bool>)>;
 
 /// What is shared by all the keys of one scene.
 pub(in crate::scene) struct Context<'a> {
@@ -39,7 +40,7 @@ impl<'a> Context<'a> {
         Self {
             sources,
             folder,
-            defaults: &[],
+            defaults: Vec::new(),
             variables: BTreeMap::new(),
             variables_used: RefCell::default(),
             inputs: RefCell::default(),
@@ -92,8 +93,10 @@ impl<'a> Entry<'a> {
     /// What the context's defaults have for this key, at any place in a list.
     pub fn other_default(&self) -> Option<&'static str> {
         let names = || self.key.split('.').filter(|part| part.parse::<usize>().is_err());
-        let found = self.context.defaults.iter().find(|(key, _)| key.split('.').eq(names()));
-        found.map(|(_, default)| *default)
+        let found = self.context.defaults.iter().find(|(key, _, test)| {
+            key.split('.').eq(names()) && test.is_none_or(|test| self.parent.is_some_and(test))
+        });
+        found.map(|(_, default, _)| *default)
     }
 
     /// The value as it was typed.

@@ -23,6 +23,14 @@ table! {
         temperature: Mappable = Mapped::number(Range::ANY).per_point().or("1"),
         /// Density added per second, on top.
         density_rate: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_point().or("0"),
+        /// Temperature added per second, on top.
+        temperature_rate: Mappable = Mapped::number(Range::ANY).per_point().or("0"),
+        /// Cells inside are raised to this much fuel.
+        fuel: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_point().or("0"),
+        /// Fuel added per second, on top.
+        fuel_rate: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_point().or("0"),
+        /// Cells inside are raised to this much flame, with no fuel to burn first.
+        flame: Mappable = Mapped::number(Range::SHARE).per_point().or("0"),
         /// Air inside moves at this, in m/s along the emitter's own axes. Absent, it is left alone.
         velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
         /// Moving variation in what it emits, which breaks symmetry.
@@ -36,7 +44,7 @@ table! {
         /// Carried with the smoke, and multiplies the albedo.
         color: Mappable = Mapped::triple(Range::SHARE).per_point().or("[1, 1, 1]"),
         /// Divergence inside, in 1/s: a blast, or a sink if negative.
-        expansion: Mappable = Mapped::number(Range::ANY).per_point().or("0"),
+        expansion: Mappable = Mapped::number(Range::ANY).in_air().or("0"),
     }
 }
 
@@ -56,7 +64,12 @@ impl EmitterKeys {
         let (none, color) = (Field::scalar(0.0), self.color.field(moment)?);
         let mut scalars = BTreeMap::from([
             (Channel::Density, [self.density.field(moment)?, self.density_rate.field(moment)?]),
-            (Channel::Temperature, [self.temperature.field(moment)?, none.clone()]),
+            (
+                Channel::Temperature,
+                [self.temperature.field(moment)?, self.temperature_rate.field(moment)?],
+            ),
+            (Channel::Fuel, [self.fuel.field(moment)?, self.fuel_rate.field(moment)?]),
+            (Channel::Flame, [self.flame.field(moment)?, none.clone()]),
         ]);
         for (primary, channel) in Channel::PIGMENT.into_iter().enumerate() {
             scalars.insert(channel, [color.component(primary), none.clone()]);

@@ -9,6 +9,7 @@ pub(super) mod collider;
 pub(super) mod detail;
 pub(super) mod domain;
 pub(super) mod emitter;
+pub(super) mod fire;
 pub(super) mod force;
 pub(super) mod glow;
 pub(super) mod ground;
@@ -46,6 +47,8 @@ table! {
         solver: solver::SolverKeys = Sub::TABLE,
         /// Finer smoke, which the solved flow carries.
         detail: detail::DetailKeys = Sub::TABLE,
+        /// How fuel burns. There is fire if this is given, or any fuel or flame.
+        fire: fire::FireKeys = Sub::TABLE,
         /// The air at time 0.
         initial: solver::InitialKeys = Sub::TABLE,
         /// Where smoke comes from.

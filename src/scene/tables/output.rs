@@ -111,11 +111,13 @@ const GRIDS: Choices<Grid> = Choices(&[
     ("temperature", Grid::Scalar(Channel::Temperature)),
     ("vel", Grid::Velocity),
     ("color", Grid::Color),
+    ("fuel", Grid::Scalar(Channel::Fuel)),
+    ("flame", Grid::Scalar(Channel::Flame)),
 ]);
 
 table! {
     struct CacheKeys {
-        /// The grids to keep. Coloured smoke always keeps "color".
+        /// The grids to keep. Coloured smoke always keeps "color", and fire "flame".
         grids: (Vec<Grid>, Origin) = GRIDS.or(r#"["density", "temperature", "vel"]"#).located(),
         /// The renderer sees values rounded to this, cache or no cache.
         precision: Precision =
@@ -131,17 +133,20 @@ pub(crate) struct CacheSettings {
 }
 
 impl CacheKeys {
-    pub fn resolve(&self) -> Result<CacheSettings, Problem> {
+    pub fn resolve(&self, has_fire: bool) -> Result<CacheSettings, Problem> {
         let (grids, origin) = &self.grids;
         if !grids.contains(&Grid::Density) {
             return Err(
                 origin.problem("must include \"density\", which is what the renderer reads")
             );
         }
-        let scalars = grids.iter().filter_map(|grid| match grid {
-            Grid::Scalar(channel) => Some(channel.name().to_owned()),
+        let asked = grids.iter().filter_map(|grid| match grid {
+            Grid::Scalar(channel) => Some(*channel),
             Grid::Density | Grid::Velocity | Grid::Color => None,
         });
+        let scalars = (asked.chain([Channel::Flame]))
+            .filter(|channel| has_fire || !Channel::FIRE.contains(channel))
+            .map(|channel| channel.name().to_owned());
         Ok(CacheSettings {
             grids: GridSet {
                 scalars: scalars.collect(),

@@ -108,6 +108,10 @@ table! {
         density: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).per_point().optional(),
         /// The temperature at time 0.
         temperature: Option<Mappable> = Mapped::number(Range::ANY).per_point().optional(),
+        /// The fuel at time 0.
+        fuel: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).per_point().optional(),
+        /// The flame at time 0.
+        flame: Option<Mappable> = Mapped::number(Range::SHARE).per_point().optional(),
         /// The velocity at time 0, in m/s.
         velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
     }
@@ -115,7 +119,12 @@ table! {
 
 impl InitialKeys {
     pub fn at(&self, moment: Moment) -> Result<Initial, Problem> {
-        let keys = [(Channel::Density, &self.density), (Channel::Temperature, &self.temperature)];
+        let keys = [
+            (Channel::Density, &self.density),
+            (Channel::Temperature, &self.temperature),
+            (Channel::Fuel, &self.fuel),
+            (Channel::Flame, &self.flame),
+        ];
         let given = keys.into_iter().filter_map(|(channel, key)| Some((channel, key.as_ref()?)));
         Ok(Initial {
             scalars: (given.map(|(channel, key)| Ok((channel, key.field(moment)?))))

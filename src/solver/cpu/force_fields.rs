@@ -55,6 +55,7 @@ impl<'a> FieldForces<'a> {
         let width = layout.cells.x as usize;
         let mut positions = RowPositions::new(self.domain, Site::Center);
         let [mut velocity, mut pull] = [(); 2].map(|()| [(); 3].map(|()| vec![0.0; width]));
+        let clean = vec![0.0; width];
         for y in 0..layout.cells.y {
             let first = layout.index(IVec3::new(0, y, z));
             for (axis, centered) in velocity.iter_mut().enumerate().filter(|_| self.reads_velocity)
@@ -69,8 +70,9 @@ impl<'a> FieldForces<'a> {
             let row = Row {
                 position: positions.of(y, z),
                 velocity: velocity.each_ref().map(Vec::as_slice),
-                density: &fields[Channel::Density][first..][..width],
-                temperature: &fields[Channel::Temperature][first..][..width],
+                air: Channel::READABLE.map(|channel| {
+                    fields.scalars.get(&channel).map_or(&clean[..], |grid| &grid[first..][..width])
+                }),
                 ..Row::default()
             };
             for force in self.forces {

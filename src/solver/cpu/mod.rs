@@ -4,6 +4,7 @@ mod adoption;
 mod advect;
 mod advect_rows;
 mod budgets;
+mod burn;
 mod conjugate;
 mod detail;
 mod force_fields;
@@ -46,8 +47,9 @@ pub(super) use sums::plane_sums;
 
 use super::SolverError;
 use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
+use super::combustion::Reaction;
 use super::fields::Fields;
-use super::sources::{Forces, Obstacles, OutsideAir, Stamp};
+use super::sources::{Forces, Obstacles, OutsideAir, Span, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::grid::dense::{Beyond, DenseGrid, Layout, Site};
@@ -194,6 +196,18 @@ impl Backend for Cpu {
             self.stage(FORCES, |cpu| stamps::emit(&mut cpu.fields, stamp, *seconds));
         }
         Ok(())
+    }
+
+    fn dilute_fuel(&mut self, dt: f32) -> Result<(), SolverError> {
+        self.timed(ADVECT, |cpu| burn::dilute(&mut cpu.fields, dt / cpu.domain.cell_size));
+        Ok(())
+    }
+
+    fn burn(&mut self, reaction: &Reaction, reports: bool) -> Result<Vec<Span>, SolverError> {
+        Ok(self.timed(FORCES, |Self { level, fields, domain, .. }| {
+            burn::spread(fields, reaction.front(domain.cell_size));
+            burn::burn(*level, fields, reaction, reports)
+        }))
     }
 
     fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {

@@ -411,3 +411,27 @@ fn a_pocket_behind_a_thin_wall_shares_out_its_expansion() {
         assert!(cell.x != 10 || cpu.fields.centered_velocity(cell) == Vec3::ZERO);
     }
 }
+
+#[test]
+fn burning_matches_its_plain_twin() {
+    let channels = [Channel::Fuel, Channel::Flame, Channel::Temperature, Channel::Density];
+    for (cells, radiated) in AWKWARD_SIZES.into_iter().zip([0.4, 0.0, 1e4].into_iter().cycle()) {
+        let (before, reaction) =
+            (burning_fields(cells, 7), Reaction { spread: 0.0, radiated, ..REACTION });
+        for level in levels() {
+            let mut cpu = Cpu::new(domain(cells, CLOSED), burning_fields(cells, 7), level).unwrap();
+            let mut spans = cpu.burn(&reaction, true).unwrap().into_iter().peekable();
+            for cell in all_cells(&cpu) {
+                let (expected, burnt) =
+                    plain::combustion::react(&reaction, channels.map(|it| before[it].at(cell)));
+                let found = channels.map(|it| cpu.fields[it].at(cell));
+                assert_close(&found, &expected, ROUNDING, 0, &format!("{cell} of {cells:?}"));
+                let reported = spans.next_if(|span| span.run.first == cell);
+                assert!((reported.map_or(0.0, |span| span.value) - burnt).abs() < 1e-6);
+                let gain = |it: Channel| cpu.fields[it].at(cell) - before[it].at(cell);
+                assert!((gain(Channel::Pigment(1)) - gain(Channel::Density)).abs() < 1e-6);
+            }
+            assert_eq!(spans.next(), None);
+        }
+    }
+}

@@ -79,7 +79,11 @@ impl Gpu {
             ],
         );
         let is_shadowed = shadows.iter().any(|shadow| shadow.is_some());
-        let definitions = format!("const IS_SHADOWED = {is_shadowed};\n{functions}");
+        let has_fire = fields.scalars.contains_key(&Channel::Fuel);
+        let definitions = format!(
+            "const IS_SHADOWED = {is_shadowed};\nconst HAS_FIRE = {has_fire};\n{functions}"
+        );
+        let fire = Channel::FIRE.map(|it| &fields[if has_fire { it } else { Channel::Density }]);
         (commands.launch(&FORCE_FIELD, grid).defining(&definitions).given(placement(domain)))
             .reading(&fields.velocity)
             .reading([
@@ -88,6 +92,7 @@ impl Gpu {
                 &colliders.solids,
                 &constants,
             ])
+            .reading(fire)
             .writing(scratch[..3].iter().chain([&*maxima]))
             .over_samples(IVec3::ZERO);
     }

@@ -2,6 +2,7 @@
 
 use crate::solver::advection::FAINTEST;
 use crate::solver::backend::{CONFINED_FROM, FLAT_VORTICITY};
+use crate::solver::combustion::{LEANEST, LEAST_GROWTH};
 use crate::solver::conservation::SPACING;
 use crate::solver::sources::DENSE_SMOKE;
 
@@ -33,6 +34,8 @@ impl Kernel {
              const CONFINED_FROM = {CONFINED_FROM:e}f;\n\
              const SPACING = {SPACING};\n\
              const DENSE_SMOKE = {DENSE_SMOKE:e}f;\n\
+             const LEANEST = {LEANEST:e}f;\n\
+             const LEAST_GROWTH = {LEAST_GROWTH:e}f;\n\
              {definitions}\n{}",
             self.files.concat()
         )
@@ -76,6 +79,10 @@ pub(super) const ADMIT: Kernel = kernel!("admit");
 pub(super) const EMIT: Kernel = kernel!("emit");
 pub(super) const GRIP: Kernel = kernel!("grip");
 pub(super) const PAINT: Kernel = kernel!("paint");
+
+pub(super) const DILUTE: Kernel = kernel!("dilute", "each_sample", "velocity");
+pub(super) const WARM: Kernel = kernel!("warm", "each_sample");
+pub(super) const REACT: Kernel = kernel!("react", "each_sample");
 
 pub(super) const SPIN: Kernel = kernel!("spin", "each_sample", "velocity");
 pub(super) const ACCELERATE: Kernel = kernel!("accelerate", "each_sample", "velocity");

@@ -2,6 +2,7 @@
 
 mod advect;
 mod budgets;
+mod burn;
 mod colliders;
 mod commands;
 mod conjugate;
@@ -42,8 +43,9 @@ use sealed::SealedAir;
 
 use super::SolverError;
 use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
+use super::combustion::Reaction;
 use super::fields::Fields;
-use super::sources::{Forces, Obstacles, OutsideAir, Stamp};
+use super::sources::{Forces, Obstacles, OutsideAir, Span, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::scene::physics::Domain;
@@ -194,6 +196,14 @@ impl Backend for Gpu {
 
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
         self.queue(FORCES, |gpu| gpu.apply_stamps(stamps))
+    }
+
+    fn dilute_fuel(&mut self, dt: f32) -> Result<(), SolverError> {
+        self.queue(ADVECT, |gpu| gpu.thin_fuel(dt))
+    }
+
+    fn burn(&mut self, reaction: &Reaction, reports: bool) -> Result<Vec<Span>, SolverError> {
+        self.stage(FORCES, |gpu| gpu.react(reaction, reports))
     }
 
     fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {

@@ -1,5 +1,6 @@
 //! The stages as plain loops over cells: the explanation, and what tests hold the kernels against.
 
+pub(super) mod combustion;
 mod conservation;
 mod pressure;
 

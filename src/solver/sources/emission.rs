@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Span, cells_near, travel, world};
 use crate::channel::Channel;
-use crate::expr::{Field, NonFinite, Row};
+use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::force;
 use crate::grid::dense::{Site, indices};
 use crate::particles::Deposit;
@@ -21,6 +21,8 @@ const NOISE_PATCHES: f32 = 2.5;
 const NOISE_RATE: f32 = 3.0;
 /// The noise's value at which its whole effect is reached: about twice its RMS.
 const NOISE_PEAK: f32 = 0.3;
+/// Fuel and flame come in patches of their own, from each of which a tongue rises.
+const TONGUES: f32 = 4.5;
 /// A fast emitter is placed at most this many times along its path in one step.
 const MOST_PLACEMENTS: u32 = 1024;
 
@@ -32,6 +34,8 @@ pub(in crate::solver) struct Stamp {
     pub scalars: BTreeMap<Channel, Vec<[f32; 2]>>,
     /// In 1/s, where it is not zero.
     pub expansion: Vec<Span>,
+    /// If that depends on the air, the spans hold only each cell's share of this.
+    pub expansion_in_air: Option<Field>,
     /// By axis.
     pub faces: [Vec<EmittedFace>; 3],
 }
@@ -76,6 +80,7 @@ impl Stamp {
             cells: joined(&planes, |plane| &plane.cells),
             scalars: values.scalars.iter().map(scalar).collect(),
             expansion: joined(&planes, |plane| &plane.expansion),
+            expansion_in_air: values.expansion_in_air,
             faces: [0, 1, 2].map(|axis| joined(&planes, |plane| &plane.faces[axis])),
         })
     }
@@ -85,6 +90,7 @@ impl Stamp {
         let level = |deposit: &Deposit, channel: Channel| match channel {
             Channel::Density => deposit.density,
             Channel::Temperature => deposit.temperature,
+            Channel::Fuel => deposit.fuel,
             other => f32::from(other.is_tint()),
         };
         let column = |&channel: &Channel| {
@@ -95,7 +101,7 @@ impl Stamp {
     }
 
     /// Its expansion, averaged over a step for a `share` of which it is on.
-    pub(super) fn expansion_spans(&self, share: f32) -> Vec<Span> {
+    pub(in crate::solver) fn expansion_spans(&self, share: f32) -> Vec<Span> {
         self.expansion.iter().map(|span| Span { value: span.value * share, ..*span }).collect()
     }
 
@@ -116,9 +122,10 @@ fn joined<T: Copy>(planes: &[Stamp], list: impl Fn(&Stamp) -> &[T]) -> Vec<T> {
 struct Values {
     /// Levels and rates, before the noise.
     scalars: Vec<(Channel, [Field; 2])>,
-    /// The share of them that the noise leaves.
-    left: Field,
+    /// The share of them that the noise leaves, and the share of fuel and flame.
+    left: [Field; 2],
     expansion: Field,
+    expansion_in_air: Option<Field>,
     velocity: Option<[Field; 3]>,
 }
 
@@ -126,23 +133,31 @@ impl Values {
     fn new(emitter: &Emitter, time: f32) -> Self {
         let to_world = emitter.shape.to_world();
         let in_world = |field: &Field| force::in_world(field, to_world);
-        // From -`noise` to `noise`. It travels with the emitter and scales with it.
-        let variation = if is_noisy(emitter) {
+        // The noise travels with the emitter and scales with it.
+        let noise = |patches: f32, formula: &str| {
+            if !is_noisy(emitter) {
+                return Field::scalar(0.0);
+            }
             let width = emitter.shape.width();
             let space = Affine3A::from_translation(emitter.shape.center())
                 * Affine3A::from_scale(Vec3::splat(width.max(f32::MIN_POSITIVE.sqrt())));
-            let noise = Field::noise(NOISE_PATCHES, time * NOISE_RATE, emitter.seed);
+            let noise = Field::noise(patches, time * NOISE_RATE, emitter.seed);
             let parts = [
                 ("amount", &in_world(&emitter.noise)),
                 ("signal", &force::in_world(&noise, space)),
                 ("peak", &Field::scalar(NOISE_PEAK)),
             ];
-            Field::compose("an emitter's noise", "$amount * clamp($signal / $peak, -1, 1)", &parts)
-        } else {
-            Field::scalar(0.0)
+            Field::compose("an emitter's noise", formula, &parts)
         };
-        let parts = [("variation", &variation.component(0))];
-        let left = Field::compose("an emitter's noise", "1 - max(0, $variation)", &parts);
+        let variation = noise(NOISE_PATCHES, "$amount * clamp($signal / $peak, -1, 1)");
+        let gaps = match emitter.scalars.contains_key(&Channel::Fuel) {
+            true => noise(TONGUES, "$amount * smoothstep($signal[0] / $peak, -0.7, -0.05)"),
+            false => Field::scalar(0.0),
+        };
+        let left = [&variation, &gaps].map(|taken| {
+            let parts = [("taken", &taken.component(0))];
+            Field::compose("an emitter's noise", "1 - max(0, $taken)", &parts)
+        });
         let scalars =
             emitter.scalars.iter().map(|(&channel, own)| (channel, own.each_ref().map(in_world)));
         let velocity = emitter.velocity.as_ref().map(|own| {
@@ -152,7 +167,11 @@ impl Values {
                 Field::compose("an emitter's velocity", "$flow * (1 - 0.5 * $variation)", &parts);
             [0, 1, 2].map(|axis| velocity.component(axis))
         });
-        Self { scalars: scalars.collect(), left, expansion: in_world(&emitter.expansion), velocity }
+        let mut expansion = in_world(&emitter.expansion);
+        let mut air = PointInput::SCALARS.into_iter().chain([PointInput::Velocity]);
+        let expansion_in_air = (air.any(|input| expansion.reads(input)))
+            .then(|| std::mem::replace(&mut expansion, Field::scalar(1.0)));
+        Self { scalars: scalars.collect(), left, expansion, expansion_in_air, velocity }
     }
 
     fn in_cells(
@@ -164,8 +183,9 @@ impl Values {
         let points = Points::new(domain, &cells, Site::Center);
         let shares: Vec<_> = cells.iter().map(|&cell| cover.at(cell)).collect();
         let mut stamp = Stamp::default();
-        let left = points.evaluate(&self.left)?;
+        let left = [points.evaluate(&self.left[0])?, points.evaluate(&self.left[1])?];
         for (channel, [level, rate]) in &self.scalars {
+            let left = &left[usize::from(Channel::FIRE.contains(channel))];
             let (levels, rates) = (points.evaluate(level)?, points.evaluate(rate)?);
             let given = |(index, share): (usize, &Share)| match channel.is_tint() {
                 true => [levels[index].clamp(0.0, 1.0), 0.0],

@@ -17,11 +17,12 @@ pub(super) use obstacles::{Body, Obstacles};
 pub(super) use outside::{OutsideAir, Side};
 pub(super) use rasterizer::Rasterizer;
 
+use super::advection::FAINTEST;
 use super::mask::Run;
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::force;
-use crate::scene::physics::{Domain, Emitter, Force, ForceKind, Physics, Rates, Shadow};
+use crate::scene::physics::{Domain, Emitter, Fire, Force, ForceKind, Physics, Rates, Shadow};
 use crate::shape::PlacedShape;
 
 /// One value over a run of cells.
@@ -29,6 +30,39 @@ use crate::shape::PlacedShape;
 pub(super) struct Span {
     pub run: Run,
     pub value: f32,
+}
+
+impl Span {
+    /// One for each cell of a row whose value is not too faint to matter.
+    pub(super) fn of_row(first: IVec3, values: &[f32]) -> impl Iterator<Item = Self> {
+        let cells = (first.x..).zip(values).filter(|(_, value)| **value >= FAINTEST);
+        cells.map(move |(x, &value)| Self { run: Run { first: first.with_x(x), length: 1 }, value })
+    }
+}
+
+/// Layers of divergence, in 1/s.
+#[derive(Default)]
+pub(super) struct Expansions {
+    /// Those that the flow has now.
+    pub fitted: Vec<Vec<Span>>,
+    /// Those of a step's first half, which wait for its end.
+    waiting: Vec<Vec<Span>>,
+}
+
+impl Expansions {
+    /// The projection between two halves is reflected, which would double a jump in expansion. So
+    /// that one keeps the expansion as it is, and the last one takes on the mean of both halves.
+    pub(super) fn add(&mut self, part: Part, layers: impl IntoIterator<Item = Vec<Span>>) {
+        for mut layer in layers.into_iter().filter(|layer| !layer.is_empty()) {
+            if part != Part::Whole {
+                layer.iter_mut().for_each(|span| span.value *= 0.5);
+            }
+            self.waiting.push(layer);
+        }
+        if part != Part::FirstHalf {
+            self.fitted = std::mem::take(&mut self.waiting);
+        }
+    }
 }
 
 /// What accelerates the air.
@@ -89,6 +123,7 @@ pub(super) struct Sources {
     pub emitted: Vec<Emitted>,
     pub forces: Forces,
     pub rates: Rates,
+    pub fire: Option<Fire>,
     /// Those that the air carries.
     pub scalars: Vec<Channel>,
     /// At the middle of the step.

@@ -124,7 +124,20 @@ impl Obstacles {
         expansions: impl Iterator<Item = Vec<Span>>,
         cell_size: f32,
     ) -> Vec<Vec<Span>> {
-        let mut layers: Vec<_> = expansions.collect();
+        self.balanced(expansions.collect(), &self.bodies, cell_size)
+    }
+
+    /// The same for more layers, beside a target that has counted the walls already.
+    pub(in crate::solver) fn further_target(&self, layers: &[Vec<Span>]) -> Vec<Vec<Span>> {
+        self.balanced(layers.to_vec(), &[], 1.0)
+    }
+
+    fn balanced(
+        &self,
+        mut layers: Vec<Vec<Span>>,
+        walls: &[Body],
+        cell_size: f32,
+    ) -> Vec<Vec<Span>> {
         let mut shortfalls = vec![0.0; self.regions.sealed_count()];
         if !shortfalls.is_empty() {
             let mut add = |cell: IVec3, rate: f32| {
@@ -135,7 +148,7 @@ impl Obstacles {
             for span in layers.iter().flatten() {
                 span.run.cells().for_each(|cell| add(cell, -span.value));
             }
-            for body in self.bodies.iter().filter(|body| body.motion != Affine3A::ZERO) {
+            for body in walls.iter().filter(|body| body.motion != Affine3A::ZERO) {
                 for cell in body.runs.iter().flat_map(|run| run.cells()) {
                     for outward in IVec3::AXES.into_iter().flat_map(|step| [step, -step]) {
                         let face = cell.as_vec3() + 0.5 * outward.as_vec3();

@@ -98,8 +98,7 @@ fn blow_cells(
     let row = Row {
         position: position.each_ref().map(Vec::as_slice),
         velocity: before.each_ref().map(Vec::as_slice),
-        density: &clean,
-        temperature: &clean,
+        air: [&clean; 4],
         ..Row::default()
     };
     let mut pull = before.clone();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::{
-    Constraints, Emission, Emitted, Forces, Obstacles, OutsideAir, Part, Sources, Span, Stamp,
-    emission,
+    Constraints, Emission, Emitted, Expansions, Forces, Obstacles, OutsideAir, Part, Sources,
+    Stamp, emission,
 };
 use crate::scene::Scene;
 use crate::scene::physics::{Domain, Physics};
@@ -23,10 +23,7 @@ const LARGEST_LAG: f32 = 0.25;
 pub(in crate::solver) struct Rasterizer {
     domain: Domain,
     obstacles: Arc<Obstacles>,
-    /// The layers of expansion that the flow has now.
-    expansions: Vec<Vec<Span>>,
-    /// Those of a step's first half, which wait for its end.
-    waiting: Vec<Vec<Span>>,
+    expansions: Expansions,
     outside: Arc<OutsideAir>,
     /// Each emitter's last stamp, and what it was made from.
     stamps: Vec<Option<(Arc<Emission>, Arc<Stamp>)>>,
@@ -44,8 +41,7 @@ impl Rasterizer {
         Ok(Self {
             domain,
             obstacles: Arc::new(Obstacles::new(&domain, &colliders, &colliders, 1.0)),
-            expansions: Vec::new(),
-            waiting: Vec::new(),
+            expansions: Expansions::default(),
             outside: Arc::new(OutsideAir::new(&domain, breeze.unwrap_or(Vec3::ZERO))),
             stamps: Vec::new(),
         })
@@ -57,8 +53,8 @@ impl Rasterizer {
     }
 
     fn constrained_by(&self, obstacles: Arc<Obstacles>) -> Constraints {
-        let target =
-            obstacles.reachable_target(self.expansions.iter().cloned(), self.domain.cell_size);
+        let target = obstacles
+            .reachable_target(self.expansions.fitted.iter().cloned(), self.domain.cell_size);
         Constraints { obstacles, target }
     }
 
@@ -98,7 +94,8 @@ impl Rasterizer {
 
         let jolt = self.move_colliders([&before.colliders, &after.colliders], dt);
         let emitted = self.emitted(scene, [&before, &middle, &after], [time, end])?;
-        self.expand(part, &emitted);
+        let known = emitted.iter().filter(|(it, _)| it.stamp.expansion_in_air.is_none());
+        self.expansions.add(part, known.map(|(it, share)| it.stamp.expansion_spans(*share)));
         let (forces, outside) = (Forces::new(&middle, dt), Arc::clone(&self.outside));
         if middle.designed_velocity.is_none() {
             self.blow(&forces, dt)?;
@@ -111,6 +108,7 @@ impl Rasterizer {
             emitted: emitted.into_iter().map(|(emitted, _)| emitted).collect(),
             forces,
             rates: middle.rates,
+            fire: middle.fire,
             scalars: scene.scalars(),
             designed_velocity: middle.designed_velocity,
         })
@@ -125,17 +123,6 @@ impl Rasterizer {
         let last = std::mem::replace(&mut self.obstacles, next);
         let lag = last.largest_change_of_speed(&self.obstacles) * dt / self.domain.cell_size;
         (lag > LARGEST_LAG).then(|| self.constrained_by(Arc::new(last.moving_as(&self.obstacles))))
-    }
-
-    /// The projection between two halves is reflected, which would double a jump in expansion. So
-    /// that one keeps the expansion as it is, and the last one takes on the mean of both halves.
-    fn expand(&mut self, part: Part, emitted: &[(Emitted, f32)]) {
-        let weight = if part == Part::Whole { 1.0 } else { 0.5 };
-        self.waiting
-            .extend(emitted.iter().map(|(it, share)| it.stamp.expansion_spans(share * weight)));
-        if part != Part::FirstHalf {
-            self.expansions = std::mem::take(&mut self.waiting);
-        }
     }
 
     /// The emitters that are on, each with the share of the step for which it is.

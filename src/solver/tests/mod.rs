@@ -4,6 +4,7 @@ mod conservation;
 mod detail;
 mod directing;
 mod disturbance;
+mod fire;
 mod flow;
 mod long_shots;
 mod random_scenes;
@@ -14,6 +15,7 @@ use std::path::Path;
 use glam::{IVec3, Vec3};
 
 use super::*;
+use crate::channel::Channel;
 use crate::grid::dense::indices;
 use crate::scene::Scene;
 
@@ -78,7 +80,12 @@ impl Trial {
     }
 
     fn density(&mut self) -> Vec<(Vec3, f32)> {
-        let density = self.simulation.inspect(Quantity::Density).unwrap().components.remove(0);
+        let density = self
+            .simulation
+            .inspect(Quantity::Scalar(Channel::Density))
+            .unwrap()
+            .components
+            .remove(0);
         self.centers().into_iter().zip(density).collect()
     }
 

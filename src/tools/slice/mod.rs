@@ -7,6 +7,7 @@ mod ramp;
 use std::path::PathBuf;
 
 use crate::cache::{Fingerprint, stamp, store};
+use crate::channel::Channel;
 use crate::format::png;
 use crate::pipeline::{Failure, Job, Needs, Observer, Work};
 use crate::scene::physics::Domain;
@@ -25,6 +26,8 @@ pub(crate) enum Subject {
     Velocity,
     Density,
     Temperature,
+    Fuel,
+    Flame,
     Pressure,
     Divergence,
     Vorticity,
@@ -36,8 +39,12 @@ impl Subject {
         match self {
             Self::Force => ("force", "m/s²", None),
             Self::Velocity => ("velocity", "m/s", Some(Quantity::Velocity)),
-            Self::Density => ("density", "unitless", Some(Quantity::Density)),
-            Self::Temperature => ("temperature", "unitless", Some(Quantity::Temperature)),
+            Self::Density => ("density", "unitless", Some(Quantity::Scalar(Channel::Density))),
+            Self::Temperature => {
+                ("temperature", "unitless", Some(Quantity::Scalar(Channel::Temperature)))
+            }
+            Self::Fuel => ("fuel", "unitless", Some(Quantity::Scalar(Channel::Fuel))),
+            Self::Flame => ("flame", "unitless", Some(Quantity::Scalar(Channel::Flame))),
             Self::Pressure => ("pressure", "m²/s²", Some(Quantity::Pressure)),
             Self::Divergence => ("divergence", "1/s", Some(Quantity::Divergence)),
             Self::Vorticity => ("vorticity", "1/s", Some(Quantity::Vorticity)),

@@ -80,8 +80,7 @@ pub(crate) fn decode(
     let mut reader = Reader { grids: &archive.grids, selection, warnings: Vec::new() };
     let time = archive.metadata.get(TIME_KEY);
     let density_name = reader.density_name();
-    let density = reader.density(&density_name)?;
-    let mut scalars = BTreeMap::new();
+    let mut scalars = BTreeMap::<_, SparseGrid<f32>>::new();
     for name in &selection.others.scalars {
         let own = [name.as_str(); 2];
         let names = SYNONYMS.iter().find(|names| names[0] == name).unwrap_or(&own);
@@ -89,6 +88,12 @@ pub(crate) fn decode(
             scalars.extend(reader.summed(&found, Reader::scalars)?.map(|it| (name.clone(), it)));
         }
     }
+    // A fire may have no smoke.
+    let lacks_density = density_name == DENSITY && reader.grids.iter().all(|it| it.name != DENSITY);
+    let density = match scalars.values().next().filter(|_| lacks_density) {
+        Some(glowing) => SparseGrid::new(glowing.index_to_world(), Vec::new(), Vec::new()),
+        None => reader.density(&density_name)?,
+    };
     let velocity = if selection.others.velocity { reader.velocity()? } else { None };
     let color = match (selection.color, time) {
         (ColorSource::None, _) => None,

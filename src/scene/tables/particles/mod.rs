@@ -113,6 +113,8 @@ table! {
         density: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_particle().or("1"),
         /// The same for temperature.
         temperature: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_particle().or("0"),
+        /// The same for fuel.
+        fuel: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_particle().or("0"),
         /// In metres, and never less than a cell.
         radius: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
     }
@@ -139,6 +141,7 @@ impl ParticleKeys {
             Ok(Trail {
                 density: keys.density.field(moment)?,
                 temperature: keys.temperature.field(moment)?,
+                fuel: keys.fuel.field(moment)?,
                 radius: keys.radius.number(moment)?,
             })
         };

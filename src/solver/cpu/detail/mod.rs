@@ -1,8 +1,9 @@
 //! Smoke that is finer than the solver's cells. The solved flow carries it, and is never changed by it.
 //!
 //! Each scalar is kept in patches that exist only where it is not zero. A step is:
-//! `ways` (where each voxel's air came from, with `eddies`), `carry`, emission, and `totals`.
+//! `ways` (where each voxel's air came from, with `eddies`), `carry`, emission, `burn` and `totals`.
 
+mod burn;
 mod carry;
 mod eddies;
 mod measures;
@@ -36,6 +37,7 @@ use crate::grid::patches::{Patch, Patches, Place, empty_patch, occupied_block, p
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, brick_offset, cube};
 use crate::scene::physics::{DetailSettings, Domain, Emitter, Initial};
 use crate::solver::SolverError;
+use crate::solver::combustion::Reaction;
 use crate::solver::export::Smoke;
 use crate::solver::fields::Fields;
 use crate::solver::mask::CellMask;
@@ -114,7 +116,7 @@ impl Detail {
         Ok(())
     }
 
-    /// Carries it by the velocity, whose ghosts are filled, and lets the emitters add to it.
+    /// Carries it by the velocity, whose ghosts are filled, lets the emitters add to it, and burns it.
     pub(in crate::solver) fn step(
         &mut self,
         (fields, top_speed): (&Fields, f32),
@@ -123,6 +125,9 @@ impl Detail {
     ) -> Result<(), SolverError> {
         let started = Instant::now();
         let obstacles = &sources.constraints.obstacles;
+        if let Some(fuel) = self.scalars.get_mut(&Channel::Fuel) {
+            burn::dilute(self.voxels, fields, dt, fuel);
+        }
         let refills = obstacles.sweep.as_ref().map(|sweep| self.read_refills(&sweep.refills));
         let cells = top_speed * dt / self.voxels.coarse.cell_size;
         let count = (cells / LONGEST_WAY).ceil().clamp(1.0, MOST_SUBSTEPS);
@@ -135,6 +140,12 @@ impl Detail {
             self.scalars.update(channel, &voxels, |index, value| *value = values[index] * kept);
         }
         self.emit(&sources.emitted)?;
+        if let Some(fire) = &sources.fire {
+            let (reaction, voxel) = (Reaction::new(fire, dt), self.voxels.domain().cell_size);
+            self.clear_solids(&obstacles.solid);
+            burn::spread(self.voxels, reaction.front(voxel), &mut self.scalars)?;
+            burn::burn(self.level, &reaction, &mut self.scalars);
+        }
         self.work.seconds += started.elapsed().as_secs_f64();
         Ok(())
     }
@@ -150,7 +161,8 @@ impl Detail {
         trails.iter().for_each(|trail| emit_scalars(&mut self.scalars, trail, 0.0));
         self.clear_solids(solid);
         let totals = Totals { level: self.level, voxels: self.voxels, solid, moved: &self.moved };
-        for (&channel, fine) in &mut self.scalars {
+        // Flame fades by the cell, so the blur of coarse cells shortens its life.
+        for (&channel, fine) in self.scalars.iter_mut().filter(|it| *it.0 != Channel::Flame) {
             totals.restore(&fields[channel], fine)?;
         }
         self.work.seconds += started.elapsed().as_secs_f64();

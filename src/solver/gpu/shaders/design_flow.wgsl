@@ -8,6 +8,6 @@ const SITE = vec3i(1);
 
 fn visit(face: vec3i) {
     if all(face < grid.cells + vec3i(placement.step)) {
-        component[index_of(face)] = checked(designed(ExprPoint(world(face), vec3f(), 0.0, 0.0))).x;
+        component[index_of(face)] = checked(designed(ExprPoint(world(face), vec3f(), 0.0, 0.0, 0.0, 0.0))).x;
     }
 }

@@ -6,6 +6,9 @@
 @group(0) @binding(14) var<storage> temperature: array<f32>;
 @group(0) @binding(15) var<storage> solids: Solids;
 @group(0) @binding(16) var<storage> constants: array<f32>;
+// Without fire, another grid stands in for these.
+@group(0) @binding(17) var<storage> fuel: array<f32>;
+@group(0) @binding(18) var<storage> flame: array<f32>;
 @group(0) @binding(20) var<storage, read_write> along_x: array<f32>;
 @group(0) @binding(21) var<storage, read_write> along_y: array<f32>;
 @group(0) @binding(22) var<storage, read_write> along_z: array<f32>;
@@ -66,7 +69,8 @@ fn unshadowed_share(cell: vec3i, point: ExprPoint, force: vec3f) -> f32 {
 fn visit(cell: vec3i) {
     let index = index_of(cell);
     let velocity = centered_velocity(index);
-    let point = ExprPoint(world(cell), velocity, density[index], temperature[index]);
+    let fire = select(vec2f(), vec2f(fuel[index], flame[index]), HAS_FIRE);
+    let point = ExprPoint(world(cell), velocity, density[index], temperature[index], fire.x, fire.y);
     var force = checked(pull(point));
     if IS_SHADOWED {
         force *= unshadowed_share(cell, point, force);

@@ -247,3 +247,31 @@ fn top_speeds_and_divergence_match_the_cpu() {
         assert!((found - expected).abs() < ROUNDING, "{found} is not {expected} at {cells:?}");
     }
 }
+
+#[test]
+fn burning_agrees() {
+    if !has_adapter() {
+        return;
+    }
+    for cells in sizes() {
+        let domain = domain(cells, HALF_OPEN);
+        let mut twins = Twins {
+            cpu: Cpu::new(domain, burning_fields(cells, 7), crate::simd::level()).unwrap(),
+            gpu: Gpu::new(domain, burning_fields(cells, 7)).unwrap(),
+        };
+        twins.both(|fluid| fluid.dilute_fuel(0.05));
+        twins.assert_agree(ROUNDING, EVERYWHERE, "dilution");
+        let [expected, found] = twins.both(|fluid| fluid.burn(&REACTION, true));
+        twins.assert_agree(ROUNDING, EVERYWHERE, "burning");
+        assert_eq!(found.len(), expected.len());
+        for (found, expected) in found.iter().zip(expected) {
+            assert!(found.run == expected.run && (found.value - expected.value).abs() < ROUNDING);
+        }
+        let acceleration = field("[$fuel, $flame, $fuel * $temperature]");
+        let force =
+            ForceField { acceleration, is_wind: false, collider_shadow: None, smoke_shadow: None };
+        let forces = Forces { fields: vec![force], ..Forces::default() };
+        twins.both(|fluid| fluid.add_forces(&forces, 0.1));
+        twins.assert_agree(ROUNDING, EVERYWHERE, "a force that reads the fire");
+    }
+}
