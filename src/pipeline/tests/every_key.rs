@@ -143,6 +143,11 @@ fn variants(folder: &Path, key: &str, schema: &Value) -> Vec<(String, Scene)> {
         let usual = usual_value(&load(None).unwrap(), key, schema);
         let constants = forms::constants(schema, &usual, &WORDS);
         let mut variants: Vec<_> = constants.iter().flat_map(with).collect();
+        if let ([_], [_]) = (&constants[..], &variants[..]) {
+            // A key with one word is either given or left out.
+            variants.push((format!("no {key}"), load(None).unwrap()));
+            return variants;
+        }
         if variants.len() >= 2 {
             let mapped = forms::mapped(schema, &constants[0], &constants[1]);
             variants.extend(mapped.iter().map(|value| with(value).unwrap()));
