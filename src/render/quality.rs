@@ -96,13 +96,17 @@ pub(super) struct ShadowRays {
 /// Those that are marched toward the glow, for its light.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct GlowRays {
-    /// For each even node. The nodes between are always interpolated, since the glow is wide.
+    /// For each node that is not interpolated.
     pub points: u32,
     /// So many of them go with one that looks for its light on a surface.
     pub for_each_to_surfaces: u32,
     /// Up to this optical depth to a cell, the light is averaged over some nodes. That errs by
     /// twice the square, if the light falls as fast as it can.
     pub thin: f32,
+    /// Where the glow's size plus its distance is n cells, the average errs by about 10 / n², and
+    /// interpolating between even nodes by 1.2 / n². From these n on, each is within 1%.
+    pub averaged_beyond: f32,
+    pub interpolated_beyond: f32,
     /// Their steps, in a camera ray's: from what is seen, and from a surface that only passes light on.
     pub strides: [f32; 2],
     /// In thin smoke they are that many of a longer step, with at most this optical depth in
@@ -225,6 +229,8 @@ impl Quality {
             glow_rays: GlowRays {
                 for_each_to_surfaces: 4,
                 thin: 0.15 / fineness,
+                averaged_beyond: 24.0 * fineness,
+                interpolated_beyond: 12.0 * fineness,
                 points: 1 << ((12.0 / slack) as u32).ilog2(),
                 strides: [2.0, 4.0],
                 step_depth: 0.3 / fineness,

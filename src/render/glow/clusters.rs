@@ -43,6 +43,12 @@ impl Clusters {
         Self(divide(pieces, MOST.ilog2()))
     }
 
+    /// To the nearest ball, and zero inside one.
+    pub fn distance(&self, point: Vec3A) -> f32 {
+        let gaps = self.0.iter().map(|ball| point.distance(ball.center) - ball.radius);
+        gaps.fold(f32::INFINITY, f32::min).max(0.0)
+    }
+
     #[inline]
     pub fn seen_from(&self, point: Vec3A, lobe: Lobe) -> Cones {
         let (mut cones, mut total) = ([Cone::default(); MOST], 0.0);

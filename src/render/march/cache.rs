@@ -8,8 +8,8 @@ use std::iter;
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::filter::Filter;
 use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
+use super::glow_cache::{BrickGlow, needs_every_node, steepness};
 use super::lattice::{Lattice, NODES_IN_Z_ORDER};
 use super::share::Share;
 use crate::grid::sparse::{BRICK_SIDE, cube, cuboid};
@@ -33,63 +33,26 @@ impl LightCache {
             });
             copy_shared_nodes(lattice, pass, nodes);
         };
-        let mut glows: Vec<Vec<Node>> = Vec::new();
+        let mut glows = Vec::new();
         if gatherer.world.glow.is_some() {
             fill(&mut nodes, Pass::Even, Lights::Glow);
-            glows = averaged_glow(gatherer.world, lattice, &nodes);
+            fill(&mut nodes, Pass::Between, Lights::Glow);
+            glows = BrickGlow::averaged(gatherer.world, lattice, &nodes);
         }
         fill(&mut nodes, Pass::Even, Lights::AllButGlow);
         fill(&mut nodes, Pass::Between, Lights::AllButGlow);
-        nodes
-            .par_chunks_mut(BRICK_NODES)
-            .zip(glows)
-            .for_each(|(nodes, glow)| add_even(&glow, nodes));
+        nodes.par_chunks_mut(BRICK_NODES).zip(glows).for_each(|(nodes, glow)| glow.add_to(nodes));
         Self { nodes }
     }
 }
 
-fn even_nodes(nodes: &[Node]) -> impl Iterator<Item = Node> {
+pub(super) fn even_nodes(nodes: &[Node]) -> impl Iterator<Item = Node> {
     cube(BRICK_SIDE / 2 + 1).map(|half| nodes[node_offset(2 * half)])
-}
-
-/// The glow's light at each brick's even nodes, given with 1 last where it was gathered.
-///
-/// It is noisy, and in thin smoke it changes slowly, so there it is averaged over a few nodes.
-fn averaged_glow(world: &World, lattice: &Lattice, nodes: &[Node]) -> Vec<Vec<Node>> {
-    const HALF: i32 = BRICK_SIDE / 2;
-    let own = |nodes: &[Node]| Vec::from_iter(cube(HALF).map(|half| nodes[node_offset(2 * half)]));
-    let bins: Vec<_> = nodes.par_chunks(BRICK_NODES).flat_map_iter(own).collect();
-    let taps = |node: usize| (node + 1..).zip([1.0, 4.0, 6.0, 4.0, 1.0]).collect();
-    let filter = Filter { side: HALF, margin: 3, taps: (0..=HALF as usize).map(taps).collect() };
-    let of_brick = |(slot, nodes): (usize, &[Node])| {
-        let [weight, seen] = [&lattice.weight, &lattice.visibility]
-            .map(|shares| NodeShares::new(lattice, slot, shares, Pass::Even));
-        let mix = |((half, own), mean): ((IVec3, Node), Vec4)| {
-            let depth = weight.at(2 * half) / seen.at(2 * half).max(f32::MIN_POSITIVE);
-            let thickness = own[3] * (depth / world.quality.glow_rays.thin).powi(2);
-            Vec4::from(own).with_w(0.0).lerp(mean, 1.0 / (1.0 + thickness)).into()
-        };
-        let evens = cube(HALF + 1).zip(even_nodes(nodes));
-        evens.zip(filter.means(lattice, slot, &bins)).map(mix).collect()
-    };
-    nodes.par_chunks(BRICK_NODES).enumerate().map(of_brick).collect()
-}
-
-/// Adds light that is given at the even nodes to all that are cached, trilinearly.
-fn add_even(evens: &[Node], nodes: &mut [Node]) {
-    for (light, node) in nodes.iter_mut().zip(cube(BRICK_SIDE + 1)).filter(|(it, _)| it[3] == 0.0) {
-        let strides = IVec3::new(1, 5, 25);
-        let first = (node >> 1_i32).dot(strides) as usize;
-        let [x, y, z] = ((node & 1) * strides).to_array().map(|stride| stride as usize);
-        let around = [0, x, y, x + y, z, x + z, y + z, x + y + z];
-        let sum: Vec4 = around.iter().map(|offset| Vec4::from(evens[first + offset])).sum();
-        *light = (Vec4::from(*light) + sum / 8.0).into();
-    }
 }
 
 /// The nodes that are filled together.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
+pub(super) enum Pass {
     /// Every second one along each axis.
     Even,
     /// The rest, which are interpolated from those where the picture would hardly tell.
@@ -98,7 +61,7 @@ enum Pass {
 
 impl Pass {
     #[inline]
-    fn has(self, node: IVec3) -> bool {
+    pub fn has(self, node: IVec3) -> bool {
         ((node.x | node.y | node.z) & 1 == 0) == (self == Self::Even)
     }
 }
@@ -119,6 +82,10 @@ fn fill_brick(
     let center = lattice.node_point(origin, IVec3::splat(BRICK_SIDE / 2));
     let (margin, surface_reach) =
         (1.5 * BRICK_SIDE as f32 * lattice.cell, world.quality.cells.beside_surface * lattice.cell);
+    let is_glow_between = (pass, lights) == (Pass::Between, Lights::Glow);
+    if is_glow_between && !needs_every_node(world, lattice, center, margin) {
+        return;
+    }
     let may_skip = turns_fast(world, center, lattice.cell, margin)
         || world.surfaces.may_be_near(center, surface_reach + margin);
     let is_skipped = |point| {
@@ -158,7 +125,7 @@ fn fill_brick(
             nodes[node_offset(node)] = (Vec4::W * f32::from(lights != Lights::Glow)).into();
             continue;
         }
-        if pass == Pass::Between {
+        if pass == Pass::Between && !is_glow_between {
             let weight = weight.at(node);
             let (mean, error) =
                 interpolate(nodes, node, world.quality.cells.own_shade * weight / seen);
@@ -168,12 +135,15 @@ fn fill_brick(
             }
         }
         let point = lattice.node_point(origin, node);
+        if is_glow_between && !needs_every_node(world, lattice, point, 0.0) {
+            continue;
+        }
         let axis = -world.camera.toward_eye(point).0;
         // Noise shows in proportion to how well a node is seen.
         let mut share = if given.is_some() { 1.0 } else { seen.sqrt() };
         if lights == Lights::Glow {
-            // Thin smoke is averaged afterwards.
-            share *= (weight.at(node) / (seen * world.quality.glow_rays.thin)).clamp(0.1, 1.0);
+            // Where it changes slowly, it is averaged afterwards.
+            share *= steepness(world, lattice, point, weight.at(node) / seen).clamp(0.1, 1.0);
         }
         let member = if pass == Pass::Even { member / 8 } else { member };
         receivers.push(Receiver { point, axis, seed: seed.with(pass as u32), member, share });
@@ -214,7 +184,7 @@ fn interpolate(nodes: &[Node], node: IVec3, shade: f32) -> (Vec4, f32) {
 /// For each of a brick's nodes, the most that any cell around it has. An even node serves its
 /// neighbours too, so it takes in theirs.
 #[derive(Default)]
-struct NodeShares {
+pub(super) struct NodeShares {
     /// 12³, x fastest.
     shares: Vec<Share>,
 }
@@ -222,7 +192,7 @@ struct NodeShares {
 impl NodeShares {
     const STRIDES: IVec3 = IVec3::new(1, 12, 144);
 
-    fn new(lattice: &Lattice, slot: usize, cells: &[Share], pass: Pass) -> Self {
+    pub fn new(lattice: &Lattice, slot: usize, cells: &[Share], pass: Pass) -> Self {
         let mut shares = lattice.tree.window(slot, cells, BRICK_SIDE, 2);
         let steps: &[i32] = if pass == Pass::Even { &[1, 2] } else { &[1] };
         for stride in steps.iter().flat_map(|&step| (Self::STRIDES * step).to_array()) {
@@ -236,7 +206,7 @@ impl NodeShares {
     }
 
     #[inline]
-    fn at(&self, node: IVec3) -> f32 {
+    pub fn at(&self, node: IVec3) -> f32 {
         self.shares[node.dot(Self::STRIDES) as usize].get()
     }
 }

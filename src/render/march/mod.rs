@@ -5,6 +5,7 @@ mod cache;
 mod emission;
 mod filter;
 mod gather;
+mod glow_cache;
 mod glow_light;
 mod glow_steps;
 mod ground;

@@ -2,7 +2,7 @@
 
 use glam::{IVec3, Vec3, Vec4, Vec4Swizzles};
 
-use super::{GROUND, Shot, WAYS, Way, assert_matches_path_tracer, grid, mean, sky, slab};
+use super::{GROUND, Shot, WAYS, Way, assert_matches_path_tracer, bias, grid, mean, sky, slab};
 use crate::render::glow::blackbody;
 use crate::scene::look::{Glow, GlowColors};
 
@@ -81,6 +81,18 @@ fn the_marchers_light_smoke_by_its_glow_as_the_path_tracer_does() {
     assert_matches_path_tracer(&shot, Way::Cached, 32, 512);
     assert_matches_path_tracer(&shot, Way::Plain, 32, 512);
     assert_matches_path_tracer(&shot.bouncing(16), Way::Cached, 32, 512);
+}
+
+#[test]
+fn a_glow_of_few_voxels_keeps_its_halo_at_the_default_samples() {
+    for (radius, extinction) in [(0.3, 2.0), (0.15, 4.0)] {
+        let shot = ember(Vec3::new(0.1, -0.1, 0.0), radius)
+            .with(|look| look.smoke.extinction = Some(extinction));
+        let [ours, truth] =
+            [(Way::Cached, 4), (Way::Path, 2048)].map(|(way, samples)| shot.pair(way, samples));
+        let bias = bias(&ours, &truth);
+        assert!(bias < 0.025, "{radius}, {extinction}: {bias}");
+    }
 }
 
 #[test]
