@@ -26,13 +26,15 @@ use crate::scene::look::{self, GlowColors, Smoke};
 /// Even steps along the colours, of which the nearest is taken.
 pub(super) const COLOR_STEPS: usize = 1023;
 
+type Colors = [Vec3A; COLOR_STEPS + 1];
+
 /// Emission: the radiance that a ray gains in each metre, the same in every direction.
 pub(super) struct Glow {
     pub brightness: Ranged,
     /// Picks the colour, in place of the brightness.
     pub tone: Option<Ranged>,
     /// The emission of full glow, at each step.
-    pub colors: Box<[Vec3A; COLOR_STEPS + 1]>,
+    pub colors: Box<Colors>,
     blocks: Blocks,
     pub clusters: Clusters,
 }
@@ -100,6 +102,8 @@ impl Glow {
         let faded = Smoke { interpolation: Interpolation::Linear, ..smoke.clone() };
         let whole = Smoke { edge_fade: None, ..faded.clone() };
         let sharp = Ranged::new(&grid, range, &faded)?;
+        let color = |step| Vec3A::from(color_at(&keys.colors, step as f32 / COLOR_STEPS as f32));
+        let mut colors: Box<Colors> = Box::new(std::array::from_fn(color));
         let (brightness, tone, intensity) = match shutter {
             None => {
                 let tone = tone.map(|tone| Ranged::new(tone, color_range, &whole));
@@ -111,9 +115,10 @@ impl Glow {
                     ((cleaned(value) - low) / (high - low)).clamp(0.0, 1.0)
                 };
                 let (tone, tone_range) = tone.map_or((&grid, range), |tone| (tone, color_range));
+                let places = space_evenly(&mut colors);
                 let (light, tone) = shutter.smear_colored(
                     &grid.map(|value| share(value, range).powi(2)),
-                    &tone.map(|value| Vec3::splat(share(value, tone_range))),
+                    &tone.map(|value| Vec3::splat(places[nearest_step(share(value, tone_range))])),
                 )?;
                 let tone = Ranged::new(&tone.map(|tone| tone.x), [0.0, 1.0], &whole)?;
                 let blurred = Ranged::new(&light.map(f32::sqrt), [0.0, 1.0], &faded)?;
@@ -123,8 +128,7 @@ impl Glow {
             }
         };
         let Some(blocks) = Blocks::new(&brightness) else { return Ok(None) };
-        let color = |step| Vec3A::from(color_at(&keys.colors, step as f32 / COLOR_STEPS as f32));
-        let colors = Box::new(std::array::from_fn(|step| color(step) * intensity));
+        colors.iter_mut().for_each(|color| *color *= intensity);
         let clusters = Clusters::new(&blocks.bounds(&brightness.values));
         Ok(Some(Self { brightness, tone, colors, blocks, clusters }))
     }
@@ -142,7 +146,7 @@ impl Glow {
             return Vec3A::ZERO;
         }
         let tone = self.tone.as_ref().map_or(share, |tone| tone.share_at(point));
-        self.colors[(tone * COLOR_STEPS as f32 + 0.5) as usize] * (share * share)
+        self.colors[nearest_step(tone)] * (share * share)
     }
 }
 
@@ -154,6 +158,27 @@ fn around_glow(grid: &SparseGrid<f32>, low: f32) -> Result<SparseGrid<f32>, Huge
     let bricks = grid.bricks().iter().filter(|brick| near.contains(&brick.origin));
     let tiles = grid.tiles().iter().filter(|tile| cleaned(tile.value) > low);
     Ok(SparseGrid::new(grid.index_to_world(), bricks.cloned().collect(), tiles.copied().collect()))
+}
+
+#[inline]
+fn nearest_step(place: f32) -> usize {
+    (place * COLOR_STEPS as f32 + 0.5) as usize
+}
+
+/// Spaces the colours by their distance along the curve that they make, and returns the new place of
+/// each old step. Where that curve is straight, the mean of some places then has their mean colour.
+fn space_evenly(colors: &mut Colors) -> Vec<f32> {
+    let mut lengths = vec![0.0];
+    for (step, pair) in colors.windows(2).enumerate() {
+        lengths.push(lengths[step] + pair[0].distance(pair[1]));
+    }
+    let whole = lengths[COLOR_STEPS].max(f32::MIN_POSITIVE);
+    let places: Vec<_> = lengths.iter().map(|length| length / whole).collect();
+    *colors = std::array::from_fn(|step| {
+        let old = places.partition_point(|&place| nearest_step(place) < step);
+        colors[old.min(COLOR_STEPS)]
+    });
+    places
 }
 
 fn color_at(colors: &GlowColors, place: f32) -> Vec3 {
