@@ -25,14 +25,16 @@ fn run(scene: &Scene, backend: BackendKind, frames: u32) -> Simulation {
     advanced(Simulation::new(scene, backend).unwrap(), frames)
 }
 
-/// The smoke's volume agrees to `share` of itself, and its centroid to that share of the domain's
-/// shortest side.
+/// The volumes of smoke and flame agree to `share` of themselves, and the smoke's centroid to that
+/// share of the domain's shortest side.
 #[track_caller]
 fn assert_alike(found: &Measures, expected: &Measures, scene: &Scene, share: f64, what: &str) {
     let domain = scene.domain().unwrap();
     let side = f64::from((domain.max() - domain.min).min_element());
     let apart = DVec3::from(found.centroid_m).distance(expected.centroid_m.into());
-    let is_alike = (found.smoke_m3 - expected.smoke_m3).abs() <= share * expected.smoke_m3
+    let is_near = |found: f64, expected: f64| (found - expected).abs() <= share * expected;
+    let is_alike = is_near(found.smoke_m3, expected.smoke_m3)
+        && is_near(found.flame_m3.unwrap(), expected.flame_m3.unwrap())
         && apart <= share * side;
     assert!(is_alike, "{what}: {found:?} is not {expected:?}");
 }
@@ -58,7 +60,8 @@ fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
     for path in paths {
         let scene = load(&path, 24);
         let mut both = [BackendKind::Cpu, BackendKind::Gpu].map(|backend| run(&scene, backend, 0));
-        let mut most_smoke = 0.0;
+        // A candle makes flame and no smoke.
+        let mut most_m3 = 0.0;
         for frame in 1..=scene.animation().fps.ceil() as u32 {
             let [expected, found] = both.each_mut().map(|simulation| {
                 simulation.advance().unwrap();
@@ -71,9 +74,9 @@ fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
                 0.02,
                 &format!("{} in frame {frame}", path.display()),
             );
-            most_smoke = found.smoke_m3.max(most_smoke);
+            most_m3 = (found.smoke_m3 + found.flame_m3.unwrap()).max(most_m3);
         }
-        assert!(most_smoke > 0.0, "{} has no smoke to compare", path.display());
+        assert!(most_m3 > 0.0, "{} has no smoke or flame to compare", path.display());
     }
 }
 
