@@ -11,7 +11,8 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-cargo build --release --locked
+# This gives the program that the tests ran, without a build of its own.
+cargo test --release --locked --no-run --test cli
 cargo package --locked --no-verify --allow-dirty --target-dir "$work/package"
 mkdir -p "$work/checkout/bin" "$work/source"
 cp "$CARGO_TARGET_DIR/release/plumetrace" "$work/checkout/bin/"
