@@ -2,9 +2,7 @@
 # Builds plumetrace for 64-bit ARM Linux and for Windows, runs the builds under QEMU and Wine against
 # this machine's own, and type-checks it for macOS.
 #
-#     scripts/check-platforms.sh [--no-run] [arm] [windows] [macos]
-#
-# With --no-run it stops after the builds.
+#     scripts/check-platforms.sh [arm] [windows] [macos]
 #
 # It needs x86-64 Debian 12, micromamba, and the cross linkers and emulators that .ci/run installs.
 # conda-forge has a prebuilt standard library for macOS; those of the other two are built from source.
@@ -12,13 +10,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$PWD/target/platforms
 rust=1.96.0
-arm=aarch64-unknown-linux-gnu
-windows=x86_64-pc-windows-gnu
-qemu="qemu-aarch64 -L /usr/aarch64-linux-gnu"
-export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
-export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$qemu
-# The 1 MiB of stack that Microsoft's linker gives, where MinGW's gives 2.
-export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS="-C link-arg=-Wl,--stack,1048576"
 
 # RUSTC_BOOTSTRAP lets a stable compiler build the standard library.
 cross_cargo() {
@@ -43,27 +34,21 @@ compare_with_native() {
         cargo test --release --test cli -- --ignored --nocapture platforms::
 }
 
-build_arm() {
-    cross_cargo build -Zbuild-std --target $arm
-    cross_cargo test -Zbuild-std --target $arm --lib --no-run
+check_arm() {
+    local target=aarch64-unknown-linux-gnu qemu="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$qemu
+    cross_cargo build -Zbuild-std --target $target
+    run_some_tests cross_cargo test -Zbuild-std --target $target --lib twin
+    compare_with_native "$qemu '$work/$target/emulated/plumetrace'"
 }
 
-build_windows() {
-    cross_cargo build -Zbuild-std --target $windows
-}
+check_windows() {
+    local target=x86_64-pc-windows-gnu wine=/usr/lib/wine/wine64
+    # The 1 MiB of stack that Microsoft's linker gives, where MinGW's gives 2.
+    export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS="-C link-arg=-Wl,--stack,1048576"
+    cross_cargo build -Zbuild-std --target $target
 
-build_macos() {
-    # BLAKE3's C needs Apple's compiler, so its Rust stands in.
-    cross_cargo check --target aarch64-apple-darwin --features blake3/pure
-}
-
-run_arm() {
-    run_some_tests cross_cargo test -Zbuild-std --target $arm --lib twin
-    compare_with_native "$qemu '$work/$arm/emulated/plumetrace'"
-}
-
-run_windows() {
-    local wine=/usr/lib/wine/wine64
     export WINEPREFIX=$work/wine WINEDEBUG=-all LC_ALL=C.UTF-8
     # Without these, Wine offers to download .NET and a browser, and adds itself to the desktop's menus.
     export WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=
@@ -73,17 +58,17 @@ run_windows() {
     printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$work/random.def"
     x86_64-w64-mingw32-gcc -shared "$work/random.def" \
         -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
-    compare_with_native "$wine '$work/$windows/emulated/plumetrace.exe'"
+    compare_with_native "$wine '$work/$target/emulated/plumetrace.exe'"
 }
 
-should_run=true
-if [ "${1:-}" = --no-run ]; then
-    should_run=false
-    shift
-fi
+check_macos() {
+    # BLAKE3's C needs Apple's compiler, so its Rust stands in.
+    cross_cargo check --target aarch64-apple-darwin --features blake3/pure
+}
+
 [ $# -gt 0 ] || set -- arm windows macos
 for platform; do
-    declare -F "build_$platform" >/dev/null || {
+    declare -F "check_$platform" >/dev/null || {
         echo "there is no platform '$platform'; there are arm, windows and macos" >&2
         exit 2
     }
@@ -91,8 +76,5 @@ done
 [ -d "$work/rust-$rust" ] || micromamba create -q -y -p "$work/rust-$rust" -c conda-forge \
     "rust=$rust" "rust-src=$rust" "rust-std-aarch64-apple-darwin=$rust"
 for platform; do
-    "build_$platform"
-    if $should_run && [ "$platform" != macos ]; then
-        "run_$platform"
-    fi
+    "check_$platform"
 done
