@@ -38,8 +38,10 @@ check_arm() {
     local target=aarch64-unknown-linux-gnu qemu="qemu-aarch64 -L /usr/aarch64-linux-gnu"
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$qemu
-    cross_cargo build -Zbuild-std --target $target
-    run_some_tests cross_cargo test -Zbuild-std --target $target --lib twin
+    # QEMU runs the twins ten times as fast at this level, which repays the longer build.
+    local options=(-Zbuild-std --target $target --config profile.emulated.package.plumetrace.opt-level=2)
+    cross_cargo build "${options[@]}"
+    run_some_tests cross_cargo test "${options[@]}" --lib twin
     compare_with_native "$qemu '$work/$target/emulated/plumetrace'"
 }
 
