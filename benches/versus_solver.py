@@ -31,7 +31,7 @@ def mantaflow() -> None:
     ours, theirs = simulate(), mantaflow_plume()
     solver = ours["simulate"]
     speed = f"{theirs['seconds'] / ours['wall']:.1f}× faster"
-    report("Plume against mantaflow", f"{ours['wall']:.1f} s", f"{theirs['seconds']:.0f} s", speed, "15× faster")
+    report("Plume against mantaflow", f"{ours['wall']:.1f} s", f"{theirs['seconds']:.0f} s", speed, "20× faster")
     ours_bytes, their_bytes = (run["peak_mib"] * 2**20 / math.prod(solver["cells"]) for run in (ours, theirs))
     compare("Memory per cell", ours_bytes, their_bytes, "B", "80 B")
     compare("Smoke", solver["smoke_m3"], theirs["smoke_m3"], "m³", "within 25%")

@@ -144,7 +144,8 @@ impl Frame {
 }
 
 /// A view of one quantity, with `N` numbers at the centre of each cell. Index `[0, 0, 0]` is the
-/// cell at the domain's lowest corner. With `[detail]`, all but velocity are on its finer cells.
+/// cell at a box's lowest corner; without one it is at the origin, or on the floor below that, and
+/// indices may be negative. With `[detail]`, all but velocity are on its finer cells.
 #[derive(Clone, Copy)]
 pub struct Grid<'a, const N: usize>(&'a dyn Voxels<N>);
 

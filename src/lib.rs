@@ -48,6 +48,7 @@ mod shape;
 mod simd;
 mod sky;
 mod solver;
+mod tasks;
 mod tools;
 
 pub use api::{Error, Frame, Grid, Scene, Simulation};

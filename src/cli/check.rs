@@ -1,12 +1,13 @@
 //! `check`: finds a scene's mistakes and says what running it would take, writing nothing.
 
-use indicatif::HumanBytes;
+use indicatif::{HumanBytes, HumanCount};
 use serde_json::json;
 
 use super::Console;
 use super::request::Request;
 use crate::cancellation::Cancellation;
-use crate::pipeline::{Failure, Needs, Work, stage_of};
+use crate::pipeline::{Failure, Forecast, Job, Needs, Work};
+use crate::scene::physics::Domain;
 
 const MIB: u64 = 1 << 20;
 
@@ -15,19 +16,21 @@ pub(super) fn run(
     cancellation: &Cancellation,
     console: &Console,
 ) -> Result<(), Failure> {
-    let job = request.job(Work::Run)?;
+    let job = Job { cancellation: cancellation.clone(), ..request.job(Work::Run)? };
     let (scene, animation) = (&job.scene, job.scene.animation());
     scene.warnings().iter().for_each(|warning| console.warn(warning));
     let needs = Needs::of(&job)?;
     needs.require_memory()?;
-    // For a volume this reads its files, and so finds a wrong grid name.
-    stage_of(scene, cancellation)?;
     // An animated value can be sound on the first frame and wrong on a later one.
     for &frame in &job.frames {
         Failure::if_cancelled(cancellation)?;
         scene.look(frame)?;
         scene.physics_at(animation.time_of(frame))?;
     }
+    let Forecast { needs, cells, simulate_seconds, render_seconds } = Forecast::of(&job, needs)?;
+    // It is only foreseen, and a run that outgrows memory keeps what it has done.
+    let shortage = needs.require_memory().err().map(|failure| failure.to_string());
+    shortage.iter().for_each(|warning| console.warn(warning));
 
     let settings = scene.look(job.frames[0])?.settings;
     let (count, first, last) = (job.frames.len(), job.frames[0], job.frames[job.frames.len() - 1]);
@@ -36,17 +39,29 @@ pub(super) fn run(
         "pixels": [settings.width, settings.height],
         "memory_mib": needs.memory().div_ceil(MIB),
         "disk_mib": needs.disk().div_ceil(MIB),
-        "warnings": scene.warnings(),
+        "seconds": simulate_seconds + render_seconds,
+        "warnings": Vec::from_iter(scene.warnings().iter().chain(&shortage)),
     });
     let mut lines = vec![format!("{} is valid", request.scene.display())];
     if let Some(domain) = scene.domain().filter(|_| scene.has_air()) {
-        let ([x, y, z], size) = (domain.cells, domain.cell_size);
-        lines.push(format!("cells    {x}×{y}×{z} = {}, each {size} m", domain.cell_count()));
-        json["cells"] = json!(domain.cells);
-        if let Some(fine) = scene.detail().map(|detail| domain.refined(detail.scale)) {
-            let ([x, y, z], size) = (fine.cells, fine.cell_size);
+        let size = rounded(domain.cell_size.into(), 3);
+        json["cell_size"] = json!(domain.cell_size);
+        json["most_cells"] = json!(cells as u64);
+        let across = |domain: &Domain| domain.cells().map(|count| count.to_string()).join("×");
+        if domain.is_box() {
+            lines.push(format!("cells    {} = {cells}, each {size} m", across(domain)));
+            json["cells"] = json!(domain.cells());
+        } else {
             lines.push(format!(
-                "detail   {x}×{y}×{z}, each {size} m, kept only where there is smoke"
+                "cells    up to about {}, each {size} m, with no box",
+                HumanCount(rounded(cells, 2) as u64)
+            ));
+        }
+        if let Some(fine) = scene.detail().map(|detail| domain.refined(detail.scale)) {
+            let voxels = if fine.is_box() { across(&fine) } else { "voxels".to_owned() };
+            lines.push(format!(
+                "detail   {voxels}, each {} m, kept only where there is smoke",
+                rounded(fine.cell_size.into(), 3)
             ));
         }
     }
@@ -61,6 +76,16 @@ pub(super) fn run(
             HumanBytes(needs.cache_disk),
             HumanBytes(needs.picture_disk)
         ),
+        format!(
+            "seconds  about {} on this machine: {} to simulate and {} to render",
+            rounded(simulate_seconds + render_seconds, 2),
+            rounded(simulate_seconds, 2),
+            rounded(render_seconds, 2)
+        ),
     ]);
     console.result(lines.join("\n"), &json)
+}
+
+fn rounded(number: f64, digits: usize) -> f64 {
+    format!("{number:.*e}", digits - 1).parse().expect("it is a number")
 }

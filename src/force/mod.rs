@@ -1,9 +1,14 @@
 //! What pushes: each kind of force as one field of acceleration over world space.
 
-use glam::Affine3A;
+mod breeze;
+
+use glam::{Affine3A, Vec3};
+
+pub(crate) use breeze::Breeze;
 
 use crate::expr::Field;
 use crate::scene::physics::{Disturbance, Force, ForceKind};
+use crate::shape::PlacedShape;
 
 /// Smoke shadows a force from this density up.
 pub(crate) const DENSE_SMOKE: f32 = 0.25;
@@ -78,6 +83,28 @@ pub(crate) fn acceleration(force: &Force, dt: f32) -> Field {
         ),
     };
     vector_in_world(&own, force.to_world)
+}
+
+/// A force with its weight for the air as part of its multiplier, where it cannot make a stiff wind
+/// overshoot. `None` if it leaves the air alone.
+pub(crate) fn on_air(force: &Force) -> Option<Force> {
+    let parts = [("multiplier", &force.multiplier), ("weight", &force.on_air)];
+    (force.on_air.constant() != Some(Vec3::ZERO)).then(|| Force {
+        multiplier: Field::compose("a force's weight", "$multiplier * $weight", &parts),
+        ..force.clone()
+    })
+}
+
+/// The metres to the nearest collider that shadows a point, if one is within `reach`. `upstream` has
+/// length 1, or is zero.
+pub(crate) fn distance_to_collider(
+    colliders: &[PlacedShape],
+    point: Vec3,
+    upstream: Vec3,
+    reach: f32,
+) -> Option<f32> {
+    let shapes = colliders.iter().filter(|_| upstream != Vec3::ZERO);
+    shapes.filter_map(|shape| Some(shape.hit(point, upstream, reach)?.distance)).reduce(f32::min)
 }
 
 /// A number or a colour that is written in a thing's own space, as a field over world space.

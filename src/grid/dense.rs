@@ -6,9 +6,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use glam::IVec3;
 use memmap2::MmapMut;
-use rayon::prelude::*;
-
-use super::patches::Block;
 
 /// Rows are padded to a whole number of vectors of this many samples.
 pub(crate) const LANES: usize = 8;
@@ -45,11 +42,6 @@ impl Layout {
         self.plane * (self.cells.z as usize + GHOSTS_BELOW + GHOSTS_ABOVE) + self.row
     }
 
-    /// Every sample that exists.
-    pub(crate) fn with_ghosts(&self) -> Block {
-        Block { low: IVec3::splat(-(GHOSTS_BELOW as i32)), high: self.cells + GHOSTS_ABOVE as i32 }
-    }
-
     pub(crate) fn stride(&self, axis: usize) -> usize {
         [1, self.row, self.plane][axis]
     }
@@ -71,41 +63,9 @@ impl Layout {
     }
 
     /// How many samples a grid at `site` has along each axis.
+    #[cfg(any(test, feature = "gpu"))]
     pub(crate) fn extent(&self, site: Site) -> IVec3 {
         self.cells + site.step()
-    }
-
-    /// Fills the ghosts around one plane's `extent.x` by `extent.y` samples.
-    pub(crate) fn fill_plane_ghosts(&self, plane: &mut [f32], extent: IVec3, beyond: Beyond) {
-        let width = extent.x as usize;
-        for y in 0..extent.y {
-            let row = &mut plane[self.row_start(y) - GHOSTS_BELOW..][..self.row];
-            let ends = [row[GHOSTS_BELOW], row[GHOSTS_BELOW + width - 1]];
-            let [low, high] =
-                [0, 1].map(|side| if beyond.zero[0][side] { 0.0 } else { ends[side] });
-            row[..GHOSTS_BELOW].fill(low);
-            row[GHOSTS_BELOW + width..].fill(high);
-        }
-        let row = |y: i32| self.row_start(y) - GHOSTS_BELOW..self.row_start(y + 1) - GHOSTS_BELOW;
-        self.fill_ghost_layers(plane, 1, extent.y, beyond, row);
-    }
-
-    fn fill_ghost_layers(
-        &self,
-        samples: &mut [f32],
-        axis: usize,
-        count: i32,
-        beyond: Beyond,
-        layer: impl Fn(i32) -> Range<usize>,
-    ) {
-        let end = self.cells[axis] + GHOSTS_ABOVE as i32;
-        for ghost in (-(GHOSTS_BELOW as i32)..0).chain(count..end) {
-            if beyond.zero[axis][usize::from(ghost > 0)] {
-                samples[layer(ghost)].fill(0.0);
-            } else {
-                samples.copy_within(layer(ghost.clamp(0, count - 1)), layer(ghost).start);
-            }
-        }
     }
 }
 
@@ -183,52 +143,25 @@ impl DenseGrid {
         self.layout
     }
 
-    #[inline(always)]
+    #[cfg(test)]
     pub(crate) fn at(&self, at: IVec3) -> f32 {
         self[self.layout.index(at)]
     }
 
-    #[inline(always)]
+    #[cfg(test)]
     pub(crate) fn at_mut(&mut self, at: IVec3) -> &mut f32 {
         let index = self.layout.index(at);
         &mut self[index]
     }
 
     /// From x = 0 to the end of the row's padding.
-    #[inline(always)]
+    #[cfg(any(test, feature = "gpu"))]
     pub(crate) fn row(&self, y: i32, z: i32) -> &[f32] {
         &self[self.layout.index(IVec3::new(0, y, z))..][..self.layout.row]
     }
 
-    #[inline(always)]
-    pub(crate) fn plane(&self, z: i32) -> &[f32] {
-        &self[self.layout.plane_start(z)..][..self.layout.plane]
-    }
-
-    #[inline(always)]
-    pub(crate) fn planes_mut(&mut self, planes: Range<i32>) -> &mut [f32] {
-        let samples = self.layout.plane_start(planes.start)..self.layout.plane_start(planes.end);
-        &mut self[samples]
-    }
-
-    pub(crate) fn fill_ghosts(&mut self, site: Site, beyond: Beyond) {
-        let layout = self.layout;
-        let extent = layout.extent(site);
-        self.planes_mut(0..extent.z)
-            .par_chunks_mut(layout.plane)
-            .with_min_len(16)
-            .for_each(|plane| layout.fill_plane_ghosts(plane, extent, beyond));
-        self.fill_ghost_planes(site, beyond);
-    }
-
-    /// The ghosts along z, once each plane has its own.
-    pub(crate) fn fill_ghost_planes(&mut self, site: Site, beyond: Beyond) {
-        let layout = self.layout;
-        let plane = |z: i32| layout.plane_start(z)..layout.plane_start(z + 1);
-        layout.fill_ghost_layers(self, 2, layout.extent(site).z, beyond, plane);
-    }
-
     /// The samples without ghosts or padding.
+    #[cfg(any(test, feature = "gpu"))]
     pub(crate) fn to_packed(&self, site: Site) -> Vec<f32> {
         let extent = self.layout.extent(site);
         let mut packed = Vec::with_capacity(extent.element_product() as usize);
@@ -239,6 +172,7 @@ impl DenseGrid {
     }
 
     /// The reverse of [`Self::to_packed`].
+    #[cfg(any(test, feature = "gpu"))]
     pub(crate) fn set_packed(&mut self, site: Site, packed: &[f32]) {
         let extent = self.layout.extent(site);
         for ((y, z), row) in rows(extent).zip(packed.chunks_exact(extent.x as usize)) {
@@ -273,29 +207,4 @@ pub(crate) fn rows(extent: IVec3) -> impl Iterator<Item = (i32, i32)> {
 pub(crate) fn indices(low: IVec3, high: IVec3) -> impl Iterator<Item = IVec3> {
     rows(high - low)
         .flat_map(move |(y, z)| (low.x..high.x).map(move |x| IVec3::new(x, low.y + y, low.z + z)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ghosts_hold_the_nearest_sample_or_zero() {
-        for cells in [[1, 1, 1], [3, 4, 2], [11, 2, 5]] {
-            let layout = Layout::new(cells);
-            for site in [Site::Center, Site::Face(0), Site::Face(1), Site::Face(2)] {
-                let extent = layout.extent(site);
-                let value = |at: IVec3| (1 + at.x + 20 * at.y + 400 * at.z) as f32;
-                let mut grid = DenseGrid::new(layout).unwrap();
-                grid.fill(f32::NAN);
-                grid.set_packed(site, &indices(IVec3::ZERO, extent).map(value).collect::<Vec<_>>());
-                grid.fill_ghosts(site, Beyond { zero: [[true, false], [false, true], [false; 2]] });
-                for at in indices(IVec3::splat(-2), layout.cells + 3) {
-                    let is_zero = at.x < 0 || at.y >= extent.y;
-                    let nearest = value(at.clamp(IVec3::ZERO, extent - 1));
-                    assert_eq!(grid.at(at), if is_zero { 0.0 } else { nearest }, "{at} {site:?}");
-                }
-            }
-        }
-    }
 }

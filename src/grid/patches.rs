@@ -1,93 +1,44 @@
-//! A grid that has storage only where it is not zero: patches of 16³ samples, at any signed place.
+//! A grid that is stored only where it is needed: patches of 16³ samples, at any signed place.
 //!
-//! Kernels do not read patches. They read a [`DenseGrid`], into which [`Patches::gather`] copies a
-//! patch's surroundings, and which is small enough to stay in the cache.
+//! A kernel that reads far from its own sample does not read patches. It reads a
+//! [`Window`](super::window::Window) of a patch's surroundings, which stays in the cache.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut, Range};
 
 use glam::IVec3;
 
-use super::dense::{DenseGrid, indices, rows};
+use super::arena::PatchBox;
+use super::block::{Block, PATCH_SIDE, Place, PlaceMap, in_place};
+use super::dense::LANES;
+use crate::tasks;
 
-pub(crate) const PATCH_SIDE: i32 = 16;
 pub(crate) const PATCH_SAMPLES: usize = 4096;
+pub(crate) const PATCH_PACKETS: usize = PATCH_SAMPLES / LANES;
+const SIDE: usize = PATCH_SIDE as usize;
 
-/// x runs fastest, then y, then z.
-pub(crate) type Patch = [f32; PATCH_SAMPLES];
+/// x runs fastest, then y, then z. Each row is one cache line.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Patch([f32; PATCH_SAMPLES]);
 
-/// The samples from `low` up to but not including `high`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Block {
-    pub low: IVec3,
-    pub high: IVec3,
-}
+/// It stands in for a patch that is not there.
+pub(crate) static CLEAR: Patch = Patch([0.0; PATCH_SAMPLES]);
 
-impl Block {
-    pub(crate) fn size(self) -> IVec3 {
-        self.high - self.low
-    }
+impl Deref for Patch {
+    type Target = [f32; PATCH_SAMPLES];
 
-    pub(crate) fn is_empty(self) -> bool {
-        self.size().min_element() <= 0
-    }
-
-    pub(crate) fn grown(self, by: i32) -> Self {
-        Self { low: self.low - by, high: self.high + by }
-    }
-
-    pub(crate) fn shifted(self, by: IVec3) -> Self {
-        Self { low: self.low + by, high: self.high + by }
-    }
-
-    pub(crate) fn within(self, other: Self) -> Self {
-        Self { low: self.low.max(other.low), high: self.high.min(other.high) }
-    }
-
-    /// The least that holds both.
-    pub(crate) fn with(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
-    }
-
-    /// Its samples' cells, on a grid that is `factor` times as coarse.
-    pub(crate) fn coarsened(self, factor: i32) -> Self {
-        let factor = IVec3::splat(factor);
-        Self { low: self.low.div_euclid(factor), high: (self.high - 1).div_euclid(factor) + 1 }
-    }
-
-    pub(crate) fn indices(self) -> impl Iterator<Item = IVec3> {
-        indices(self.low, self.high.max(self.low))
-    }
-
-    /// The patches that it touches.
-    pub(crate) fn places(self) -> impl Iterator<Item = Place> {
-        self.coarsened(PATCH_SIDE).indices().map(Place::new)
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 
-/// Where a patch lies. They are ordered as samples are in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    z: i32,
-    y: i32,
-    x: i32,
-}
-
-impl Place {
-    pub(crate) fn new(IVec3 { x, y, z }: IVec3) -> Self {
-        Self { z, y, x }
-    }
-
-    pub(crate) fn of_sample(sample: IVec3) -> Self {
-        Self::new(sample.div_euclid(IVec3::splat(PATCH_SIDE)))
-    }
-
-    /// Counted in patches.
-    pub(crate) fn index(self) -> IVec3 {
-        IVec3::new(self.x, self.y, self.z)
-    }
-
-    pub(crate) fn block(self) -> Block {
-        Block { low: self.index() * PATCH_SIDE, high: (self.index() + 1) * PATCH_SIDE }
+impl DerefMut for Patch {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
     }
 }
 
@@ -98,71 +49,183 @@ pub(crate) fn patch_offset(sample: IVec3) -> usize {
     ((z * PATCH_SIDE + y) * PATCH_SIDE + x) as usize
 }
 
-pub(crate) fn empty_patch() -> Box<Patch> {
-    bytemuck::zeroed_box()
-}
-
-/// The least block that holds all that is not zero, counted from the patch's own corner.
-pub(crate) fn occupied_block(patch: &Patch) -> Option<Block> {
-    const SIDE: usize = PATCH_SIDE as usize;
-    let mut seen = [[0; SIDE]; 3];
-    for (row, values) in patch.as_chunks::<SIDE>().0.iter().enumerate() {
-        let bits = values.map(|value| value.abs().to_bits());
-        seen[0].iter_mut().zip(bits).for_each(|(seen, bits)| *seen |= bits);
-        let any = bits.into_iter().fold(0, |any, bits| any | bits);
-        seen[1][row % SIDE] |= any;
-        seen[2][row / SIDE] |= any;
+impl Patch {
+    #[inline(always)]
+    pub(crate) fn packets(&self) -> &[[f32; LANES]; PATCH_PACKETS] {
+        bytemuck::cast_ref(self)
     }
-    let [x, y, z] = seen.map(|seen| {
-        let is_seen = |&bits: &u32| bits != 0;
-        Some([seen.iter().position(is_seen)?, seen.iter().rposition(is_seen)? + 1])
-    });
-    let ends = [x?, y?, z?];
-    let [low, high] = [0, 1].map(|side| IVec3::from(ends.map(|ends| ends[side] as i32)));
-    Some(Block { low, high })
+
+    #[inline(always)]
+    pub(crate) fn packets_mut(&mut self) -> &mut [[f32; LANES]; PATCH_PACKETS] {
+        bytemuck::cast_mut(self)
+    }
+
+    /// From the sample `first` on.
+    #[inline(always)]
+    pub(crate) fn row(&self, first: IVec3, length: i32) -> &[f32] {
+        &self.0[patch_offset(first)..][..length as usize]
+    }
+
+    #[inline(always)]
+    pub(crate) fn row_mut(&mut self, first: IVec3, length: i32) -> &mut [f32] {
+        &mut self.0[patch_offset(first)..][..length as usize]
+    }
+
+    pub(crate) fn is_clear(&self) -> bool {
+        let is_clear =
+            |plane: &[f32]| plane.iter().fold(0, |bits, it| bits | it.to_bits()) << 1 == 0;
+        self.0.chunks(SIDE * SIDE).all(is_clear)
+    }
+
+    pub(crate) fn sum(&self) -> f64 {
+        let add =
+            |sums: [f32; SIDE], row: &[f32; SIDE]| std::array::from_fn(|at| sums[at] + row[at]);
+        let of_plane =
+            |rows: &[[f32; SIDE]]| rows.iter().fold([0.0; SIDE], add).iter().sum::<f32>();
+        self.0.as_chunks().0.chunks(SIDE).map(|rows| f64::from(of_plane(rows))).sum()
+    }
+
+    /// The greatest size of any sample.
+    pub(crate) fn largest(&self) -> f32 {
+        // Sizes are in the order of their bits, which compare in SIMD.
+        f32::from_bits(self.0.iter().fold(0, |most, it| most.max(it.abs().to_bits() as i32)) as u32)
+    }
+
+    /// Empties some samples that lie in it.
+    pub(crate) fn clear(&mut self, samples: Block) {
+        samples.row_starts().for_each(|first| self.row_mut(first, samples.size().x).fill(0.0));
+    }
+
+    /// Empties it, at `place`, outside some samples.
+    pub(crate) fn clip(&mut self, place: Place, kept: Block) {
+        let mut left = place.block();
+        for axis in [2, 1, 0] {
+            let (mut below, mut above) = (left, left);
+            (below.high[axis], above.low[axis]) = (kept.low[axis], kept.high[axis]);
+            self.clear(below.within(left));
+            self.clear(above.within(left));
+            left.low[axis] = left.low[axis].max(kept.low[axis]);
+            left.high[axis] = left.high[axis].min(kept.high[axis]);
+        }
+    }
+
+    /// The least block that holds all that is above `faint` in size, counted from its own corner.
+    pub(crate) fn occupied_block(&self, faint: f32) -> Option<Block> {
+        let (mut columns, mut rows) = ([0; SIDE], [[0; SIDE]; 2]);
+        for (z, plane) in self.0.as_chunks::<SIDE>().0.chunks(SIDE).enumerate() {
+            for (y, values) in plane.iter().enumerate() {
+                let seen =
+                    values.map(|it| i32::from(it.abs().to_bits() as i32 > faint.to_bits() as i32));
+                columns.iter_mut().zip(seen).for_each(|(column, seen)| *column |= seen);
+                let any = seen.into_iter().fold(0, |any, seen| any | seen);
+                rows[0][y] |= any;
+                rows[1][z] |= any;
+            }
+        }
+        let [x, y, z] = [columns, rows[0], rows[1]].map(|seen| {
+            let is_seen = |&seen: &i32| seen != 0;
+            Some([seen.iter().position(is_seen)?, seen.iter().rposition(is_seen)? + 1])
+        });
+        let ends = [x?, y?, z?];
+        let [low, high] = [0, 1].map(|side| IVec3::from(ends.map(|ends| ends[side] as i32)));
+        Some(Block { low, high })
+    }
 }
 
+/// It is zero wherever it has no patch.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Patches(pub BTreeMap<Place, Box<Patch>>);
+pub(crate) struct Patches(pub BTreeMap<Place, PatchBox>);
+
+impl FromIterator<(Place, PatchBox)> for Patches {
+    fn from_iter<I: IntoIterator<Item = (Place, PatchBox)>>(patches: I) -> Self {
+        Self(patches.into_iter().collect())
+    }
+}
 
 impl Patches {
+    /// Some grids, given what a task found for each place: a patch of each, or of none.
+    pub(crate) fn of_each<const N: usize, E>(
+        places: &[Place],
+        found: Vec<Result<Vec<PatchBox>, E>>,
+    ) -> Result<[Self; N], E> {
+        let mut grids = [(); N].map(|()| Vec::new());
+        for (&place, patches) in places.iter().zip(found) {
+            grids.iter_mut().zip(patches?).for_each(|(grid, patch)| grid.push((place, patch)));
+        }
+        Ok(grids.map(Self::from_iter))
+    }
+
+    pub(crate) fn patch(&self, place: Place) -> &Patch {
+        self.0.get(&place).map_or(&CLEAR, |patch| patch)
+    }
+
+    /// This searches, so loops should take a [`Self::cursor`].
     pub(crate) fn at(&self, sample: IVec3) -> f32 {
-        self.0.get(&Place::of_sample(sample)).map_or(0.0, |patch| patch[patch_offset(sample)])
+        self.patch(Place::of_sample(sample))[patch_offset(sample)]
     }
 
-    /// Visits some samples, each with its place in the list. Patches are made as they are needed.
-    pub(crate) fn update(&mut self, samples: &[IVec3], mut visit: impl FnMut(usize, &mut f32)) {
-        let mut count = 0;
-        for run in samples.chunk_by(|&one, &next| Place::of_sample(one) == Place::of_sample(next)) {
-            let patch = self.0.entry(Place::of_sample(run[0])).or_insert_with(empty_patch);
-            for &sample in run {
-                visit(count, &mut patch[patch_offset(sample)]);
-                count += 1;
-            }
+    /// Reads samples, and searches only when it goes from one patch to another.
+    pub(crate) fn cursor(&self) -> impl Fn(IVec3) -> f32 {
+        let last = Cell::new(None);
+        move |sample| {
+            let place = Place::of_sample(sample);
+            let found = last.get().filter(|&(known, _)| known == place);
+            let (_, patch) = found.unwrap_or_else(|| (place, self.patch(place)));
+            last.set(Some((place, patch)));
+            patch[patch_offset(sample)]
         }
     }
 
-    /// Fills a grid and its ghosts, with the sample `low` as its first. False if no patch is there.
-    pub(crate) fn gather(&self, low: IVec3, window: &mut DenseGrid) -> bool {
-        let layout = window.layout();
-        let wanted = layout.with_ghosts().shifted(low);
-        let mut found =
-            wanted.places().filter_map(|place| Some((place, self.0.get(&place)?))).peekable();
-        if found.peek().is_none() {
-            return false;
+    pub(crate) fn places(&self) -> impl Iterator<Item = Place> {
+        self.0.keys().copied()
+    }
+
+    /// A task for each patch. The results are in order.
+    pub(crate) fn map<R: Send>(&self, work: impl Fn(Place, &Patch) -> R + Sync) -> Vec<R> {
+        tasks::light(&mut Vec::from_iter(&self.0), &|_, (place, patch)| work(**place, patch))
+    }
+
+    pub(crate) fn largest(&self) -> f32 {
+        self.map(|_, patch| patch.largest()).into_iter().fold(0.0, f32::max)
+    }
+
+    pub(crate) fn change(&mut self, work: impl Fn(Place, &mut Patch) + Sync) {
+        tasks::light(&mut Vec::from_iter(&mut self.0), &|_, (place, patch)| work(**place, patch));
+    }
+
+    /// Visits each patch that some items lie in, with their range in the list, which is in the
+    /// order of its patches. Patches are made as they are needed.
+    pub(crate) fn update<T: Sync>(
+        &mut self,
+        items: &[T],
+        sample: impl Fn(&T) -> IVec3,
+        visit: impl Fn(Place, Range<usize>, &mut Patch) + Sync,
+    ) {
+        let (mut taken, mut start) = (Vec::new(), 0);
+        while let Some(item) = items.get(start) {
+            let place = Place::of_sample(sample(item));
+            let end = start + in_place(&items[start..], place, &sample).end;
+            taken.push((place, start..end, self.0.remove(&place)));
+            start = end;
         }
-        let window = &mut window[..];
-        window.fill(0.0);
-        for (place, patch) in found {
-            let common = place.block().within(wanted);
-            let length = common.size().x as usize;
-            for (y, z) in rows(common.size()) {
-                let first = common.low + IVec3::new(0, y, z);
-                window[layout.index(first - low)..][..length]
-                    .copy_from_slice(&patch[patch_offset(first)..][..length]);
-            }
-        }
-        true
+        tasks::heavy(&mut taken, &|_, (place, range, patch)| {
+            visit(*place, range.clone(), patch.get_or_insert_with(PatchBox::clear));
+        });
+        self.0.extend(taken.into_iter().filter_map(|(place, _, patch)| Some((place, patch?))));
+    }
+
+    /// Gives some samples their values, in any order.
+    pub(crate) fn set(&mut self, mut samples: Vec<(IVec3, f32)>) {
+        samples.sort_by_key(|&(sample, _)| Place::of_sample(sample));
+        self.update(
+            &samples,
+            |it| it.0,
+            |_, range, patch| {
+                samples[range]
+                    .iter()
+                    .for_each(|&(sample, value)| patch[patch_offset(sample)] = value);
+            },
+        );
     }
 
     /// For each patch, the three numbers of its place and then its samples.
@@ -179,39 +242,63 @@ impl Patches {
     pub(crate) fn from_packed(packed: &[f32]) -> Option<Self> {
         let (records, []) = packed.as_chunks::<{ 3 + PATCH_SAMPLES }>() else { return None };
         let patch = |[x, y, z, values @ ..]: &[f32; 3 + PATCH_SAMPLES]| {
-            (Place::new(glam::Vec3::new(*x, *y, *z).as_ivec3()), Box::new(*values))
+            (Place::new(glam::Vec3::new(*x, *y, *z).as_ivec3()), PatchBox::of(values))
         };
-        Some(Self(records.iter().map(patch).collect()))
+        Some(records.iter().map(patch).collect())
+    }
+
+    /// The samples of a block, x fastest.
+    pub(crate) fn to_dense(&self, block: Block) -> Vec<f32> {
+        let mut dense = vec![0.0; block.count() as usize];
+        for (place, patch) in &self.0 {
+            let common = place.block().within(block);
+            for first in common.row_starts() {
+                let row = patch.row(first, common.size().x);
+                dense[dense_offset(block, first)..][..row.len()].copy_from_slice(row);
+            }
+        }
+        dense
+    }
+
+    /// The reverse of [`Self::to_dense`], with every patch that the block touches.
+    pub(crate) fn from_dense(block: Block, dense: &[f32]) -> Self {
+        let patch = |place: Place| {
+            let (common, mut patch) = (place.block().within(block), PatchBox::clear());
+            for first in common.row_starts() {
+                let row = patch.row_mut(first, common.size().x);
+                row.copy_from_slice(&dense[dense_offset(block, first)..][..row.len()]);
+            }
+            (place, patch)
+        };
+        block.places().map(patch).collect()
+    }
+
+    pub(crate) fn without_clear(mut self) -> Self {
+        self.0.retain(|_, patch| !patch.is_clear());
+        self
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::grid::dense::Layout;
+fn dense_offset(block: Block, sample: IVec3) -> usize {
+    let (offset, size) = ((sample - block.low).as_usizevec3(), block.size().as_usizevec3());
+    (offset.z * size.y + offset.y) * size.x + offset.x
+}
 
-    #[test]
-    fn a_window_holds_what_the_patches_do_on_both_sides_of_the_origin() {
-        let value = |at: IVec3| (1 + at.dot(IVec3::new(1, 100, 10_000)).abs()) as f32;
-        let filled = Block { low: IVec3::new(-20, -3, 5), high: IVec3::new(9, 18, 7) };
-        let (samples, mut patches) = (Vec::from_iter(filled.indices()), Patches::default());
-        patches.update(&samples, |index, sample| *sample = value(samples[index]));
-        assert_eq!(Patches::from_packed(&patches.to_packed()).as_ref(), Some(&patches));
-
-        let blocks = patches
-            .0
-            .iter()
-            .map(|(place, patch)| occupied_block(patch).unwrap().shifted(place.block().low));
-        assert_eq!(blocks.reduce(Block::with), Some(filled));
-
-        let mut window = DenseGrid::new(Layout::new([21, 9, 14])).unwrap();
-        window.fill(f32::NAN);
-        let low = IVec3::new(-17, 11, -2);
-        assert!(patches.gather(low, &mut window));
-        for at in window.layout().with_ghosts().indices() {
-            let expected = if samples.contains(&(at + low)) { value(at + low) } else { 0.0 };
-            assert_eq!([window.at(at), patches.at(at + low)], [expected; 2], "{at}");
+/// For each patch, the block in which any of some grids is above `faint` in size.
+pub(crate) fn occupied<'a>(
+    grids: impl IntoIterator<Item = &'a Patches>,
+    faint: f32,
+) -> PlaceMap<Block> {
+    let mut occupied = PlaceMap::default();
+    for grid in grids {
+        let blocks = grid.map(|place, patch| Some((place, patch.occupied_block(faint)?)));
+        for (place, block) in blocks.into_iter().flatten() {
+            let block = block.shifted(place.block().low);
+            occupied
+                .entry(place)
+                .and_modify(|it: &mut Block| *it = it.with(block))
+                .or_insert(block);
         }
-        assert!(!patches.gather(IVec3::splat(40), &mut window));
     }
+    occupied
 }

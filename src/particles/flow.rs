@@ -27,9 +27,7 @@ pub(super) fn step(
             }
             match (&designed[number], air) {
                 (Some(flow), _) => Batch::new(&probes, Vec3::ZERO, None).values(flow),
-                (None, Some(air)) => {
-                    Ok(probes.iter().map(|at| air.velocity_at(at.position)).collect())
-                }
+                (None, Some(air)) => air.velocities(probes.iter().map(|at| at.position)),
                 (None, None) => Ok(vec![Vec3::ZERO; probes.len()]),
             }
         };

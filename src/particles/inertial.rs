@@ -39,7 +39,7 @@ pub(super) fn step(
         }
         let winds = match &physics.designed_velocity {
             Some(flow) => rows.values(flow)?,
-            None => batch.iter().map(|particle| wind_at(air, particle.position)).collect(),
+            None => winds_at(air, batch)?,
         };
         for (index, particle) in batch.iter_mut().enumerate() {
             let pull = pulls.as_ref().map_or(Vec3::ZERO, |pulls| pulls[first + index]);
@@ -56,9 +56,12 @@ pub(super) fn step(
     })
 }
 
-/// The air is still outside the domain.
-fn wind_at(air: Option<&Air>, point: Vec3) -> Vec3 {
-    air.filter(|air| air.contains(point)).map_or(Vec3::ZERO, |air| air.velocity_at(point))
+/// The air is still outside a box.
+fn winds_at(air: Option<&Air>, batch: &[Particle]) -> Result<Vec<Vec3>, NonFinite> {
+    let Some(air) = air else { return Ok(vec![Vec3::ZERO; batch.len()]) };
+    let winds =
+        air.velocities(batch.iter().map(|particle| particle.position))?.into_iter().zip(batch);
+    Ok(winds.map(|(wind, it)| if air.contains(it.position) { wind } else { Vec3::ZERO }).collect())
 }
 
 /// One of the scene's forces as it acts on one system. Every field reads world space.
@@ -94,11 +97,12 @@ impl Push {
         air: Option<&Air>,
     ) -> Result<Vec<Vec3>, NonFinite> {
         let behind_collider = |point, upstream, reach| {
-            physics.colliders.iter().any(|shape| shape.hit(point, upstream, reach).is_some())
+            force::distance_to_collider(&physics.colliders, point, upstream, reach).is_some()
         };
+        let longest = air.filter(|_| self.shadows[1].is_some()).map_or(0, Air::longest_way);
         let behind_smoke = |point: Vec3, upstream: Vec3, reach: f32| {
             air.is_some_and(|air| {
-                let (cell, longest) = (air.domain.cell_size, air.domain.cells.iter().sum());
+                let cell = air.domain.cell_size;
                 (1..=((reach / cell) as usize).min(longest)).any(|step| {
                     air.scalar_at(Channel::Density, point + upstream * (step as f32 * cell))
                         >= DENSE_SMOKE

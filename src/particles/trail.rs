@@ -1,15 +1,16 @@
 //! The smoke, heat and fuel that particles leave along their paths.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock, RwLock};
 
-use glam::{IVec3, Vec3};
+use glam::IVec3;
 use rayon::prelude::*;
 
 use super::{BATCH, Batch, center_of_mass};
 use crate::expr::NonFinite;
 use crate::frame::Particle;
-use crate::grid::dense::{indices, rows};
+use crate::grid::block::{Block, PATCH_SIDE, Place, PlaceMap};
+use crate::grid::patches::patch_offset;
 use crate::scene::particles::Trail;
 use crate::scene::physics::Domain;
 
@@ -36,13 +37,17 @@ impl Greatest {
         }
     }
 
-    fn into_value(self) -> Option<f32> {
-        self.0.into_inner().checked_sub(1).map(f32::from_bits)
+    fn value(&self) -> Option<f32> {
+        self.0.load(Ordering::Relaxed).checked_sub(1).map(f32::from_bits)
     }
 }
 
-/// The density, temperature and fuel of each cell along x.
-type Row = Box<[[Greatest; 3]]>;
+/// The longest piece of a path.
+const PIECE_CELLS: f32 = 64.0;
+const SIDE: usize = PATCH_SIDE as usize;
+
+/// The density, temperature and fuel of each cell in a patch. A row is made when it is first touched.
+type Rows = [OnceLock<Box<[[Greatest; 3]; SIDE]>>; SIDE * SIDE];
 
 /// The most that each cell has been given. Its memory follows the cells, not the particles.
 pub(super) struct Deposits {
@@ -50,18 +55,13 @@ pub(super) struct Deposits {
     /// A trail is as wide in fine voxels as in the solver's cells, which hold no thinner one.
     solved: Domain,
     /// Each is made when it is first touched.
-    rows: Vec<OnceLock<Row>>,
+    patches: RwLock<PlaceMap<Arc<Rows>>>,
 }
 
 impl Deposits {
     /// On `scale` voxels along each of the solver's cells.
     pub fn new(solved: &Domain, scale: u32) -> Self {
-        let domain = solved.refined(scale);
-        Self {
-            domain,
-            solved: *solved,
-            rows: rows(domain.extent()).map(|_| OnceLock::new()).collect(),
-        }
+        Self { domain: solved.refined(scale), solved: *solved, patches: RwLock::default() }
     }
 
     /// Along the step of `dt` seconds that the particles have just taken.
@@ -70,50 +70,88 @@ impl Deposits {
         let radius =
             radius_in_cells(trail, &self.solved) * (self.solved.cell_size / self.domain.cell_size);
         let add_batch = |batch: &[Particle]| {
+            // It spares most paths the lock.
+            let mut known = PlaceMap::default();
             let rows = Batch::new(batch, center, None);
             let levels = rows.values(&trail.density)?.into_iter();
             let levels =
                 levels.zip(rows.values(&trail.temperature)?).zip(rows.values(&trail.fuel)?);
             for (particle, ((density, temperature), fuel)) in batch.iter().zip(levels) {
-                self.add_path(particle, [density.x, temperature.x, fuel.x], radius, dt);
+                self.add_path(
+                    particle,
+                    [density.x, temperature.x, fuel.x],
+                    [radius, dt],
+                    &mut known,
+                );
             }
             Ok(())
         };
         particles.par_chunks(BATCH).find_map_first(|it| add_batch(it).err()).map_or(Ok(()), Err)
     }
 
-    fn add_path(&self, particle: &Particle, levels: [f32; 3], radius: f32, dt: f32) {
-        let (domain, cells) = (&self.domain, self.domain.extent().as_vec3());
+    fn add_path(
+        &self,
+        particle: &Particle,
+        levels: [f32; 3],
+        [radius, dt]: [f32; 2],
+        known: &mut PlaceMap<Arc<Rows>>,
+    ) {
+        let domain = &self.domain;
+        let [first, end] = [domain.bounds.low, domain.bounds.high].map(|it| it.as_vec3());
         // In cells, whose centres are at whole numbers.
-        let head = (particle.position - domain.min) / domain.cell_size - 0.5;
+        let head = (particle.position - domain.origin) / domain.cell_size - 0.5;
         let back = particle.velocity * (-dt.min(particle.age) / domain.cell_size);
-        let low = (head.min(head + back) - radius).ceil().clamp(Vec3::ZERO, cells);
-        let high = (head.max(head + back) + radius).ceil().max(low).min(cells);
-        for cell in indices(low.as_ivec3(), high.as_ivec3()) {
-            let offset = cell.as_vec3() - head;
-            let along = (offset.dot(back) / back.length_squared().max(1e-12)).clamp(0.0, 1.0);
-            let share = 1.0 - offset.distance_squared(back * along) / (radius * radius);
-            if share > 0.0 {
-                self.at(cell).iter().zip(levels).for_each(|(it, level)| it.raise(level * share));
+        // A long path is taken in pieces, whose boxes hold far fewer cells than its own.
+        let ends = [head.min(head + back) - radius, head.max(head + back) + radius];
+        let pieces =
+            ((ends[1].min(end) - ends[0].max(first)).max_element() / PIECE_CELLS).ceil().max(1.0);
+        for piece in 0..pieces as u32 {
+            let [from, to] = [piece, piece + 1].map(|nth| head + back * (nth as f32 / pieces));
+            let low = (from.min(to) - radius).ceil().clamp(first, end);
+            let high = (from.max(to) + radius).ceil().max(low).min(end);
+            let near = Block { low: low.as_ivec3(), high: high.as_ivec3() };
+            for place in near.places() {
+                let rows = known.entry(place).or_insert_with(|| self.rows(place));
+                for cell in near.within(place.block()).indices() {
+                    let offset = cell.as_vec3() - head;
+                    let along =
+                        (offset.dot(back) / back.length_squared().max(1e-12)).clamp(0.0, 1.0);
+                    let share = 1.0 - offset.distance_squared(back * along) / (radius * radius);
+                    if share > 0.0 {
+                        let own = &rows[patch_offset(cell) / SIDE].get_or_init(Box::default)
+                            [patch_offset(cell) % SIDE];
+                        own.iter().zip(levels).for_each(|(it, level)| it.raise(level * share));
+                    }
+                }
             }
         }
     }
 
-    fn at(&self, cell: IVec3) -> &[Greatest; 3] {
-        let [width, height, _] = self.domain.cells;
-        let row = &self.rows[cell.z as usize * height + cell.y as usize];
-        &row.get_or_init(|| (0..width).map(|_| Default::default()).collect())[cell.x as usize]
+    fn rows(&self, place: Place) -> Arc<Rows> {
+        let found = self.patches.read().expect("no holder panics").get(&place).cloned();
+        found.unwrap_or_else(|| {
+            let mut patches = self.patches.write().expect("no holder panics");
+            Arc::clone(
+                patches
+                    .entry(place)
+                    .or_insert_with(|| Arc::new([const { OnceLock::new() }; SIDE * SIDE])),
+            )
+        })
     }
 
-    /// Each cell that was touched, in memory order.
+    /// Each cell that was touched, in the order of the patches.
     pub fn into_list(self) -> Vec<Deposit> {
-        let mut list = Vec::new();
-        for ((y, z), row) in rows(self.domain.extent()).zip(self.rows) {
-            for (levels, x) in row.into_inner().into_iter().flatten().zip(0..) {
-                if let [Some(density), Some(temperature), Some(fuel)] =
-                    levels.map(Greatest::into_value)
-                {
-                    list.push(Deposit { cell: IVec3::new(x, y, z), density, temperature, fuel });
+        let (mut patches, mut list) =
+            (Vec::from_iter(self.patches.into_inner().expect("no holder panics")), Vec::new());
+        patches.sort_unstable_by_key(|(place, _)| *place);
+        for (place, rows) in patches {
+            for (first, row) in place.block().row_starts().zip(rows.iter()) {
+                for (levels, x) in row.get().into_iter().flat_map(|row| row.iter()).zip(first.x..) {
+                    if let [Some(density), Some(temperature), Some(fuel)] =
+                        levels.each_ref().map(Greatest::value)
+                    {
+                        list.push(Deposit { cell: first.with_x(x), density, temperature, fuel });
+                    }
                 }
             }
         }

@@ -4,6 +4,7 @@
 
 mod background;
 mod failure;
+mod forecast;
 mod job;
 mod journal;
 mod movie;
@@ -22,6 +23,7 @@ mod volume;
 use std::thread;
 
 pub(crate) use failure::Failure;
+pub(crate) use forecast::Forecast;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
 pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, stride};

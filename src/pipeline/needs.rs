@@ -7,7 +7,10 @@ use crate::grid::sparse::BRICK_VOXELS;
 use crate::memory::{self, Footprint, PROGRAM_BYTES};
 use crate::render;
 use crate::scene::Format;
-use crate::solver::{Load, Reserve, Simulation};
+use crate::scene::physics::Domain;
+use crate::solver::{
+    BackendKind, Load, NEEDS_A_BOX, Rehearsal, Reserve, Simulation, TO_KEEP_LESS_AIR,
+};
 
 /// The share of a domain that smoke is taken to reach, over an animation.
 const SMOKY_SHARE: f64 = 0.25;
@@ -46,6 +49,9 @@ pub(crate) struct Needs {
     load: Load,
     triangles: Footprint,
     pictures: f64,
+    /// For the copy in a checkpoint of each cell that has no box.
+    per_cell: f64,
+    /// Of a box.
     cells: [usize; 3],
     picture_size: [u32; 2],
 }
@@ -54,7 +60,7 @@ impl Needs {
     pub fn of(job: &Job) -> Result<Self, Failure> {
         let mut needs = Self { triangles: job.scene.meshes_footprint(), ..Self::default() };
         match job.scene.domain().filter(|_| job.simulates()) {
-            Some(domain) => needs.add_simulation(job, domain.cells)?,
+            Some(domain) => needs.add_simulation(job, domain)?,
             None => {
                 needs.load.particles =
                     job.scene.most_particles().iter().copied().fold(0, u64::saturating_add);
@@ -66,9 +72,24 @@ impl Needs {
         Ok(needs)
     }
 
+    /// With as much air, where there is no box, as a rehearsal has foreseen.
+    pub fn rehearsed(mut self, job: &Job, Rehearsal { cells, voxels, .. }: &Rehearsal) -> Self {
+        if job.scene.domain().is_some_and(|domain| !domain.is_box()) {
+            (self.load.cells, self.load.voxels) = (cells.most, voxels.most);
+            self.voxels = if job.scene.detail().is_none() { SMOKY_SHARE * cells.most } else { 0.0 };
+            self.cache_disk =
+                self.cache_bytes(job, cells.most, [cells.mean, MEAN_FULLNESS * voxels.mean]);
+        }
+        self
+    }
+
     /// For a tool that keeps grids of its own.
     pub fn with_more_for_each_cell(self, bytes: u64) -> Self {
-        Self { grids: self.grids + bytes as f64 * self.cell_count(), ..self }
+        Self {
+            grids: self.grids + bytes as f64 * self.cell_count(),
+            per_cell: self.per_cell + bytes as f64,
+            ..self
+        }
     }
 
     /// Meshes are built before any other work.
@@ -88,6 +109,7 @@ impl Needs {
             bytes,
             per_particle: self.per_particle,
             per_voxel: self.per_voxel + self.per_fine_voxel,
+            per_cell: self.per_cell,
         }
     }
 
@@ -97,16 +119,18 @@ impl Needs {
         let particles = load.particle_bytes + load.particles as f64 * self.per_particle;
         let room = memory::allowed() as f64 - (self.memory() as f64 - particles);
         let most_particles = (room / particles * load.particles as f64) as u64;
+        let fewer = self.fewer_cells();
         let parts = [
             (
-                self.domain_memory(),
-                format!("a domain of {x}×{y}×{z} cells"),
-                "lower domain.resolution".to_owned(),
+                load.air_bytes(self.reserve()),
+                format!("a scene whose smoke takes some {:.0} cells of air", load.cells),
+                TO_KEEP_LESS_AIR.to_owned(),
             ),
+            (self.domain_memory(), format!("a domain of {x}×{y}×{z} cells"), fewer.to_owned()),
             (
                 load.detail_bytes(self.reserve()),
                 format!("a scene with some {:.0} voxels of detail", load.voxels),
-                "lower detail.scale or domain.resolution".to_owned(),
+                format!("lower detail.scale, or {fewer}"),
             ),
             (
                 self.pictures,
@@ -116,12 +140,12 @@ impl Needs {
             (
                 load.stamps.peak(),
                 format!("a scene with emitters over {:.0} cells", load.emitted_cells),
-                "make them smaller, or lower domain.resolution".to_owned(),
+                format!("make them smaller, or {fewer}"),
             ),
             (
                 self.triangles.and(load.meshes).peak(),
                 "a scene with these meshes".to_owned(),
-                "use coarser ones, or lower domain.resolution".to_owned(),
+                format!("use coarser ones, or {fewer}"),
             ),
             (
                 particles,
@@ -150,8 +174,12 @@ impl Needs {
             false => Self { voxels, load, ..self.clone() }.memory(),
         };
         let purpose = format!("frame {number}, with {voxels} voxels and {particles} particles,");
-        let advice = "lower domain.resolution, or run the same command with more memory";
-        memory::require(bytes, &purpose, advice).map_err(Failure::work)
+        let advice = format!("{}, or run the same command with more memory", self.fewer_cells());
+        memory::require(bytes, &purpose, &advice).map_err(Failure::work)
+    }
+
+    fn fewer_cells(&self) -> &'static str {
+        if self.cell_count() > 0.0 { "lower domain.resolution" } else { "raise domain.cell_size" }
     }
 
     fn domain_memory(&self) -> f64 {
@@ -162,44 +190,43 @@ impl Needs {
         self.cells.iter().map(|&count| count as f64).product()
     }
 
-    fn add_simulation(&mut self, job: &Job, cells: [usize; 3]) -> Result<(), Failure> {
-        let last_frame = job.frames[job.frames.len() - 1];
-        (self.cells, self.load) = (cells, Load::foreseen(&job.scene, last_frame)?);
-        let cells = self.cell_count();
+    fn add_simulation(&mut self, job: &Job, domain: &Domain) -> Result<(), Failure> {
+        if job.backend == BackendKind::Gpu && !domain.is_box() {
+            return Err(Failure::usage(NEEDS_A_BOX));
+        }
+        self.cells = if domain.is_box() { domain.cells() } else { [0; 3] };
+        self.load = Load::foreseen(&job.scene, job.frames[job.frames.len() - 1])?;
+        let (cells, is_detailed) = (self.cell_count(), job.scene.detail().is_some());
         self.grids = Simulation::bytes_needed(&job.scene) as f64;
-        if job.scene.detail().is_none() {
+        if !is_detailed {
             self.voxels = self.load.emitted_cells.clamp(BRICKED_SHARE * cells, cells);
         }
-        if job.cache.is_none() {
-            return Ok(());
-        }
-        let (settings, colors) = (job.scene.cache(), 3 * u8::from(job.scene.is_colored()));
-        let GridSet { scalars, velocity } = &settings.grids;
-        let components = f64::from(1 + colors + scalars.len() as u8 + 3 * u8::from(*velocity));
-        let value_bytes = if settings.precision == Precision::Half { 2.0 } else { 4.0 };
-        let eddies = if job.scene.detail().is_some() { EDDY_FIELDS } else { 0.0 };
-        let checkpoint = cells * (STATE_FIELDS + eddies + f64::from(colors)) * 4.0;
+        let Some(stored) = Stored::of(job) else { return Ok(()) };
+        self.per_cell = stored.state_bytes;
         self.per_fine_voxel = job.scene.scalars().len() as f64 * 4.0;
-        self.grids += checkpoint;
+        self.grids += cells * stored.state_bytes;
         // Velocity stays on the solver's cells, which are few beside the detail's voxels.
-        let is_detailed = job.scene.detail().is_some();
-        let coarse = if is_detailed { 3.0 * f64::from(*velocity) } else { 0.0 };
-        self.per_voxel += (components - coarse) * (4.0 + value_bytes);
+        let components = stored.scalars + if is_detailed { 0.0 } else { stored.velocity };
+        self.per_voxel += components * (4.0 + stored.value_bytes);
+        if !domain.is_box() && !is_detailed {
+            self.per_cell += SMOKY_SHARE * self.per_voxel;
+        }
         // The solver goes on from a copy while a frame or a checkpoint is written.
         self.per_particle += PARTICLE_BYTES;
+        self.cache_disk = self.cache_bytes(job, cells, [cells, MEAN_FULLNESS * self.load.voxels]);
+        Ok(())
+    }
 
+    /// Given the most cells, and the mean cells and voxels of detail in a frame.
+    fn cache_bytes(&self, job: &Job, most_cells: f64, [cells, voxels]: [f64; 2]) -> u64 {
+        let Some(stored) = Stored::of(job) else { return 0 };
+        let last_frame = job.frames[job.frames.len() - 1];
         let frames = f64::from(last_frame.abs_diff(job.scene.animation().first_frame) + 1);
         let particles = self.load.particles as f64 * PARTICLE_BYTES * (frames + 1.0);
-        let values = match is_detailed {
-            true => {
-                MEAN_FULLNESS * self.load.voxels * (components - coarse)
-                    + SMOKY_SHARE * cells * coarse
-            }
-            false => SMOKY_SHARE * cells * components,
-        };
-        let grids = values * value_bytes * frames + self.load.voxels * self.per_fine_voxel;
-        self.cache_disk = (checkpoint + particles + grids) as u64;
-        Ok(())
+        let smoky = if job.scene.detail().is_some() { voxels } else { SMOKY_SHARE * cells };
+        let values = smoky * stored.scalars + SMOKY_SHARE * cells * stored.velocity;
+        let checkpoint = most_cells * stored.state_bytes + self.load.voxels * self.per_fine_voxel;
+        (checkpoint + particles + values * stored.value_bytes * frames) as u64
     }
 
     fn add_pictures(&mut self, job: &Job) -> Result<(), Failure> {
@@ -232,5 +259,29 @@ impl Needs {
             self.per_particle += DRAWING_BYTES;
         }
         Ok(())
+    }
+}
+
+/// What a job's cache keeps.
+struct Stored {
+    /// Numbers for each voxel of a frame.
+    scalars: f64,
+    velocity: f64,
+    value_bytes: f64,
+    /// For each cell of a checkpoint.
+    state_bytes: f64,
+}
+
+impl Stored {
+    fn of(job: &Job) -> Option<Self> {
+        let (settings, colors) = (job.scene.cache(), 3.0 * f64::from(job.scene.is_colored()));
+        let GridSet { scalars, velocity } = &settings.grids;
+        let eddies = if job.scene.detail().is_some() { EDDY_FIELDS } else { 0.0 };
+        job.cache.as_ref().map(|_| Self {
+            scalars: 1.0 + colors + scalars.len() as f64,
+            velocity: 3.0 * f64::from(*velocity),
+            value_bytes: if settings.precision == Precision::Half { 2.0 } else { 4.0 },
+            state_bytes: (STATE_FIELDS + eddies + colors) * 4.0,
+        })
     }
 }

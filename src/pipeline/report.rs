@@ -18,7 +18,12 @@ pub(crate) struct Report {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct SimulateReport {
+    /// Along each axis of the box, or else of the last air that was solved.
     pub cells: [usize; 3],
+    /// In metres.
+    pub cell_size: f32,
+    /// The most that were solved in any step.
+    pub most_cells: u64,
     /// Every frame that the solver stepped through, asked for or not.
     pub frames_computed: usize,
     /// Frames that were asked for, and that the solver did not step through.

@@ -57,7 +57,7 @@ impl<'a> Simulator<'a> {
             }
             checkpointed = cache.checkpoint().clock(job.scene.animation())?;
         }
-        let cells = job.scene.domain().expect("only a domain is simulated").cells;
+        let domain = job.scene.domain().expect("only a domain is simulated");
         Ok(Self {
             job,
             cache,
@@ -69,7 +69,8 @@ impl<'a> Simulator<'a> {
             writer: Background::default(),
             computed: BTreeSet::new(),
             report: SimulateReport {
-                cells,
+                cells: if domain.is_box() { domain.cells() } else { [0; 3] },
+                cell_size: domain.cell_size,
                 detail: job.scene.detail().map(|_| DetailReport::default()),
                 ..SimulateReport::default()
             },
@@ -237,7 +238,8 @@ impl<'a> Simulator<'a> {
     fn save_checkpoint_if_due(&mut self, journal: &mut Journal) -> Result<(), Failure> {
         // The detail's state is about as large as that of a cell for every ten voxels.
         let voxels = self.job.scene.detail().map_or(0.0, |detail| f64::from(detail.scale.pow(3)));
-        let cells = self.report.cells.iter().product::<usize>() as f64 * (1.0 + 0.1 * voxels);
+        let cells = self.simulation.as_ref().map_or(0, |it| it.statistics().most_cells) as f64
+            * (1.0 + 0.1 * voxels);
         let [shortest, longest] = CHECKPOINT_SECONDS;
         let interval = (cells * CHECKPOINT_SECONDS_PER_CELL).clamp(shortest, longest);
         if self.since_checkpoint.as_secs_f64() < interval {
@@ -280,7 +282,9 @@ impl<'a> Simulator<'a> {
         let Some(simulation) = self.simulation.take() else { return };
         let (counts, report) = (simulation.statistics(), &mut self.report);
         report.steps += counts.steps;
-        report.cell_steps += counts.steps * report.cells.iter().product::<usize>() as u64;
+        report.cell_steps += counts.cell_steps;
+        report.most_cells = report.most_cells.max(counts.most_cells);
+        report.cells = simulation.extent();
         report.pressure_iterations += counts.pressure_iterations;
         let SimulateStages { advect, forces, project } = &mut report.stages;
         *advect += counts.stages.advect;

@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
+use glam::Vec3;
+
 use super::Failure;
 use super::volume::{Contents, decode_as_stored, read};
 use crate::cancellation::Cancellation;
 use crate::format::vdb;
 use crate::frame::GridSet;
 use crate::render::{GlowScales, Stage, Survey};
+use crate::scene::physics::Domain;
 use crate::scene::{Scene, Volume};
+use crate::solver::Rehearsal;
 
 /// Frames of a sequence that are read. Every farm task reads them again.
 const FRAMES_SURVEYED: usize = 12;
@@ -20,7 +24,8 @@ const FLAME_NAMES: [&str; 2] = ["flame", "flames"];
 /// What the automatic camera, lights, extinction and glow are chosen for. It comes from the whole
 /// animation, so a frame looks the same whichever others are rendered with it.
 pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Stage, Failure> {
-    let glow = scene.look(scene.animation().first_frame)?.smoke.glow;
+    let look = scene.look(scene.animation().first_frame)?;
+    let glow = look.smoke.glow;
     let names =
         glow.as_ref().map(|glow| [&glow.grid, glow.color_grid.as_ref().unwrap_or(&glow.grid)]);
     let is_automatic = glow.as_ref().is_some_and(|glow| glow.is_automatic());
@@ -30,7 +35,17 @@ pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Sta
     }
     let [smoke, bright, tone] = surveys;
     let stage = match scene.domain() {
-        Some(domain) => Stage::of_domain(domain.min, domain.max()).around(smoke),
+        Some(domain) if !domain.is_box() => {
+            // Only the camera and the lights go by the bounds.
+            let is_placed = look.camera.is_some() && !look.lights.is_empty();
+            let bounds = if is_placed {
+                Default::default()
+            } else {
+                smoke_bounds(scene, domain, cancellation)?
+            };
+            Stage::of_open_air(bounds, scene.smoke_width()).around(smoke)
+        }
+        Some(domain) => Stage::of_domain(domain.min(), domain.max()).around(smoke),
         None if smoke.typical().is_none() => Stage::of_volume(bright),
         None if is_automatic => Stage::of_soot(smoke),
         None => Stage::of_volume(smoke),
@@ -45,6 +60,29 @@ pub(crate) fn stage_of(scene: &Scene, cancellation: &Cancellation) -> Result<Sta
         highest: [highest(grid, bright), highest(color_grid, tone)],
         width: simulated.or(bright.typical().map(|(_, side)| side as f32)).unwrap_or(1.0),
     }))
+}
+
+fn smoke_bounds(
+    scene: &Scene,
+    domain: &Domain,
+    cancellation: &Cancellation,
+) -> Result<(Vec3, Vec3), Failure> {
+    match scene.smoke_bounds().get() {
+        Some(bounds) => Ok(*bounds),
+        None => Ok(rehearse(scene, domain, cancellation)?.bounds),
+    }
+}
+
+/// The scene remembers the bounds that it finds.
+pub(super) fn rehearse(
+    scene: &Scene,
+    domain: &Domain,
+    cancellation: &Cancellation,
+) -> Result<Rehearsal, Failure> {
+    let rehearsal = Rehearsal::of(scene, domain, cancellation);
+    Failure::if_cancelled(cancellation)?;
+    scene.smoke_bounds().get_or_init(|| rehearsal.bounds);
+    Ok(rehearsal)
 }
 
 /// Some of a volume's files, evenly spread.

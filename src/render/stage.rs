@@ -10,6 +10,8 @@ use crate::scene::look::{Camera, Glow, Light, LightKind, Look, Quad};
 
 /// Optical depth along a domain's longest side, were it full of smoke of density 1.
 const DOMAIN_DEPTH: f64 = 60.0;
+/// The same across an emitter, where there is no box.
+const EMITTER_DEPTH: f64 = 8.0;
 /// Optical depth across a volume's typical smoke: thick enough to shade itself, yet soft at the edge.
 const VOLUME_DEPTH: f64 = 7.0;
 /// The same around a fire, which must show through.
@@ -147,6 +149,13 @@ impl Stage {
     /// For a simulation, whose emitters give densities of about 1.
     pub fn of_domain(min: Vec3, max: Vec3) -> Self {
         let extinction = (DOMAIN_DEPTH / f64::from((max - min).max_element())) as f32;
+        Self { min, max, extinction, margin: 1.0, view: DOMAIN_VIEW, glow: None }
+    }
+
+    /// For one without a box, whose smoke stays within some bounds and comes from an emitter
+    /// `width` metres across.
+    pub fn of_open_air((min, max): (Vec3, Vec3), width: f32) -> Self {
+        let extinction = three_digits(EMITTER_DEPTH / f64::from(width));
         Self { min, max, extinction, margin: 1.0, view: DOMAIN_VIEW, glow: None }
     }
 

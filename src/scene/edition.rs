@@ -11,10 +11,12 @@ struct Edition {
     with_fire: Table,
     /// In a table that gives fuel or flame.
     beside_fuel: Table,
+    /// In a scene with an emitter and no volume.
+    with_emitter_alone: Table,
 }
 
 const EDITIONS: [Edition; 2] = [
-    Edition { always: &[], with_fire: &[], beside_fuel: &[] },
+    Edition { always: &[], with_fire: &[], beside_fuel: &[], with_emitter_alone: &[] },
     Edition {
         always: &[
             ("solver.advection", r#""reflection""#),
@@ -34,6 +36,7 @@ const EDITIONS: [Edition; 2] = [
             ("output.view", r#""filmic""#),
         ],
         beside_fuel: &[("emitter.density", "0"), ("emitter.noise", "1")],
+        with_emitter_alone: &[("domain", "{}")],
     },
 ];
 
@@ -52,13 +55,20 @@ pub(super) fn rule() -> WithDefault<Whole<u32>> {
     Whole(1, EDITIONS.len() as u32).or("1")
 }
 
+/// Such a scene needs no `[domain]` to have air. An edition that gives it none refuses it.
+pub(super) fn has_emitter_alone(root: &Node) -> bool {
+    root.get("emitter").is_some_and(|it| !it.items().is_empty()) && root.get("volume").is_none()
+}
+
 /// Read before any other key, since it says what those that are left out stand for.
 pub(super) fn read(root: &Entry) -> Result<Defaults, Problem> {
     let edition = &EDITIONS[Key::read(root, "edition", &rule())? as usize - 1];
     let with_fire = [edition.with_fire, WITH_FIRE].concat();
     let with_fire = if fire::is_present(root.node) { &with_fire[..] } else { &[] };
+    let alone = if has_emitter_alone(root.node) { edition.with_emitter_alone } else { &[] };
     // The first that fits a key is taken.
-    let anywhere = with_fire.iter().chain(edition.always).map(|&(key, value)| (key, value, None));
+    let anywhere =
+        with_fire.iter().chain(alone).chain(edition.always).map(|&(key, value)| (key, value, None));
     let burns: fn(&Node) -> bool = fire::is_given_by;
     let beside_fuel = edition.beside_fuel.iter().map(|&(key, value)| (key, value, Some(burns)));
     // Light from just under the face of thick smoke shows its voxels more than any other.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::fingerprint::Inputs;
 use super::look::{Glow, Look};
 use super::particles::System;
-use super::physics::{Domain, Initial, Physics, SolverSettings};
+use super::physics::{Domain, Emitter, Initial, Physics, Rates, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
 use super::scales::Scales;
@@ -44,23 +44,27 @@ impl Loaded {
         let keys: SceneKeys = Sub::TABLE.read(&Entry::root(&root, &context))?;
         variables::refuse_stray_overrides(&root, &context)?;
 
-        let domain = keys.domain.as_ref().map(|(domain, _)| domain.resolve()).transpose()?;
-        let has_company = keys.volume.len() > 1 || domain.is_some();
+        let has_company = keys.volume.len() > 1 || keys.domain.is_some();
         let volumes = keys.volume.iter().map(|(volume, _)| volume.resolve(has_company));
         let volumes = volumes.collect::<Result<Vec<_>, _>>()?;
-        if domain.is_none() && volumes.is_empty() && keys.particles.is_empty() {
+        if keys.domain.is_none() && volumes.is_empty() && keys.particles.is_empty() {
             return Err(Problem::new(0..0, "the scene needs [domain] or [volume]").help(
-                "[domain] is a box of air to simulate, and [volume] names files to render; \
-                 [[particles]] need neither",
+                "[domain] is the air to simulate, and [volume] names files to render; \
+                 [[particles]] need neither, nor with `edition = 2` does an [[emitter]]",
             ));
         }
         // No file may change the times of a simulation.
-        let on_disk = if domain.is_none() { volume::frames_on_disk(&volumes) } else { Vec::new() };
+        let on_disk =
+            if keys.domain.is_none() { volume::frames_on_disk(&volumes) } else { Vec::new() };
         let animation = keys.animation.resolve(&on_disk)?;
         let most_particles = particles::review(&keys, &root, &animation)?;
-        let domain = match domain {
+        let emitters =
+            if keys.domain.is_some() { first_emitters(&keys, &animation)? } else { Vec::new() };
+        let width = emitters.iter().map(|(emitter, _)| emitter.shape.width()).reduce(f32::max);
+        let domain = keys.domain.as_ref().map(|(keys, _)| keys.resolve(root.get("domain"), width));
+        let domain = match domain.transpose()? {
             None if volumes.is_empty() => Some(particles::stand_in_domain(&keys, &animation)?),
-            _ => domain,
+            domain => domain,
         };
         // The first frame sets every frame's time, whether it was given or found on disk.
         let mut inputs = context.inputs.take();
@@ -75,7 +79,7 @@ impl Loaded {
         let mut loaded = Self {
             solver: keys.solver.resolve(),
             scales: domain
-                .map(|it| scales(&keys, &animation, &it, has_fire))
+                .map(|it| scales(&keys, &animation, (&it, &emitters), has_fire))
                 .transpose()?
                 .unwrap_or_default(),
             initial: keys.initial.at(animation.at_time(0.0))?,
@@ -130,10 +134,11 @@ impl Loaded {
     pub fn look(&self, frame: i32) -> Result<Look, Problem> {
         let Self { keys, animation, .. } = self;
         let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
+        let middle = domain.map(|_| self.scales.middle);
         let settings = keys.render.resolve();
         let shutter = keys.camera.as_ref().and_then(|(keys, _)| keys.shutter.as_ref());
         let shutter = shutter.map_or(Ok(0.0), |key| key.number(moment))?;
-        let lights = keys.light.at(moment, domain)?;
+        let lights = keys.light.at(moment, middle)?;
         if let Some((_, origin)) = &keys.smoke.glow
             && keys.output.layers().lights
             && lights.iter().any(|light| light.name == Glow::LAYER)
@@ -141,7 +146,7 @@ impl Loaded {
             return Err(origin.problem("has the layer `glow`, so no light may have that name"));
         }
         let placed = keys.camera.as_ref().filter(|(keys, _)| keys.is_placed());
-        let camera = placed.map(|(keys, origin)| keys.at(origin, moment, domain, &settings));
+        let camera = placed.map(|(keys, origin)| keys.at(origin, moment, middle, &settings));
         let lens = keys.camera.as_ref().map(|(keys, _)| keys.lens(moment));
         let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
         Ok(Look {
@@ -149,7 +154,7 @@ impl Loaded {
             lens: lens.transpose()?.unwrap_or_default(),
             lights,
             ground: keys.ground.as_ref().map(|keys| keys.at(moment)).transpose()?,
-            smoke: keys.smoke.at(moment, domain)?,
+            smoke: keys.smoke.at(moment, domain.filter(|it| it.is_box()))?,
             solids: solids.filter_map(Result::transpose).collect::<Result<_, _>>()?,
             particles: keys
                 .particles
@@ -165,12 +170,10 @@ impl Loaded {
 }
 
 /// Each emitter counts as it is in the first frame, or else when it comes on.
-fn scales(
+fn first_emitters(
     keys: &SceneKeys,
     animation: &Animation,
-    domain: &Domain,
-    has_fire: bool,
-) -> Result<Scales, Problem> {
+) -> Result<Vec<(Emitter, Rates)>, Problem> {
     let first = animation.time_of(animation.first_frame);
     let rates = keys.solver.rates(animation.at_time(first))?;
     let mut emitters = Vec::new();
@@ -181,6 +184,16 @@ fn scales(
         let later = emitter.at(moment, animation).ok().zip(keys.solver.rates(moment).ok());
         emitters.push(later.unwrap_or((at_first, rates)));
     }
-    let heat = if has_fire { keys.fire.heat.number(animation.at_time(first))? } else { 0.0 };
-    Ok(Scales::new(domain, &emitters, rates, heat))
+    Ok(emitters)
+}
+
+fn scales(
+    keys: &SceneKeys,
+    animation: &Animation,
+    (domain, emitters): (&Domain, &[(Emitter, Rates)]),
+    has_fire: bool,
+) -> Result<Scales, Problem> {
+    let first = animation.at_time(animation.time_of(animation.first_frame));
+    let heat = if has_fire { keys.fire.heat.number(first)? } else { 0.0 };
+    Ok(Scales::new(domain, emitters, keys.solver.rates(first)?, heat))
 }

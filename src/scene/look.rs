@@ -181,7 +181,7 @@ pub(crate) struct Smoke {
     pub interpolation: Interpolation,
     /// From 0 to 1. Without it, dense smoke is smoothed as far as its voxels would show.
     pub smoothing: Option<f32>,
-    /// Absent for a volume that has no domain.
+    /// Absent where there is no box.
     pub edge_fade: Option<EdgeFade>,
     pub glow: Option<Glow>,
 }

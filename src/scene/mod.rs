@@ -19,7 +19,9 @@ mod tables;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use glam::Vec3;
 
 use crate::channel::Channel;
 use crate::frame::GridSet;
@@ -43,6 +45,9 @@ pub struct Scene {
     path: PathBuf,
     sources: Arc<Sources>,
     loaded: Arc<Loaded>,
+    /// In a rehearsal, the coarser cells that take the place of its own.
+    coarser: Option<Domain>,
+    smoke_bounds: Arc<OnceLock<(Vec3, Vec3)>>,
 }
 
 /// Why a scene was refused. It displays as the whole message, with the line at fault.
@@ -79,7 +84,14 @@ impl Scene {
         let sources = Sources::new(&path.display().to_string(), text, overrides);
         match Loaded::new(&sources, path.parent().unwrap_or(Path::new(""))) {
             Ok(loaded) => {
-                Ok(Self { path: path.into(), sources: sources.into(), loaded: loaded.into() })
+                let (coarser, smoke_bounds) = Default::default();
+                Ok(Self {
+                    path: path.into(),
+                    sources: sources.into(),
+                    loaded: loaded.into(),
+                    coarser,
+                    smoke_bounds,
+                })
             }
             Err(problem) => Err(SceneError(sources.render(&problem))),
         }
@@ -117,7 +129,17 @@ impl Scene {
 
     /// A scene without one has [`Self::volumes`]. For particles alone, one empty cell stands in.
     pub(crate) fn domain(&self) -> Option<&Domain> {
-        self.loaded.domain.as_ref()
+        self.coarser.as_ref().or(self.loaded.domain.as_ref())
+    }
+
+    /// The same scene on other cells, and without detail.
+    pub(crate) fn on(&self, coarser: Domain) -> Self {
+        Self { coarser: Some(coarser), ..self.clone() }
+    }
+
+    /// Where a rehearsal has found that its smoke goes. Its clones share the answer.
+    pub(crate) fn smoke_bounds(&self) -> &OnceLock<(Vec3, Vec3)> {
+        &self.smoke_bounds
     }
 
     pub(crate) fn volumes(&self) -> &[Volume] {
@@ -129,7 +151,7 @@ impl Scene {
     }
 
     pub(crate) fn detail(&self) -> Option<DetailSettings> {
-        self.loaded.keys.detail.resolve().filter(|_| self.has_air())
+        self.loaded.keys.detail.resolve().filter(|_| self.has_air() && self.coarser.is_none())
     }
 
     pub(crate) fn initial(&self) -> Initial {
@@ -154,6 +176,11 @@ impl Scene {
         let pigment = Channel::PIGMENT.into_iter().filter(|_| self.is_colored());
         let fire = Channel::FIRE.into_iter().filter(|_| self.loaded.has_fire);
         [Channel::Density, Channel::Temperature].into_iter().chain(fire).chain(pigment).collect()
+    }
+
+    /// That of its box, or else of its emitters.
+    pub(crate) fn middle(&self) -> Vec3 {
+        self.loaded.scales.middle
     }
 
     /// The metres across its widest emitter, or a guess from the domain.

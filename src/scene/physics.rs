@@ -3,48 +3,92 @@
 //! A [`Field`] of an emitter or a force reads `$P` in that thing's own space.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use glam::{Affine3A, IVec3, Vec3};
 
 use crate::channel::{Channel, Decay};
 use crate::expr::Field;
 use crate::grid::Interpolation;
+use crate::grid::block::Block;
+use crate::grid::tiling::Tiling;
 use crate::shape::PlacedShape;
 
-/// The box of air, cut into cubic cells.
+/// Where air may be, cut into cubic cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Domain {
-    pub min: Vec3,
+    /// The low corner of cell zero.
+    pub origin: Vec3,
     /// In metres.
     pub cell_size: f32,
-    /// At least one along each axis.
-    pub cells: [usize; 3],
+    /// A box starts at cell zero. Without one, these are all that an `f32` can tell apart.
+    pub bounds: Block,
     /// By axis: whether the low side is open, and the high side. The others are free-slip walls.
     pub open: [[bool; 2]; 3],
+    /// Present if there is no box.
+    pub envelope: Option<Envelope>,
+}
+
+/// How much air is kept around smoke that has no box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Envelope {
+    /// Cells beyond what the smoke can reach in a step.
+    pub margin: i32,
+    /// Scalars up to this size keep none.
+    pub cutoff: f32,
 }
 
 impl Domain {
-    pub(crate) fn max(&self) -> Vec3 {
-        self.min + Vec3::from(self.cells.map(|count| count as f32)) * self.cell_size
+    pub(crate) fn of_box(
+        min: Vec3,
+        cell_size: f32,
+        cells: [usize; 3],
+        open: [[bool; 2]; 3],
+    ) -> Self {
+        let bounds = Block::of_size(IVec3::from(cells.map(|count| count as i32)));
+        Self { origin: min, cell_size, bounds, open, envelope: None }
     }
 
-    /// The same box, with each cell cut into `scale`³.
+    pub(crate) fn is_box(&self) -> bool {
+        self.envelope.is_none()
+    }
+
+    pub(crate) fn min(&self) -> Vec3 {
+        self.origin + self.bounds.low.as_vec3() * self.cell_size
+    }
+
+    pub(crate) fn max(&self) -> Vec3 {
+        self.origin + self.bounds.high.as_vec3() * self.cell_size
+    }
+
+    /// The same space, with each cell cut into `scale`³.
     pub(crate) fn refined(&self, scale: u32) -> Self {
-        let cells = self.cells.map(|count| count * scale as usize);
-        Self { cells, cell_size: self.cell_size / scale as f32, ..*self }
+        let bounds =
+            Block { low: self.bounds.low * scale as i32, high: self.bounds.high * scale as i32 };
+        Self { bounds, cell_size: self.cell_size / scale as f32, ..*self }
     }
 
     /// The cells along each axis.
     pub(crate) fn extent(&self) -> IVec3 {
-        IVec3::from(self.cells.map(|count| count as i32))
+        self.bounds.size()
+    }
+
+    pub(crate) fn cells(&self) -> [usize; 3] {
+        self.extent().as_usizevec3().into()
     }
 
     pub(crate) fn cell_count(&self) -> usize {
-        self.cells.iter().product()
+        self.cells().iter().product()
     }
 
-    pub(crate) fn cell_center(&self, cell: [usize; 3]) -> Vec3 {
-        self.min + Vec3::from(cell.map(|index| index as f32 + 0.5)) * self.cell_size
+    pub(crate) fn cell_center(&self, cell: IVec3) -> Vec3 {
+        self.origin + (cell.as_vec3() + 0.5) * self.cell_size
+    }
+
+    /// The patches that have air before there is any smoke.
+    pub(crate) fn tiling(&self) -> Arc<Tiling> {
+        let places = if self.is_box() { self.bounds.places().collect() } else { Vec::new() };
+        Arc::new(Tiling::new(self.bounds, self.open, places))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::load::Loaded;
 use super::physics::{Domain, Emitter};
 use super::reader::{Context, Node, Problem};
+use super::tables::domain::{MOST_CELLS_FROM_ORIGIN, too_far};
 
 /// Longer shots are checked at this many frames, evenly spread, and the rest as they come.
 const MOST_FRAMES_CHECKED: usize = 250;
@@ -68,6 +69,18 @@ fn review_physics(
 ) -> Result<(), Problem> {
     let (keys, animation) = (&scene.keys, &scene.animation);
     let (begin, finish) = (-animation.preroll, animation.time_of(animation.last_frame()));
+    let mut given = root.get("initial").into_iter().flat_map(Node::members);
+    let is_even = scene.initial.velocity.as_ref().is_some_and(|it| it.constant().is_some());
+    if let Some(key) = given.find(|key| !domain.is_box() && (key.name != "velocity" || !is_even)) {
+        let fault = format!(
+            "`initial.{}` has no end, since it holds at every point, so it needs a box",
+            key.name
+        );
+        return Err(Problem::new(key.name_span.clone(), fault).help(
+            "give `domain.min` and `domain.max`, or use an [[emitter]] with an early `end`; without a \
+             box, [initial] takes only one `velocity` for all the air",
+        ));
+    }
     let mut is_ever_inside = vec![false; keys.emitter.len()];
     let mut is_ever_on = is_ever_inside.clone();
     let mut before = Vec::new();
@@ -78,14 +91,25 @@ fn review_physics(
         let emitters = scene.physics_at(time)?.emitters;
         for (index, emitter) in emitters.iter().enumerate() {
             is_ever_inside[index] |= passes_through(domain, emitter, before.get(index));
+            let (min, max) = emitter.shape.bounds();
+            let cells = f64::from(min.abs().max(max.abs()).max_element() / domain.cell_size);
+            if !domain.is_box()
+                && cells > MOST_CELLS_FROM_ORIGIN
+                && (emitter.start..=emitter.end).contains(&time)
+            {
+                return Err(too_far(&keys.emitter[index].1, "smoke")
+                    .note(format!("the cells are {} m", domain.cell_size)));
+            }
             is_ever_on[index] |= emitter.start < finish && emitter.end > begin;
         }
         before = emitters;
     }
     for (index, (emitter, origin)) in keys.emitter.iter().enumerate() {
         let name = emitter.name.as_ref().map_or(index.to_string(), |name| format!("`{name}`"));
-        if !is_ever_inside[index] {
-            let (min, max) = (domain.min, domain.max());
+        if !is_ever_inside[index] && !domain.is_box() && !domain.open[1][0] {
+            context.warn(&origin.span, format!("emitter {name} lies under the floor"));
+        } else if !is_ever_inside[index] && domain.is_box() {
+            let (min, max) = (domain.min(), domain.max());
             let message =
                 format!("emitter {name} lies outside the domain, which runs from {min} to {max}");
             context.warn(&origin.span, message);
@@ -113,5 +137,5 @@ fn review_physics(
 /// Whether an emitter may touch the domain on its way from where it was `before`.
 fn passes_through(domain: &Domain, emitter: &Emitter, before: Option<&Emitter>) -> bool {
     let (now, then) = (emitter.shape.bounds(), before.unwrap_or(emitter).shape.bounds());
-    now.0.min(then.0).cmple(domain.max()).all() && now.1.max(then.1).cmpge(domain.min).all()
+    now.0.min(then.0).cmple(domain.max()).all() && now.1.max(then.1).cmpge(domain.min()).all()
 }

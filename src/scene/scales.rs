@@ -19,6 +19,8 @@ pub(super) struct Scales {
     pub cell_size: f32,
     /// The highest temperature that the emitter gives, with that of its fuel.
     pub temperature: f32,
+    /// That of the box, or else of the emitters.
+    pub middle: Vec3,
 }
 
 impl Scales {
@@ -26,6 +28,12 @@ impl Scales {
     /// `heat` is what burning adds to the temperature.
     pub fn new(domain: &Domain, emitters: &[(Emitter, Rates)], rates: Rates, heat: f32) -> Self {
         let cell_size = domain.cell_size;
+        let bounds = emitters.iter().map(|(emitter, _)| emitter.shape.bounds());
+        let around = bounds.reduce(|all, next| (all.0.min(next.0), all.1.max(next.1)));
+        let (min, max) = match domain.is_box() {
+            true => (domain.min(), domain.max()),
+            false => around.unwrap_or((domain.origin - 0.5, domain.origin + 0.5)),
+        };
         let of = |width: f32, lift: f32, jet: f32| {
             let width = width.max(cell_size);
             // Air that is lifted at g has a speed of √(g·D) when it has passed a source D across.
@@ -34,6 +42,7 @@ impl Scales {
                 speed: jet.max((lift.abs() * width).sqrt()),
                 cell_size,
                 temperature: heat,
+                middle: min.midpoint(max),
             }
         };
         let of_emitter = |(emitter, rates): &(Emitter, Rates)| {
@@ -49,7 +58,7 @@ impl Scales {
         };
         let widest =
             emitters.iter().map(of_emitter).max_by(|one, other| one.width.total_cmp(&other.width));
-        let size = (domain.max() - domain.min).max_element();
+        let size = (max - min).max_element();
         widest.unwrap_or_else(|| of(USUAL_WIDTH * size, rates.buoyancy - rates.weight, 0.0))
     }
 

@@ -7,11 +7,14 @@ use glam::Vec3;
 use super::SolverError;
 use super::advection::Carrier;
 use super::combustion::Reaction;
+use super::cpu::Speeds;
 use super::fields::Fields;
 use super::sources::{Forces, Obstacles, OutsideAir, Span, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
+use crate::grid::tiling::Tiling;
 use crate::scene::physics::Preconditioner;
+use crate::tasks::Graph;
 
 /// Confinement fades out where |ω| changes by less than this share of itself from cell to cell,
 /// since there the direction of its gradient is only rounding.
@@ -30,20 +33,32 @@ pub(crate) enum BackendKind {
     Gpu,
 }
 
-/// Seconds spent in each part of the step.
+/// Something for each part of the step: as a rule, the seconds spent in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
-pub(crate) struct Stages {
-    pub advect: f64,
+pub(crate) struct Stages<T = f64> {
+    pub advect: T,
     /// Emitters, burning, colliders and viscosity too.
-    pub forces: f64,
-    pub project: f64,
+    pub forces: T,
+    pub project: T,
 }
 
 /// The total that some work counts toward.
-pub(super) type Total = fn(&mut Stages) -> &mut f64;
-pub(super) const ADVECT: Total = |total| &mut total.advect;
-pub(super) const FORCES: Total = |total| &mut total.forces;
-pub(super) const PROJECT: Total = |total| &mut total.project;
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Total {
+    Advect,
+    Forces,
+    Project,
+}
+
+impl<T> Stages<T> {
+    pub(super) fn of(&mut self, total: Total) -> &mut T {
+        match total {
+            Total::Advect => &mut self.advect,
+            Total::Forces => &mut self.forces,
+            Total::Project => &mut self.project,
+        }
+    }
+}
 
 /// One step's pressure solve.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +68,7 @@ pub(super) struct Projection<'a> {
     pub tolerance: f32,
     pub preconditioner: Preconditioner,
     /// The divergence wanted, in 1/s: the sum of these layers, and zero elsewhere. The spans of
-    /// one layer are sorted by z and do not overlap.
+    /// one layer do not overlap.
     pub target: &'a [Vec<Span>],
     /// Whether the last pressure is applied first, as a guess. If not, it has been applied already.
     /// Either way, what is solved for is added to it.
@@ -89,6 +104,9 @@ pub(super) struct Solve {
 
 /// Owns the fields, and runs the stages on them.
 pub(super) trait Backend: Carrier + Send {
+    /// Frees the patches that a tiling lacks, and fills its new ones with the air outside.
+    fn retile(&mut self, tiling: &Arc<Tiling>, outside: &OutsideAir) -> Result<(), SolverError>;
+
     /// Replaces the velocity with a field over world space.
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError>;
 
@@ -135,14 +153,23 @@ pub(super) trait Backend: Carrier + Send {
     /// The largest |velocity| on any face, by axis; not finite if any is not.
     fn top_speeds(&mut self) -> Result<Vec3, SolverError>;
 
-    /// The fields on the host, of which at least the `wanted` are current. The velocity's ghosts
-    /// hold its nearest samples; other ghosts hold anything.
+    /// The same for each patch.
+    fn speeds(&mut self) -> Result<Arc<Speeds>, SolverError> {
+        Ok(Arc::new(Speeds::of(crate::simd::level(), &self.fields(&Channel::VELOCITY)?.velocity)))
+    }
+
+    /// The fields on the host, of which at least the `wanted` are current.
     fn fields(&mut self, wanted: &[Channel]) -> Result<&Fields, SolverError>;
 
     /// Sets the pressure that the next solve starts from to zero.
     fn forget_pressure(&mut self) -> Result<(), SolverError>;
 
     fn stages(&self) -> Stages;
+
+    /// The tasks that it has run while a graph was being recorded.
+    fn graphs(&self) -> Stages<Graph> {
+        Stages::default()
+    }
 
     /// The device's name, if it is not the CPU.
     fn adapter(&self) -> Option<&str> {

@@ -18,8 +18,9 @@
 //! would then wear it down to its peaks, which show as specks.
 
 use glam::IVec3;
+use rustc_hash::FxHashMap;
 
-use crate::grid::dense::indices;
+use crate::grid::block::{SIDES, outward};
 
 /// Cells from one node to the next. Farther air is counted as having gone only this far.
 pub(super) const SPACING: i32 = 8;
@@ -43,6 +44,11 @@ pub(super) struct Budget {
 }
 
 impl Budget {
+    pub(super) fn add(&mut self, part: Self) {
+        let room = [0, 1].map(|way| self.room[way] + part.room[way]);
+        *self = Self { sent: self.sent + part.sent, held: self.held + part.held, room };
+    }
+
     fn owed(&self) -> f64 {
         let owed = self.sent - self.held;
         if owed.abs() > ROUNDING * self.held.abs() { owed.into() } else { 0.0 }
@@ -59,29 +65,48 @@ impl Budget {
         share.clamp(-largest, largest)
     }
 
-    fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.sent == 0.0 && self.held == 0.0 && self.room == [0.0; 2]
     }
 }
 
-/// The nodes over a grid. Node 0 is at the centre of cell 0, and x runs fastest.
-#[derive(Clone, Copy, Debug)]
+/// Some nodes of the lattice, numbered as they are met. Node 0 is at the centre of cell 0.
+#[derive(Clone, Debug, Default)]
 pub(super) struct Nodes {
-    pub counts: IVec3,
+    list: Vec<IVec3>,
+    numbers: FxHashMap<IVec3, usize>,
 }
 
 impl Nodes {
+    /// How many lie along each axis of a box.
+    #[cfg(any(test, feature = "gpu"))]
+    pub(super) fn counts(cells: IVec3) -> IVec3 {
+        (cells + SPACING - 1) / SPACING + 1
+    }
+
+    /// All those of a box, x fastest.
+    #[cfg(any(test, feature = "gpu"))]
     pub(super) fn over(cells: IVec3) -> Self {
-        Self { counts: (cells + SPACING - 1) / SPACING + 1 }
+        let mut nodes = Self::default();
+        crate::grid::dense::indices(IVec3::ZERO, Self::counts(cells))
+            .for_each(|it| _ = nodes.add(it));
+        nodes
+    }
+
+    /// Its number, which is new if it was not there.
+    pub(super) fn add(&mut self, node: IVec3) -> usize {
+        *self.numbers.entry(node).or_insert_with(|| {
+            self.list.push(node);
+            self.list.len() - 1
+        })
     }
 
     pub(super) fn len(&self) -> usize {
-        self.counts.element_product() as usize
+        self.list.len()
     }
 
     pub(super) fn index(&self, node: IVec3) -> Option<usize> {
-        let exists = node.cmpge(IVec3::ZERO).all() && node.cmplt(self.counts).all();
-        exists.then(|| ((node.z * self.counts.y + node.y) * self.counts.x + node.x) as usize)
+        self.numbers.get(&node).copied()
     }
 
     /// Each node's share. What a node has no room for is spread over the cloud that it is part of,
@@ -110,15 +135,14 @@ impl Nodes {
     fn clouds(&self, budgets: &[Budget]) -> Vec<Vec<usize>> {
         let mut is_left: Vec<_> = budgets.iter().map(|budget| !budget.is_empty()).collect();
         let mut clouds = Vec::new();
-        for seed in indices(IVec3::ZERO, self.counts) {
+        for &seed in &self.list {
             let (mut cloud, mut frontier) = (Vec::new(), Vec::new());
             let mut next = Some(seed);
             while let Some(node) = next {
                 if let Some(index) = self.index(node).filter(|&index| is_left[index]) {
                     is_left[index] = false;
                     cloud.push(index);
-                    frontier
-                        .extend(IVec3::AXES.iter().flat_map(|&step| [node + step, node - step]));
+                    frontier.extend(SIDES.map(|(axis, side)| node + outward(axis, side)));
                 }
                 next = frontier.pop();
             }

@@ -1,5 +1,6 @@
 //! Why a simulation stops.
 
+use super::envelope::LONGEST_WAY;
 use crate::expr::NonFinite;
 use crate::memory::Shortage;
 use crate::particles::ParticleError;
@@ -14,7 +15,7 @@ pub(crate) enum SolverError {
          `domain.resolution`"
     )]
     TooManyCells(u64),
-    #[error("there is not enough memory for the domain ({0}); lower `domain.resolution`")]
+    #[error("there is not enough memory for the domain ({0}); use fewer cells")]
     OutOfMemory(#[from] std::io::Error),
     #[error(transparent)]
     Shortage(#[from] Shortage),
@@ -38,6 +39,11 @@ pub(crate) enum SolverError {
     BlewUp,
     #[error("the flow has run away, to {speed:.0} m/s or {cells:.0} cells a frame. {advice}")]
     RanAway { speed: f32, cells: f32, advice: String },
+    #[error(
+        "the air crosses {0:.0} cells in one advection, and without a box it may cross {LONGEST_WAY}; \
+         raise `solver.steps_per_frame` or `domain.cell_size`"
+    )]
+    TooFast(f32),
     #[error(
         "the checkpoint does not fit this scene: its field `{0}` is missing or of another size"
     )]

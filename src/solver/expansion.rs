@@ -3,34 +3,38 @@
 //! The scene alone does not tell it, so it is part of a checkpoint.
 
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
 use super::SolverError;
 use super::fields::Fields;
 use super::mask::Run;
 use super::sources::{Span, world};
 use crate::channel::Channel;
-use crate::expr::{Field, NonFinite, Row};
+use crate::expr::{Field, Row};
+use crate::grid::block::Place;
+use crate::grid::patches::patch_offset;
 use crate::scene::physics::Domain;
-
-/// Cells that one task takes.
-const CHUNK: usize = 4096;
+use crate::tasks;
 
 /// Multiplies the values of some single cells by a field that reads the air in them.
 pub(super) fn scale_in_air(
     spans: &mut [Span],
     field: &Field,
     (fields, domain): (&Fields, &Domain),
-) -> Result<(), NonFinite> {
-    let scale = |spans: &mut [Span]| {
+) -> Result<(), SolverError> {
+    let place_of = |span: &Span| Place::of_sample(span.run.first);
+    let scale = |_, spans: &mut &mut [Span]| {
+        let place = place_of(&spans[0]);
+        let flow = fields.flow_in(place)?;
         let cells: Vec<_> = spans.iter().map(|span| span.run.first).collect();
         let columns = |vector: &dyn Fn(IVec3) -> Vec3| {
             [0, 1, 2].map(|axis| Vec::from_iter(cells.iter().map(|&cell| vector(cell)[axis])))
         };
         let position = columns(&|cell| world(domain, cell.as_vec3()));
-        let velocity = columns(&|cell| fields.centered_velocity(cell));
-        let scalars = Channel::READABLE
-            .map(|it| Vec::from_iter(cells.iter().map(|&cell| fields.scalar_at(it, cell))));
+        let velocity = columns(&|cell| flow.centered(cell));
+        let scalars = Channel::READABLE.map(|channel| {
+            let patch = fields.scalar_patch(channel, place);
+            Vec::from_iter(cells.iter().map(|&cell| patch[patch_offset(cell)]))
+        });
         let row = Row {
             position: position.each_ref().map(Vec::as_slice),
             velocity: velocity.each_ref().map(Vec::as_slice),
@@ -42,7 +46,9 @@ pub(super) fn scale_in_air(
         spans.iter_mut().zip(factors).for_each(|(span, factor)| span.value *= factor);
         Ok(())
     };
-    spans.par_chunks_mut(CHUNK).map(scale).collect::<Vec<_>>().into_iter().collect()
+    let mut patches =
+        Vec::from_iter(spans.chunk_by_mut(|one, next| place_of(one) == place_of(next)));
+    tasks::heavy(&mut patches, &scale).into_iter().collect()
 }
 
 fn name_of(layer: usize) -> String {
@@ -62,8 +68,7 @@ pub(super) fn from_named(
 ) -> Result<Vec<Vec<Span>>, SolverError> {
     let unpack = |&[x, y, z, value]: &[f32; 4]| {
         let first = Vec3::new(x, y, z).as_ivec3();
-        let is_inside = first.cmpge(IVec3::ZERO).all() && first.cmplt(domain.extent()).all();
-        is_inside.then_some(Span { run: Run { first, length: 1 }, value })
+        domain.bounds.contains(first).then_some(Span { run: Run { first, length: 1 }, value })
     };
     let layers = (0..).map_while(|number| named.iter().find(|it| it.0 == name_of(number)));
     let layers = layers.map(|(_, packed)| packed.as_chunks().0.iter().map(unpack).collect());

@@ -1,56 +1,40 @@
-//! The state of the air, on a staggered grid.
+//! The state of the air, on a staggered grid of patches.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
+use super::sources::world;
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, Row};
-use crate::grid::dense::{DenseGrid, Layout, Site};
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, Place};
+use crate::grid::dense::Site;
+use crate::grid::patches::{Patch, Patches};
+use crate::grid::tiling::Tiling;
+use crate::grid::window::{Ghosts, Window};
 use crate::scene::physics::Domain;
+use crate::tasks;
 
-/// A grid for each of a scene's channels, on the host or on a device.
-pub(super) struct Fields<G = DenseGrid> {
-    pub layout: Layout,
-    pub velocity: [G; 3],
-    pub pressure: G,
-    /// Those that the air carries.
-    pub scalars: BTreeMap<Channel, G>,
+/// A grid for each of a scene's channels. A patch is zero outside the samples that the tiling gives it.
+pub(super) struct Fields {
+    pub tiling: Arc<Tiling>,
+    /// These two have every patch of the tiling.
+    pub velocity: [Patches; 3],
+    pub pressure: Patches,
+    pub scalars: Scalars,
 }
 
-impl<G> Fields<G> {
-    pub(super) fn from_fn<E>(
-        layout: Layout,
-        scalars: impl IntoIterator<Item = Channel>,
-        mut grid: impl FnMut(Channel) -> Result<G, E>,
-    ) -> Result<Self, E> {
-        let [u, v, w] = Channel::VELOCITY.map(&mut grid);
-        let pressure = grid(Channel::Pressure)?;
-        let scalars = scalars.into_iter().map(|channel| Ok((channel, grid(channel)?)));
-        Ok(Self {
-            layout,
-            velocity: [u?, v?, w?],
-            pressure,
-            scalars: scalars.collect::<Result<_, _>>()?,
-        })
-    }
+/// Those that the air carries. Each has patches only where it is not zero, or lately was not.
+pub(super) type Scalars = BTreeMap<Channel, Patches>;
 
-    /// All that it has, in the table's order.
-    pub(super) fn channels(&self) -> Vec<Channel> {
-        let others = Channel::VELOCITY.into_iter().chain([Channel::Pressure]);
-        let mut channels: Vec<_> = self.scalars.keys().copied().chain(others).collect();
-        channels.sort();
-        channels
-    }
-}
+impl Index<Channel> for Fields {
+    type Output = Patches;
 
-impl<G> Index<Channel> for Fields<G> {
-    type Output = G;
-
-    fn index(&self, channel: Channel) -> &G {
+    fn index(&self, channel: Channel) -> &Patches {
         match channel {
             Channel::Velocity(axis) => &self.velocity[axis],
             Channel::Pressure => &self.pressure,
@@ -59,8 +43,8 @@ impl<G> Index<Channel> for Fields<G> {
     }
 }
 
-impl<G> IndexMut<Channel> for Fields<G> {
-    fn index_mut(&mut self, channel: Channel) -> &mut G {
+impl IndexMut<Channel> for Fields {
+    fn index_mut(&mut self, channel: Channel) -> &mut Patches {
         match channel {
             Channel::Velocity(axis) => &mut self.velocity[axis],
             Channel::Pressure => &mut self.pressure,
@@ -71,90 +55,141 @@ impl<G> IndexMut<Channel> for Fields<G> {
 
 impl Fields {
     /// Clean, still air.
-    pub(super) fn new(cells: [usize; 3], scalars: &[Channel]) -> io::Result<Self> {
-        let layout = Layout::new(cells);
-        Self::from_fn(layout, scalars.iter().copied(), |_| DenseGrid::new(layout))
+    pub(super) fn new(tiling: Arc<Tiling>, scalars: &[Channel]) -> Self {
+        let clear = |site| {
+            let places = tiling.places_at(site);
+            tasks::map(&places, |&place| (place, PatchBox::clear())).into_iter().collect()
+        };
+        Self {
+            velocity: [0, 1, 2].map(|axis| clear(Site::Face(axis))),
+            pressure: clear(Site::Center),
+            scalars: scalars.iter().map(|&channel| (channel, Patches::default())).collect(),
+            tiling,
+        }
     }
 
-    /// The velocity at a cell's centre.
+    /// All that it has, in the table's order.
+    pub(super) fn channels(&self) -> Vec<Channel> {
+        let others = Channel::VELOCITY.into_iter().chain([Channel::Pressure]);
+        let mut channels: Vec<_> = self.scalars.keys().copied().chain(others).collect();
+        channels.sort();
+        channels
+    }
+
+    /// It is clear if the scene lacks the channel.
+    pub(super) fn scalar_patch(&self, channel: Channel, place: Place) -> &Patch {
+        self.scalars.get(&channel).map_or(&crate::grid::patches::CLEAR, |grid| grid.patch(place))
+    }
+
+    /// The velocity in and beside some cells, which lie in or around the patch at `place`.
+    pub(super) fn flow_around(&self, place: Place, cells: Block) -> io::Result<FlowWindow> {
+        FlowWindow::new(&self.tiling, &self.velocity, place, cells, Ghosts::LINEAR)
+    }
+
+    pub(super) fn flow_in(&self, place: Place) -> io::Result<FlowWindow> {
+        self.flow_around(place, self.tiling.cells(place))
+    }
+
+    pub(super) fn set_velocity(&mut self, domain: &Domain, field: &Field) -> Result<(), NonFinite> {
+        for (axis, grid) in self.velocity.iter_mut().enumerate() {
+            let (site, field) = (Site::Face(axis), field.component(axis));
+            let outcomes = tasks::heavy(&mut Vec::from_iter(&mut grid.0), &|_, (place, patch)| {
+                fill(patch, self.tiling.samples(**place, site), site, domain, &field)
+            });
+            outcomes.into_iter().collect::<Result<(), _>>()?;
+        }
+        Ok(())
+    }
+}
+
+/// The three components of a velocity, in windows of one shape.
+pub(super) struct FlowWindow(pub [Window; 3]);
+
+impl FlowWindow {
+    pub(super) fn new(
+        tiling: &Tiling,
+        velocity: &[Patches; 3],
+        own: Place,
+        cells: Block,
+        ghosts: Ghosts,
+    ) -> io::Result<Self> {
+        let [u, v, w] = [0, 1, 2]
+            .map(|axis| tiling.window((&velocity[axis], Site::Face(axis)), own, cells, ghosts));
+        Ok(Self([u?, v?, w?]))
+    }
+
+    /// At a cell's centre.
     #[inline]
-    pub(super) fn centered_velocity(&self, cell: IVec3) -> Vec3 {
-        Vec3::from(std::array::from_fn(|axis| {
-            0.5 * (self.velocity[axis].at(cell) + self.velocity[axis].at(cell + IVec3::AXES[axis]))
-        }))
+    pub(super) fn centered(&self, cell: IVec3) -> Vec3 {
+        [0, 1, 2]
+            .map(|axis| 0.5 * (self.0[axis].at(cell) + self.0[axis].at(cell + IVec3::AXES[axis])))
+            .into()
     }
 
-    /// Zero if the scene lacks the channel.
-    pub(super) fn scalar_at(&self, channel: Channel, cell: IVec3) -> f32 {
-        self.scalars.get(&channel).map_or(0.0, |grid| grid.at(cell))
+    /// One component on the low and the high faces of a row of cells.
+    #[inline]
+    pub(super) fn faces(
+        &self,
+        axis: usize,
+        first: IVec3,
+        length: i32,
+    ) -> impl Iterator<Item = [f32; 2]> {
+        let [low, high] = [first, first + IVec3::AXES[axis]].map(|it| self.0[axis].row(it, length));
+        low.iter().zip(high).map(|(&low, &high)| [low, high])
     }
 
     /// ∇·u × the cell's size, in m/s.
     pub(super) fn outflow(&self, cell: IVec3) -> f32 {
-        let across = |axis: usize| {
-            self.velocity[axis].at(cell + IVec3::AXES[axis]) - self.velocity[axis].at(cell)
-        };
-        (0..3).map(across).sum()
+        (0..3).map(|axis| self.0[axis].at(cell + IVec3::AXES[axis]) - self.0[axis].at(cell)).sum()
     }
 
     /// ∇×u × the cell's size, in m/s, by central differences.
     pub(super) fn curl(&self, cell: IVec3) -> Vec3 {
-        let at = |cell: IVec3| self.centered_velocity(self.nearest_cell(cell));
-        let [dx, dy, dz] = IVec3::AXES.map(|step| 0.5 * (at(cell + step) - at(cell - step)));
+        let [dx, dy, dz] =
+            IVec3::AXES.map(|it| 0.5 * (self.centered(cell + it) - self.centered(cell - it)));
         Vec3::new(dy.z - dz.y, dz.x - dx.z, dx.y - dy.x)
-    }
-
-    pub(super) fn nearest_cell(&self, cell: IVec3) -> IVec3 {
-        cell.clamp(IVec3::ZERO, self.layout.cells - 1)
-    }
-
-    pub(super) fn set_velocity(&mut self, domain: &Domain, field: &Field) -> Result<(), NonFinite> {
-        (self.velocity.iter_mut().enumerate()).try_for_each(|(axis, grid)| {
-            fill(grid, Site::Face(axis), domain, &field.component(axis))
-        })
     }
 }
 
-/// Sets a grid to a scalar field over world space.
-pub(super) fn fill(
-    grid: &mut DenseGrid,
+/// The world positions of some samples, x fastest, by axis.
+pub(super) fn positions(domain: &Domain, samples: Block, site: Site) -> [Vec<f32>; 3] {
+    let at = |sample: IVec3| world(domain, sample.as_vec3() + site.offset());
+    let xs = Vec::from_iter((samples.low.x..samples.high.x).map(|x| at(IVec3::splat(x)).x));
+    let mut positions = [(); 3].map(|()| Vec::with_capacity(samples.count() as usize));
+    for first in samples.row_starts() {
+        positions[0].extend_from_slice(&xs);
+        for axis in [1, 2] {
+            positions[axis].extend(std::iter::repeat_n(at(first)[axis], xs.len()));
+        }
+    }
+    positions
+}
+
+/// Sets some samples of a patch to a scalar field over world space.
+fn fill(
+    patch: &mut Patch,
+    samples: Block,
     site: Site,
     domain: &Domain,
     field: &Field,
 ) -> Result<(), NonFinite> {
-    let layout = grid.layout();
-    let extent = layout.extent(site);
-    let planes = grid.planes_mut(0..extent.z).par_chunks_mut(layout.plane);
-    let outcomes: Vec<_> = (planes.zip(0..extent.z))
-        .map(|(plane, z)| {
-            let mut positions = RowPositions::new(domain, site);
-            (0..extent.y).try_for_each(|y| {
-                let row = Row { position: positions.of(y, z), ..Row::default() };
-                field.evaluate_row(&row, [&mut plane[layout.row_start(y)..][..extent.x as usize]])
-            })
-        })
-        .collect();
-    outcomes.into_iter().collect()
+    let (position, mut values) =
+        (positions(domain, samples, site), vec![0.0; samples.count() as usize]);
+    let row = Row { position: position.each_ref().map(Vec::as_slice), ..Row::default() };
+    field.evaluate_row(&row, [&mut values])?;
+    for (first, row) in samples.row_starts().zip(values.chunks(samples.size().x as usize)) {
+        patch.row_mut(first, samples.size().x).copy_from_slice(row);
+    }
+    Ok(())
 }
 
-/// The world positions of the samples in a row.
-pub(super) struct RowPositions {
-    first: Vec3,
-    cell_size: f32,
-    components: [Vec<f32>; 3],
-}
-
-impl RowPositions {
-    pub(super) fn new(domain: &Domain, site: Site) -> Self {
-        let first = domain.cell_center([0; 3]) + site.offset() * domain.cell_size;
-        let count = domain.cells[0] + site.step().x as usize;
-        let xs: Vec<_> = (0..count).map(|x| first.x + x as f32 * domain.cell_size).collect();
-        Self { first, cell_size: domain.cell_size, components: [xs.clone(), xs.clone(), xs] }
-    }
-
-    pub(super) fn of(&mut self, y: i32, z: i32) -> [&[f32]; 3] {
-        self.components[1].fill(self.first.y + y as f32 * self.cell_size);
-        self.components[2].fill(self.first.z + z as f32 * self.cell_size);
-        self.components.each_ref().map(Vec::as_slice)
-    }
+/// A scalar field over world space, in every cell of a box.
+pub(super) fn evaluated(domain: &Domain, field: &Field) -> Result<Patches, NonFinite> {
+    let patches = tasks::map(&Vec::from_iter(domain.bounds.places()), |&place| {
+        let mut patch = PatchBox::clear();
+        let filled =
+            fill(&mut patch, place.block().within(domain.bounds), Site::Center, domain, field);
+        filled.map(|()| (!patch.is_clear()).then_some((place, patch))).transpose()
+    });
+    patches.into_iter().flatten().collect()
 }

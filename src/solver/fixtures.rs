@@ -9,7 +9,7 @@ use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection};
 use super::combustion::Reaction;
 use super::conservation::{Budget, Nodes};
-use super::fields::Fields;
+use super::dense_fields::DenseFields;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::dense::{DenseGrid, Site, indices};
@@ -29,13 +29,13 @@ pub(super) const SCALARS: [Channel; 5] = {
 
 /// Its cells are a tenth of a metre.
 pub(super) fn domain(cells: [usize; 3], open: [[bool; 2]; 3]) -> Domain {
-    Domain { min: Vec3::ZERO, cell_size: 0.1, cells, open }
+    Domain::of_box(Vec3::ZERO, 0.1, cells, open)
 }
 
 /// Coloured smoke in the low half along x, in a swirl of about 1 m/s with some noise on it.
-pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
+pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> DenseFields {
     let mut random = Pcg32::seed_from_u64(seed);
-    let mut fields = Fields::new(cells, &SCALARS).unwrap();
+    let mut fields = DenseFields::new(cells, &SCALARS).unwrap();
     let layout = fields.layout;
     for (axis, grid) in fields.velocity.iter_mut().enumerate() {
         let wave = Vec3::from(std::array::from_fn(|_| random.random_range(-0.3..0.3)));
@@ -54,7 +54,7 @@ pub(super) fn random_fields(cells: [usize; 3], seed: u64) -> Fields {
 }
 
 /// The same, with fuel and flame in patches, and cold air in the high half along x.
-pub(super) fn burning_fields(cells: [usize; 3], seed: u64) -> Fields {
+pub(super) fn burning_fields(cells: [usize; 3], seed: u64) -> DenseFields {
     let (mut fields, mut random) = (random_fields(cells, seed), Pcg32::seed_from_u64(seed + 1));
     for channel in Channel::FIRE {
         let mut grid = DenseGrid::new(fields.layout).unwrap();
@@ -115,11 +115,30 @@ pub(super) fn advect_all(
 /// The scalars that the tests of single passes carry.
 pub(super) const BATCH_OF_TWO: [Channel; 2] = [Channel::Density, Channel::Temperature];
 
-/// Shares for each of those, which differ from node to node.
-pub(super) fn random_shares(nodes: Nodes) -> Vec<Vec<f32>> {
+/// Shares for each of those, which differ from node to node, and not with how nodes are numbered.
+pub(super) fn random_shares(nodes: &Nodes, cells: IVec3) -> Vec<Vec<f32>> {
     let mut random = Pcg32::seed_from_u64(3);
-    let mut shares = |_| (0..nodes.len()).map(|_| random.random_range(-0.9..0.9)).collect();
+    let mut shares = |_| {
+        let mut shares = vec![0.0; nodes.len()];
+        for node in indices(IVec3::ZERO, Nodes::counts(cells)) {
+            let share = random.random_range(-0.9..0.9);
+            nodes.index(node).into_iter().for_each(|number| shares[number] = share);
+        }
+        shares
+    };
     BATCH_OF_TWO.iter().map(&mut shares).collect()
+}
+
+/// The budgets at every node of a box, x fastest.
+pub(super) fn in_box(nodes: &Nodes, budgets: &[Budget], cells: IVec3) -> Vec<Budget> {
+    let all = indices(IVec3::ZERO, Nodes::counts(cells));
+    all.map(|node| nodes.index(node).map_or_else(Budget::default, |it| budgets[it])).collect()
+}
+
+/// The fields of a box, of which at least some are current.
+#[cfg(feature = "gpu")]
+pub(super) fn dense(fluid: &mut dyn Backend, channels: &[Channel]) -> DenseFields {
+    DenseFields::of(fluid.fields(channels).unwrap()).unwrap()
 }
 
 /// Sums of up to 4,096 terms near 1 agree, to `share` of the largest.

@@ -1,7 +1,7 @@
 //! The stages of the step one at a time, for `cargo bench`.
 
 use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
-use super::backend::{Backend, Projection};
+use super::backend::{Backend, Projection, Stages};
 use super::cpu::Cpu;
 use super::fields::Fields;
 use super::sources::Forces;
@@ -10,6 +10,7 @@ use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::scene::Scene;
 use crate::scene::physics::{Advection, Domain, Preconditioner, Rates};
+use crate::tasks::Graph;
 
 const PLUME: &str = "domain = { min = [0, 0, 0], max = [1, 1.5, 1], resolution = 96 }
     emitter = [{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.1 }, noise = 0.5 }]";
@@ -40,7 +41,7 @@ const STAGES: [(&str, Stage); 8] = [
     ("viscosity", |cpu, _| cpu.diffuse(1.0).expect("the CPU's viscosity cannot fail")),
     ("project", |cpu, _| project(cpu)),
     ("measures", |cpu, domain| {
-        std::hint::black_box(cpu.fields(&[]).map(|fields| Measures::of(fields, domain)).ok());
+        std::hint::black_box(cpu.fields(&[]).map(|fields| Measures::of(fields, domain).ok()).ok());
     }),
 ];
 
@@ -57,6 +58,31 @@ impl Workload {
         }
     }
 
+    /// A table of the tasks in each stage over a scene's frames, and the speed-up that they allow.
+    /// Every task runs on this thread, and is timed.
+    pub fn task_graph(scene: &str, overrides: &[String]) -> Result<String, String> {
+        let scene = Scene::load(scene, overrides).map_err(|it| it.to_string())?;
+        let mut simulation =
+            Simulation::new(&scene, BackendKind::Cpu).map_err(|it| it.to_string())?;
+        let mut whole = Graph::default();
+        let outcome =
+            whole.record(|| (0..scene.animation().frames).try_for_each(|_| simulation.advance()));
+        outcome.map_err(|it| it.to_string())?;
+        let (Stages { advect, forces, project }, counts) =
+            (simulation.graphs(), simulation.statistics());
+        let mut table = format!("{} steps of up to {} cells\n", counts.steps, counts.most_cells);
+        table += "stage     tasks a step   work, s   longest chain, s   on 16   on 64\n";
+        for (name, graph) in
+            [("advect", advect), ("forces", forces), ("project", project), ("all", whole)]
+        {
+            let (tasks, work, span) =
+                (graph.tasks() as u64 / counts.steps, graph.work, graph.span());
+            let [few, many] = [16, 64].map(|cores| work / graph.seconds_on(cores));
+            table += &format!("{name:8}{tasks:14}{work:10.3}{span:19.4}{few:8.1}{many:8.1}\n");
+        }
+        Ok(table)
+    }
+
     pub fn names() -> impl Iterator<Item = &'static str> {
         STAGES.into_iter().map(|stage| stage.0)
     }
@@ -67,9 +93,8 @@ impl Workload {
 
     /// The stage with one of the [`Self::names`], on a copy that is in mid-step.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        let mut fields = Fields::new(self.domain.cells, &SCALARS).ok()?;
-        fields.set_named(&self.state.fields).ok()?;
-        let mut cpu = Cpu::new(self.domain, fields, crate::simd::level()).ok()?;
+        let fields = Fields::from_named(&self.domain, &SCALARS, &self.state.fields).ok()?;
+        let mut cpu = Cpu::new(self.domain, fields, crate::simd::level());
         // This also touches the work space, so that no page is first met while the clock runs.
         project(&mut cpu);
         advect(&mut cpu, Advection::MacCormack, Interpolation::Linear);

@@ -2,10 +2,11 @@
 
 use glam::{IVec3, Vec3};
 
-use super::SolverError;
 use super::sources::{EmittedFace, Span, cells_near, travel};
+use super::{Simulation, SolverError};
 use crate::expr::Field;
 use crate::frame::Particle;
+use crate::grid::patches::PATCH_SAMPLES;
 use crate::memory::{self, Footprint, Shortage};
 use crate::particles::{Deposit, Swarm, birthplace_cell_size, trail_cells};
 use crate::scene::particles::{Attraction, Inertia, Motion, Reach, System};
@@ -19,6 +20,10 @@ const MOST_FRAMES_FORESEEN: f64 = 250.0;
 const TRAILED_SHARE: f64 = 0.5;
 /// The share of a domain that the detail's patches are foreseen to fill, unless more is sure to be.
 const DETAILED_SHARE: f64 = 0.15;
+/// Without a box, a component of the velocity has about this many patches for each with air.
+const FACES_IN_OPEN_AIR: f64 = 1.25;
+pub(crate) const TO_KEEP_LESS_AIR: &str =
+    "raise `domain.cell_size`, `domain.cutoff` or `solver.dissipation`";
 /// Attraction within a radius keeps a sorted copy, its order, the buckets and two accelerations.
 const NEIGHBOR_SEARCH_BYTES: usize = size_of::<(Particle, [u32; 2], [Vec3; 2])>();
 
@@ -30,10 +35,17 @@ pub(crate) struct Reserve {
     pub per_particle: f64,
     /// The same for each voxel of the detail.
     pub per_voxel: f64,
+    /// And for each cell of air that has no box.
+    pub per_cell: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Load {
+    /// Of air that has no box, and the bytes that the solver takes for each.
+    pub cells: f64,
+    pub per_cell: f64,
+    /// The samples that a component of its velocity has for each.
+    pub faces: f64,
     /// The cells that emitters cover, and what those give them.
     pub emitted_cells: f64,
     pub stamps: Footprint,
@@ -67,12 +79,18 @@ impl Load {
         let each = ends.into_iter().flat_map(|end| Self::of_emitters(scene, [end - dt, end]));
         let most = each.max_by(|one, other| one.stamps.peak().total_cmp(&other.stamps.peak()));
         let mut most = most.unwrap_or_default();
-        if let Some((domain, detail)) = scene.domain().zip(scene.detail()) {
+        if let Some((domain, detail)) = scene.domain().filter(|it| it.is_box()).zip(scene.detail())
+        {
             let cells = domain.cell_count() as f64;
             let fills = |it: &Field| it.constant().is_some_and(|level| level != Vec3::ZERO);
             let share =
                 if scene.initial().scalars.values().any(fills) { 1.0 } else { DETAILED_SHARE };
             most.voxels = most.emitted_cells.clamp(share * cells, cells) * voxels_in_a_cell(detail);
+        }
+        if scene.domain().is_some_and(|domain| !domain.is_box()) {
+            // How far the smoke will spread is for a rehearsal to tell.
+            most.cells = most.emitted_cells;
+            most.voxels = most.cells * scene.detail().map_or(0.0, voxels_in_a_cell);
         }
         most.with_things(scene, scene.most_particles(), finish)
     }
@@ -90,29 +108,47 @@ impl Load {
             .with_things(scene, &counts, times[1])?)
     }
 
+    /// With some patches of air that has no box, and `faces` as many for a component of its velocity.
+    pub(super) fn with_air(self, scene: &Scene, patches: f64, faces: f64) -> Self {
+        let samples = PATCH_SAMPLES as f64;
+        let per_cell = Simulation::bytes_per_patch(scene, faces) / samples;
+        Self { cells: patches * samples, per_cell, faces, ..self }
+    }
+
     /// A mesh is voxelised before the stamps that need it are made.
     pub(crate) fn bytes(&self, reserve: Reserve) -> f64 {
         self.stamps.and(self.meshes).peak()
             + self.particle_bytes
             + self.particles as f64 * reserve.per_particle
             + self.detail_bytes(reserve)
+            + self.air_bytes(reserve)
+    }
+
+    pub(crate) fn air_bytes(&self, reserve: Reserve) -> f64 {
+        self.cells * (self.per_cell + self.faces * reserve.per_cell)
     }
 
     pub(crate) fn detail_bytes(&self, reserve: Reserve) -> f64 {
         self.voxels * (self.per_voxel + reserve.per_voxel)
     }
 
-    /// Names whichever of the detail, the particles and the emitters takes most.
+    /// Names whichever of the air, the detail, the particles and the emitters takes most.
     pub(super) fn require_memory(&self, reserve: Reserve) -> Result<(), Shortage> {
-        let (purpose, advice) =
-            if self.detail_bytes(reserve) > self.particle_bytes.max(self.stamps.peak()) {
-                (format!("a step with {} voxels of detail", self.voxels), "lower `detail.scale`")
-            } else if self.particle_bytes > self.stamps.peak() {
-                (format!("a step with {} particles", self.particles), "lower `rate` or `lifetime`")
-            } else {
-                let cells = self.emitted_cells;
-                (format!("a step with emitters over {cells:.0} cells"), "make them smaller")
-            };
+        let others = self.particle_bytes.max(self.stamps.peak());
+        let (purpose, advice) = if self.air_bytes(reserve) > self.detail_bytes(reserve).max(others)
+        {
+            (
+                format!("the smoke has spread, and a step with {:.0} cells of air", self.cells),
+                TO_KEEP_LESS_AIR,
+            )
+        } else if self.detail_bytes(reserve) > others {
+            (format!("a step with {} voxels of detail", self.voxels), "lower `detail.scale`")
+        } else if self.particle_bytes > self.stamps.peak() {
+            (format!("a step with {} particles", self.particles), "lower `rate` or `lifetime`")
+        } else {
+            let cells = self.emitted_cells;
+            (format!("a step with emitters over {cells:.0} cells"), "make them smaller")
+        };
         let advice = format!("{advice}, or run the same command with more memory");
         memory::require((reserve.bytes + self.bytes(reserve)) as u64, &purpose, &advice)
     }
@@ -123,17 +159,15 @@ impl Load {
         let (before, after) = (scene.physics_at(start)?, scene.physics_at(end)?);
         for (before, emitter) in before.emitters.iter().zip(&after.emitters) {
             if emitter.start < end && start < emitter.end {
-                let [bounding, covered] = cells_reached(domain, [&before.shape, &emitter.shape]);
+                let covered = cells_reached(domain, [&before.shape, &emitter.shape]);
                 let held = covered * stamp_bytes_per_cell(scene, emitter);
-                // It is made plane by plane from two shares a cell, and then joined.
-                let temporary = held + bounding * size_of::<[f32; 2]>() as f64;
-                load.stamps = load.stamps.and(Footprint { held, temporary });
+                // It is made patch by patch, and then joined.
+                load.stamps = load.stamps.and(Footprint { held, temporary: held });
                 load.emitted_cells += covered;
                 if let Some(fine) = scene.detail().map(|detail| domain.refined(detail.scale)) {
-                    let [bounding, covered] = cells_reached(&fine, [&before.shape, &emitter.shape]);
+                    let covered = cells_reached(&fine, [&before.shape, &emitter.shape]);
                     let held = covered * scalar_stamp_bytes(scene);
-                    let temporary = held + bounding * size_of::<[f32; 2]>() as f64;
-                    load.stamps = load.stamps.and(Footprint { held, temporary });
+                    load.stamps = load.stamps.and(Footprint { held, temporary: held });
                 }
             }
         }
@@ -145,6 +179,7 @@ impl Load {
         let Some(domain) = scene.domain() else { return Ok(self) };
         // Each scalar has its values and its next ones, or else one scalar has its two rooms.
         self.per_voxel = (2 * scene.scalars().len() * size_of::<f32>()) as f64;
+        self = self.with_air(scene, self.cells / PATCH_SAMPLES as f64, FACES_IN_OPEN_AIR);
         if scene.has_air() {
             let physics = scene.physics_at(time)?;
             for shape in physics.emitters.iter().map(|it| &it.shape).chain(&physics.colliders) {
@@ -164,16 +199,15 @@ impl Load {
     }
 }
 
-/// The cells in the box around a shape's path, and about how many of them it covers.
-fn cells_reached(domain: &Domain, [from, to]: [&PlacedShape; 2]) -> [f64; 2] {
+/// About how many cells a shape covers on its path.
+fn cells_reached(domain: &Domain, [from, to]: [&PlacedShape; 2]) -> f64 {
     let ((from_min, from_max), (min, max)) = (from.bounds(), to.bounds());
-    let (low, high) = cells_near(domain, (min.min(from_min), max.max(from_max)), 1.0);
-    let bounding = (high - low).as_dvec3().element_product();
+    let bounding = cells_near(domain, (min.min(from_min), max.max(from_max)), 1.0).count();
     // Cells that are partly covered lie half a cell out, all round.
     let size = (max - min).as_dvec3() / f64::from(domain.cell_size) + 1.0;
     let fullness = f64::from(to.volume() / (max - min).element_product()).min(1.0);
     let copies = 1.0 + f64::from(travel(from, to) / domain.cell_size) / size.max_element();
-    [bounding, (fullness * size.element_product() * copies).min(bounding)]
+    (fullness * size.element_product() * copies).min(bounding)
 }
 
 fn stamp_bytes_per_cell(scene: &Scene, emitter: &Emitter) -> f64 {
@@ -201,7 +235,7 @@ fn system_bytes(scene: &Scene, domain: &Domain, system: &System, count: f64) -> 
         _ => 0,
     };
     let touched = system.trail.as_ref().map_or(0.0, |trail| {
-        (count * trail_cells(trail, domain)).min(TRAILED_SHARE * domain.cell_count() as f64)
+        (count * trail_cells(trail, domain)).min(TRAILED_SHARE * domain.bounds.count())
     });
     let touched = touched * (1.0 + scene.detail().map_or(0.0, voxels_in_a_cell));
     let stamped = size_of::<Deposit>() as f64 + scalar_stamp_bytes(scene);

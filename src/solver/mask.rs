@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use glam::{IVec3, Vec3};
 
-use crate::grid::dense::rows;
+use crate::grid::block::{Block, PATCH_SIDE, Place, PlaceMap};
+use crate::grid::patches::patch_offset;
 
-/// Cells side by side along x.
+/// Cells side by side along x, in one patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Run {
     pub first: IVec3,
@@ -23,11 +24,34 @@ impl Run {
     }
 }
 
+/// A patch's cells: a number for each row, whose lowest bit is the lowest x.
+pub(super) type Bits = [u16; ROWS];
+pub(super) const ROWS: usize = (PATCH_SIDE * PATCH_SIDE) as usize;
+
+/// The number of a cell's row in its patch.
+#[inline(always)]
+pub(super) fn row_of(cell: IVec3) -> usize {
+    patch_offset(cell) / PATCH_SIDE as usize
+}
+
+/// The bits of a row from `low` up to but not including `high`, counted from the patch's side.
+#[inline(always)]
+pub(super) fn bits_between(low: i32, high: i32) -> u16 {
+    ((1u32 << high) - (1 << low)) as u16
+}
+
+/// The part of a patch that lies in a block.
+pub(super) fn bits_of(place: Place, block: Block) -> Bits {
+    let (mut bits, own) = ([0; ROWS], block.within(place.block()).shifted(-place.block().low));
+    own.row_starts().for_each(|first| bits[row_of(first)] = bits_between(own.low.x, own.high.x));
+    bits
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct CellMask {
-    cells: IVec3,
-    /// Each row starts a new byte, and the lowest bit is the lowest x.
-    bytes: Vec<u8>,
+    /// Of the grid.
+    cells: Block,
+    patches: PlaceMap<Box<Bits>>,
     /// The lowest and highest index in the set, by axis.
     bounds: Option<(IVec3, IVec3)>,
 }
@@ -42,12 +66,32 @@ pub(super) struct Walk {
 }
 
 impl CellMask {
-    pub(super) fn empty(cells: IVec3) -> Self {
-        let bytes = vec![0; (cells.x as usize).div_ceil(8) * (cells.y * cells.z) as usize];
-        Self { cells, bytes, bounds: None }
+    pub(super) fn empty(cells: Block) -> Self {
+        Self { cells, patches: PlaceMap::default(), bounds: None }
     }
 
-    pub(super) fn cells(&self) -> IVec3 {
+    pub(super) fn of_patches(
+        cells: Block,
+        patches: impl IntoIterator<Item = (Place, Box<Bits>)>,
+    ) -> Self {
+        let mut mask = Self::empty(cells);
+        for (place, bits) in patches {
+            let mut seen = [0u16; 3];
+            for (row, &bits) in bits.iter().enumerate() {
+                let any = u16::from(bits != 0);
+                seen = [seen[0] | bits, seen[1] | any << (row % 16), seen[2] | any << (row / 16)];
+            }
+            if seen[0] != 0 {
+                let end = |bit: fn(u16) -> u32| IVec3::from(seen.map(|it| bit(it) as i32));
+                mask.enclose(place.block().low + end(u16::trailing_zeros));
+                mask.enclose(place.block().low + end(u16::ilog2));
+                mask.patches.insert(place, bits);
+            }
+        }
+        mask
+    }
+
+    pub(super) fn cells(&self) -> Block {
         self.cells
     }
 
@@ -56,48 +100,50 @@ impl CellMask {
     }
 
     #[inline]
-    fn row_bytes(&self, y: i32, z: i32) -> Range<usize> {
-        let length = (self.cells.x as usize).div_ceil(8);
-        let start = (z * self.cells.y + y) as usize * length;
-        start..start + length
+    pub(super) fn patch(&self, place: Place) -> Option<&Bits> {
+        self.patches.get(&place).map(|bits| &**bits)
     }
 
-    #[inline]
-    pub(super) fn row(&self, y: i32, z: i32) -> &[u8] {
-        &self.bytes[self.row_bytes(y, z)]
-    }
-
-    pub(super) fn insert(&mut self, cell: IVec3) {
-        let start = self.row_bytes(cell.y, cell.z).start;
-        self.bytes[start + cell.x as usize / 8] |= 1 << (cell.x % 8);
+    fn enclose(&mut self, cell: IVec3) {
         let (low, high) = self.bounds.unwrap_or((cell, cell));
         self.bounds = Some((low.min(cell), high.max(cell)));
     }
 
+    pub(super) fn insert(&mut self, cell: IVec3) {
+        let bits =
+            self.patches.entry(Place::of_sample(cell)).or_insert_with(|| Box::new([0; ROWS]));
+        bits[row_of(cell)] |= 1 << (cell.x & (PATCH_SIDE - 1));
+        self.enclose(cell);
+    }
+
     /// The bounds stay as they are.
     pub(super) fn remove(&mut self, cell: IVec3) {
-        let start = self.row_bytes(cell.y, cell.z).start;
-        self.bytes[start + cell.x as usize / 8] &= !(1 << (cell.x % 8));
+        if let Some(bits) = self.patches.get_mut(&Place::of_sample(cell)) {
+            bits[row_of(cell)] &= !(1 << (cell.x & (PATCH_SIDE - 1)));
+        }
     }
 
     /// A cell outside the grid counts as the nearest one inside, so that a wall which reaches
     /// the edge has no way around it.
     #[inline]
     pub(super) fn contains(&self, cell: IVec3) -> bool {
-        let cell = cell.clamp(IVec3::ZERO, self.cells - 1);
-        self.row(cell.y, cell.z)[cell.x as usize / 8] >> (cell.x % 8) & 1 != 0
+        let cell = self.cells.nearest(cell);
+        let bits = self.patch(Place::of_sample(cell));
+        bits.is_some_and(|bits| bits[row_of(cell)] >> (cell.x & (PATCH_SIDE - 1)) & 1 != 0)
     }
 
-    /// False only if no cell from `low` to `high`, both included, is in the set.
+    /// Whether it contains any of some cells.
     #[inline]
-    pub(super) fn may_touch(&self, low: IVec3, high: IVec3) -> bool {
+    pub(super) fn touches(&self, cells: Block) -> bool {
         let Some((first, last)) = self.bounds else { return false };
-        let (low, high) = (low.min(self.cells - 1).max(first), high.max(IVec3::ZERO).min(last));
-        low.cmple(high).all()
-            && rows(high - low + 1).any(|(y, z)| {
-                let row = self.row(low.y + y, low.z + z);
-                row[low.x as usize / 8..=high.x as usize / 8].iter().any(|&byte| byte != 0)
-            })
+        let (low, high) = (self.cells.nearest(cells.low), self.cells.nearest(cells.high - 1));
+        let cells = Block { low: low.max(first), high: high.min(last) + 1 };
+        cells.places().any(|place| {
+            let own = cells.within(place.block()).shifted(-place.block().low);
+            let wanted = bits_between(own.low.x, own.high.x);
+            self.patch(place)
+                .is_some_and(|bits| own.row_starts().any(|it| bits[row_of(it)] & wanted != 0))
+        })
     }
 
     /// Follows `start + t·line` from face to face (Amanatides and Woo 1987), for `t` in `shares`.
@@ -136,23 +182,19 @@ impl CellMask {
     }
 }
 
-/// The runs of `xs`, in the row that holds `row`, where `test` is true.
-pub(super) fn runs_where(
-    row: IVec3,
-    xs: Range<i32>,
-    mut test: impl FnMut(IVec3) -> bool,
-    runs: &mut Vec<Run>,
-) {
-    let mut follows_run = false;
-    for cell in xs.map(|x| row.with_x(x)) {
-        let passes = test(cell);
-        match runs.last_mut() {
-            Some(run) if passes && follows_run => run.length += 1,
-            _ if passes => runs.push(Run { first: cell, length: 1 }),
-            _ => {}
+/// The runs of a patch's cells, in memory order.
+pub(super) fn runs_of(place: Place, bits: &Bits) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for (row, &bits) in place.block().row_starts().zip(bits) {
+        let mut left = bits;
+        while left != 0 {
+            let start = left.trailing_zeros() as i32;
+            let length = (left >> start).trailing_ones() as i32;
+            runs.push(Run { first: row + IVec3::X * start, length });
+            left &= !bits_between(start, start + length);
         }
-        follows_run = passes;
     }
+    runs
 }
 
 /// The corner of a unit cube with this index; x runs fastest.

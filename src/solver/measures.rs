@@ -1,13 +1,13 @@
 //! Integrals of the smoke and the flow over the domain.
 
-use fearless_simd::dispatch;
-use glam::DVec3;
-use rayon::prelude::*;
+use std::io;
 
-use super::cpu::plane_sums;
+use glam::DVec3;
+
+use super::cpu::{flow_sums, smoke_sums};
 use super::fields::Fields;
 use crate::channel::Channel;
-use crate::grid::dense::{DenseGrid, rows};
+use crate::grid::patches::Patches;
 use crate::scene::physics::Domain;
 use crate::simd;
 
@@ -15,7 +15,7 @@ use crate::simd;
 pub(crate) struct Measures {
     /// ∫density dV.
     pub smoke_m3: f64,
-    /// The domain's centre if there is no smoke.
+    /// If there is no smoke, the box's centre, or else the origin.
     pub centroid_m: [f64; 3],
     pub density_range: [f32; 2],
     /// ½∫|u|² dV.
@@ -60,7 +60,8 @@ pub(super) struct Sums {
     pub curl_squared: f64,
     pub density_squared: f64,
     pub slope_squared: f64,
-    pub heat: f64,
+    /// The cells that hold any smoke.
+    pub smoky: u64,
     pub top_speed_squared: f32,
 }
 
@@ -73,7 +74,7 @@ impl Sums {
         curl_squared: 0.0,
         density_squared: 0.0,
         slope_squared: 0.0,
-        heat: 0.0,
+        smoky: 0,
         top_speed_squared: 0.0,
     };
 
@@ -82,9 +83,10 @@ impl Sums {
     }
 
     pub(super) fn centroid_m(&self, domain: &Domain) -> [f64; 3] {
-        let center = (domain.extent() - 1).as_dvec3() / 2.0;
+        let center =
+            (if domain.is_box() { domain.extent().as_dvec3() } else { DVec3::ZERO } - 1.0) / 2.0;
         let middle = if self.density > 0.0 { self.moment / self.density } else { center };
-        (domain.min.as_dvec3() + (middle + 0.5) * f64::from(domain.cell_size)).into()
+        (domain.origin.as_dvec3() + (middle + 0.5) * f64::from(domain.cell_size)).into()
     }
 
     pub(super) fn sharpness(&self, domain: &Domain) -> f64 {
@@ -105,44 +107,57 @@ impl Sums {
             curl_squared: self.curl_squared + other.curl_squared,
             density_squared: self.density_squared + other.density_squared,
             slope_squared: self.slope_squared + other.slope_squared,
-            heat: self.heat + other.heat,
+            smoky: self.smoky + other.smoky,
             top_speed_squared: self.top_speed_squared.max(other.top_speed_squared),
         }
     }
 }
 
 impl Measures {
-    /// The velocity's ghosts are filled.
-    pub(super) fn of(fields: &Fields, domain: &Domain) -> Self {
-        let cells = fields.layout.cells;
-        // Summing plane by plane gives the same bits on any number of threads.
-        let spare = || vec![0.0; 4 * fields.layout.plane];
-        let plane = |spare: &mut Vec<f32>, z| dispatch!(simd::level(), simd => plane_sums(simd, fields, z, spare));
-        let planes: Vec<_> =
-            (0..cells.z).into_par_iter().with_min_len(16).map_init(spare, plane).collect();
-        let sums = planes.into_iter().fold(Sums::NOTHING, Sums::plus);
-
+    pub(super) fn of(fields: &Fields, domain: &Domain) -> io::Result<Self> {
+        let density = &fields[Channel::Density];
+        let mut sums = flow_sums(simd::level(), fields)?.plus(smoke_sums(
+            simd::level(),
+            domain.bounds,
+            density,
+        )?);
+        if fields.tiling.places.is_empty()
+            || fields.tiling.places.iter().any(|it| !density.0.contains_key(it))
+        {
+            sums.range = [sums.range[0].min(0.0), sums.range[1].max(0.0)];
+        }
         let size = f64::from(domain.cell_size);
-        let [fuel_m3, flame_m3] = Channel::FIRE
+        let [heat_m3, fuel_m3, flame_m3] = [Channel::Temperature, Channel::Fuel, Channel::Flame]
             .map(|channel| Some(fields.scalars.get(&channel).map_or(0.0, total) * size.powi(3)));
-        Self {
+        Ok(Self {
             fuel_m3,
             flame_m3,
             smoke_m3: sums.smoke_m3(domain),
             centroid_m: sums.centroid_m(domain),
             density_range: sums.range,
-            heat_m3: Some(sums.heat * size.powi(3)),
+            heat_m3,
             top_speed: Some(sums.top_speed_squared.sqrt()),
             kinetic_energy: 0.5 * sums.speed_squared * size.powi(3),
             enstrophy: 0.5 * sums.curl_squared * size,
             sharpness: sums.sharpness(domain),
             detail: None,
-        }
+        })
     }
 }
 
-fn total(grid: &DenseGrid) -> f64 {
-    let cells = grid.layout().cells;
-    let of_row = |(y, z)| f64::from(grid.row(y, z)[..cells.x as usize].iter().sum::<f32>());
-    rows(cells).map(of_row).sum()
+impl DetailMeasures {
+    /// `voxels` is the domain, cut into them.
+    pub(super) fn of(density: &Patches, voxels: &Domain) -> io::Result<Self> {
+        let sums = smoke_sums(simd::level(), voxels.bounds, density)?;
+        Ok(Self {
+            voxels: sums.smoky,
+            smoke_m3: sums.smoke_m3(voxels),
+            centroid_m: sums.centroid_m(voxels),
+            sharpness: sums.sharpness(voxels),
+        })
+    }
+}
+
+fn total(grid: &Patches) -> f64 {
+    grid.map(|_, patch| patch.sum()).into_iter().fold(0.0, |total, sum| total + sum)
 }

@@ -1,7 +1,6 @@
 //! How many advections automatic steps take.
 
 use glam::Vec3;
-use rayon::prelude::*;
 
 use super::SolverError;
 use super::backend::Backend;
@@ -12,7 +11,7 @@ use crate::force;
 use crate::scene::physics::{Domain, Emitter, Physics};
 
 /// Automatic steps keep air from crossing more cells than this in one advection.
-const CELLS_PER_ADVECTION: f32 = 4.0;
+pub(super) const CELLS_PER_ADVECTION: f32 = 4.0;
 /// And keep burning from growing its volume by more than this share.
 const GROWTH_PER_ADVECTION: f32 = 0.5;
 /// And take no more advections than this to a frame. Advection is stable at any step.
@@ -27,35 +26,28 @@ pub(super) struct Drivers {
 }
 
 impl Drivers {
-    /// Given the scene at two times.
+    /// Given the scene at two times, and a point in the middle of its air.
     pub(super) fn new(
         [now, then]: [&Physics; 2],
         times: [f64; 2],
-        (fluid, domain): (&mut dyn Backend, &Domain),
+        (fluid, middle): (&mut dyn Backend, Vec3),
     ) -> Result<Self, SolverError> {
         let speed = driven_speed([now, then], times);
         let Some(fire) = &now.fire else { return Ok(Self { speed, growth: 0.0 }) };
-        let burning = Point { air: [1.0; 4], ..Point::at(domain.min.midpoint(domain.max())) };
+        let burning = Point { air: [1.0; 4], ..Point::at(middle) };
         let mut growth = fire.burn_rate * fire.expansion.at(&burning).map_or(0.0, |it| it.x.abs());
         if growth > 0.0 {
-            let grid = &fluid.fields(&[Channel::Fuel])?[Channel::Fuel];
-            let cells = grid.layout().cells;
-            let of_plane = |z| {
-                let values = (0..cells.y).map(|y| &grid.row(y, z)[..cells.x as usize]);
-                // Fuel is never negative, so its bits are in order, and they compare in SIMD.
-                values.map(|row| row.iter().fold(0, |most, it| it.abs().to_bits().max(most))).max()
-            };
-            let held = (0..cells.z).into_par_iter().filter_map(of_plane).max();
+            let held = fluid.fields(&[Channel::Fuel])?[Channel::Fuel].largest();
             let given =
                 emitters_on(then, times).map(|it| at_center(it, &it.scalars[&Channel::Fuel][0]).x);
-            growth *= given.fold(held.map_or(0.0, f32::from_bits), f32::max);
+            growth *= given.fold(held, f32::max);
         }
         Ok(Self { speed: speed.max(fire.spread), growth })
     }
 
-    /// Air that is no faster has not run away. At most, the whole domain burns at once.
-    pub(super) fn speed_to_expect(&self, domain: &Domain) -> f32 {
-        self.speed.max(self.growth * (domain.max() - domain.min).max_element() / 6.0)
+    /// Air that is no faster has not run away. At most, all `width` metres of it burn at once.
+    pub(super) fn speed_to_expect(&self, width: f32) -> f32 {
+        self.speed.max(self.growth * width / 6.0)
     }
 
     /// For air that has a top speed now.
@@ -75,15 +67,16 @@ fn at_center(emitter: &Emitter, field: &Field) -> Vec3 {
     force::in_world(field, emitter.shape.to_world()).at(&center).unwrap_or(Vec3::ZERO)
 }
 
+/// Of its jet and its blast, in m/s.
+pub(super) fn emitter_speed(emitter: &Emitter) -> f32 {
+    // An expanding ball's surface moves at a third of its radius times the expansion.
+    let blast = at_center(emitter, &emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
+    blast + emitter.velocity.as_ref().map_or(0.0, |it| at_center(emitter, it).length())
+}
+
 /// The top speed of jets, blasts and colliders.
 fn driven_speed([now, then]: [&Physics; 2], [time, end]: [f64; 2]) -> f32 {
-    let of_emitter = |emitter: &Emitter| {
-        // An expanding ball's surface moves at a third of its radius times the expansion.
-        let blast =
-            at_center(emitter, &emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
-        blast + emitter.velocity.as_ref().map_or(0.0, |it| at_center(emitter, it).length())
-    };
     let colliders = now.colliders.iter().zip(&then.colliders);
     let colliders = colliders.map(|(from, to)| travel(from, to) / (end - time) as f32);
-    emitters_on(then, [time, end]).map(of_emitter).chain(colliders).fold(0.0, f32::max)
+    emitters_on(then, [time, end]).map(emitter_speed).chain(colliders).fold(0.0, f32::max)
 }

@@ -7,8 +7,8 @@ use super::fields::Fields;
 use super::sources::{Forces, world};
 use crate::channel::Channel;
 use crate::expr::Point;
-use crate::grid::dense::indices;
 use crate::scene::physics::Domain;
+use crate::tasks;
 
 /// Air that crosses fewer cells than this in a frame is never looked into: 32 automatic steps.
 const SUSPECT_CELLS: f32 = 128.0;
@@ -73,14 +73,20 @@ struct Cause {
 impl Cause {
     /// Whatever accelerates the fastest air the most.
     fn of(fields: &Fields, domain: &Domain, forces: &Forces) -> Result<Self, SolverError> {
-        let speed = |cell: &IVec3| fields.centered_velocity(*cell).length_squared();
-        let cells = indices(IVec3::ZERO, fields.layout.cells);
-        let cell =
-            cells.max_by(|one, other| speed(one).total_cmp(&speed(other))).unwrap_or_default();
+        let fastest = |one: &(IVec3, Vec3), other: &(IVec3, Vec3)| {
+            one.1.length_squared().total_cmp(&other.1.length_squared())
+        };
+        let patches = tasks::map(&fields.tiling.places, |&place| {
+            let (flow, cells) = (fields.flow_in(place)?, fields.tiling.cells(place).indices());
+            Ok(cells.map(|cell| (cell, flow.centered(cell))).max_by(fastest))
+        });
+        let patches = patches.into_iter().collect::<Result<Vec<_>, SolverError>>()?;
+        let (cell, velocity) = patches.into_iter().flatten().max_by(fastest).unwrap_or_default();
         let point = Point {
             position: world(domain, cell.as_vec3()),
-            velocity: fields.centered_velocity(cell),
-            air: Channel::READABLE.map(|channel| fields.scalar_at(channel, cell)),
+            velocity,
+            air: Channel::READABLE
+                .map(|channel| fields.scalars.get(&channel).map_or(0.0, |it| it.at(cell))),
             ..Point::default()
         };
         let (mut steady, mut feedback) = (0.0, 0.0);
@@ -91,10 +97,7 @@ impl Cause {
             feedback +=
                 (force.acceleration.at(&point)? - at_rest).dot(point.velocity.normalize_or_zero());
         }
-        let most = |channel: Channel| {
-            let values = fields[channel].to_packed(channel.site());
-            values.into_iter().fold(0.0, |most, value| value.abs().max(most))
-        };
+        let most = |channel: Channel| fields[channel].largest();
         let (speed, strength) = (point.velocity.length(), forces.vorticity);
         let is_within_reach = speed < CONFINEMENT_REACH * strength * domain.cell_size;
         let causes = [

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::backend::{Backend, BackendKind, Stages};
 use super::clock::parts;
 use super::cpu::{Cpu, Detail, DetailWork};
-use super::export::Smoke;
-use super::fields::{Fields, fill};
+use super::envelope::Reached;
+use super::fields::{Fields, evaluated};
 use super::pace::{Drivers, MOST_ADVECTIONS};
 use super::runaway::Watch;
-use super::sources::{Expansions, Forces, OutsideAir, Part, Rasterizer, Stamp};
+use super::sources::{Expansions, Forces, Obstacles, OutsideAir, Part, Rasterizer, Stamp};
 use super::step::Stepper;
 use super::{
     Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, expansion,
@@ -17,16 +17,26 @@ use super::{
 };
 use crate::channel::Channel;
 use crate::frame::{Frame, GridSet};
+use crate::grid::arena::{self, ReleaseOnDrop};
+use crate::grid::block::PATCH_SIDE;
 use crate::grid::dense::{Layout, Site};
+use crate::grid::tiling::Tiling;
 use crate::particles::{Air, Swarm};
 use crate::scene::Scene;
 use crate::scene::physics::Domain;
+use crate::tasks::{self, Graph};
+
+pub(crate) const NEEDS_A_BOX: &str = "the GPU solver keeps all its air in one box, and this scene has \
+    none; give `domain.min` and `domain.max`, or use `--backend cpu`";
 
 /// What a run has done since it was started or resumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Statistics {
     /// A step with reflection counts as two.
     pub steps: u64,
+    /// The cells that were solved, summed over the steps, and the most in any.
+    pub cell_steps: u64,
+    pub most_cells: u64,
     pub pressure_iterations: u64,
     /// This one covers the frames before a resume too.
     pub max_divergence: f32,
@@ -43,12 +53,14 @@ pub(crate) struct Simulation {
     watch: Watch,
     statistics: Statistics,
     reserve: Reserve,
+    _memory: ReleaseOnDrop,
 }
 
 impl Simulation {
     /// The scene's initial state, before any pre-roll.
     pub(crate) fn new(scene: &Scene, backend: BackendKind) -> Result<Self, SolverError> {
-        let fields = initial_fields(scene, &checked_domain(scene)?)?;
+        let domain = checked_domain(scene)?;
+        let fields = initial_fields(scene, &domain, &domain.tiling())?;
         let mut simulation =
             Self::start(scene, backend, fields, Clock::at_start(scene.animation()))?;
         let Self { stepper, rasterizer, watch, .. } = &mut simulation;
@@ -70,14 +82,14 @@ impl Simulation {
         backend: BackendKind,
         state: State,
     ) -> Result<Self, SolverError> {
-        let mut fields = Fields::new(checked_domain(scene)?.cells, &scene.scalars())?;
-        fields.set_named(&state.fields)?;
+        let fields = Fields::from_named(&checked_domain(scene)?, &scene.scalars(), &state.fields)?;
+        let tiling = Arc::clone(&fields.tiling);
         let mut swarms = Swarm::all_of(scene)?;
         swarms.iter_mut().try_for_each(|swarm| swarm.set_named(&state.fields))?;
         let outside = state.fields.iter().find(|(name, _)| name == OutsideAir::NAME);
         let mut simulation = Self { swarms, ..Self::start(scene, backend, fields, state.clock)? };
         if let Some(detail) = &mut simulation.stepper.detail {
-            detail.set_named(&state.fields)?;
+            detail.set_named(&tiling, &state.fields)?;
         }
         simulation.stepper.expansions.fitted =
             expansion::from_named(&state.fields, &simulation.stepper.domain)?;
@@ -103,8 +115,13 @@ impl Simulation {
     ) -> Result<Self, SolverError> {
         let (domain, settings) = (checked_domain(scene)?, *scene.solver());
         let last_step = clock.last_step().filter(|_| scene.has_air());
-        let mut rasterizer =
-            Rasterizer::new(scene, domain, last_step.map_or(clock.time(), |step| step[0]))?;
+        let mut rasterizer = Rasterizer::new(
+            scene,
+            domain,
+            Arc::clone(&fields.tiling),
+            last_step.map_or(clock.time(), |step| step[0]),
+        )?;
+        rasterizer.breeze_at(scene, clock.time())?;
         // The flow still fits the colliders' motion and the expansion of the last step.
         for (part, times) in last_step.into_iter().flat_map(|step| parts(settings.advection, step))
         {
@@ -116,19 +133,14 @@ impl Simulation {
             .map(|detail| Detail::new(domain, detail, &scene.scalars(), crate::simd::level()));
         Ok(Self {
             scene: scene.clone(),
-            stepper: Stepper {
-                fluid,
-                detail: detail.transpose()?,
-                domain,
-                settings,
-                expansions: Expansions::default(),
-            },
+            stepper: Stepper { fluid, detail, domain, settings, expansions: Expansions::default() },
             rasterizer,
             swarms: Swarm::all_of(scene)?,
             clock,
             watch: Watch::default(),
             statistics: Statistics::default(),
             reserve: Reserve { bytes: Self::bytes_needed(scene) as f64, ..Reserve::default() },
+            _memory: ReleaseOnDrop,
         })
     }
 
@@ -137,16 +149,22 @@ impl Simulation {
         self.reserve = reserve;
     }
 
-    /// The memory of a scene's grids on the CPU. A step's [`Load`] comes on top.
+    /// The memory of a box's grids on the CPU. A step's [`Load`] comes on top, and has all the air
+    /// that has no box.
     pub(crate) fn bytes_needed(scene: &Scene) -> u64 {
         let bytes = |domain: &Domain| {
-            let layout = Layout::new(domain.cells);
-            cpu::bytes_needed(layout, scene.scalars().len(), scene.solver().advection)
-                .saturating_add(
-                    scene.detail().map_or(0, |detail| Detail::bytes_needed(layout, detail)),
-                )
+            let patches = domain.bounds.coarsened(PATCH_SIDE);
+            let has_rim = domain.extent().map(|cells| i32::from(cells % PATCH_SIDE == 0));
+            let faces = 1.0 + (has_rim.as_dvec3() / patches.size().as_dvec3()).element_sum() / 3.0;
+            (patches.count() * Self::bytes_per_patch(scene, faces)) as u64
         };
-        scene.domain().map_or(0, bytes)
+        scene.domain().filter(|domain| domain.is_box()).map_or(0, bytes)
+    }
+
+    /// `faces` is the patches that a component of the velocity has for each with air.
+    pub(super) fn bytes_per_patch(scene: &Scene, faces: f64) -> f64 {
+        cpu::bytes_per_patch(faces, scene.scalars().len(), scene.solver().advection)
+            + scene.detail().map_or(0.0, Detail::bytes_per_patch)
     }
 
     /// Simulates the next frame, and before the first one the pre-roll.
@@ -161,7 +179,7 @@ impl Simulation {
     /// Takes one step toward the next frame. Its state can be saved after any step.
     pub(crate) fn step(&mut self) -> Result<(), SolverError> {
         let frame = self.scene.animation().first_frame.saturating_add_unsigned(self.frames_done());
-        self.step_toward(frame)
+        tasks::on_a_worker(|| self.step_toward(frame))
             .map_err(|cause| SolverError::InFrame { frame, cause: Box::new(cause) })
     }
 
@@ -170,10 +188,13 @@ impl Simulation {
         let mut clock = self.clock;
         let step = clock.tick(self.scene.animation(), steps_left);
         let voxels = self.stepper.detail.as_ref().map_or(0.0, Detail::voxels_held);
-        Load::of_step(&self.scene, &self.swarms, voxels, step)?.require_memory(self.reserve)?;
+        let load = Load::of_step(&self.scene, &self.swarms, voxels, step)?;
+        self.follow_smoke(load, step)?;
         self.clock = clock;
+        arena::shrink();
         if !self.scene.has_air() {
             self.statistics.steps += 1;
+            self.statistics.cell_steps += 1;
             return self.move_particles(step).map(drop);
         }
         for (part, times) in parts(self.stepper.settings.advection, step) {
@@ -182,10 +203,53 @@ impl Simulation {
         Ok(())
     }
 
+    /// Gives a step the air that it needs, if there is memory for that and for its load.
+    fn follow_smoke(&mut self, load: Load, step: [f64; 2]) -> Result<(), SolverError> {
+        let Stepper { fluid, domain, settings, .. } = &mut self.stepper;
+        let Some(envelope) = domain.envelope else { return Ok(load.require_memory(self.reserve)?) };
+        let require = |patches: f64, faces: f64| {
+            load.with_air(&self.scene, patches, faces).require_memory(self.reserve)
+        };
+        let (speeds, times) = (
+            fluid.speeds()?,
+            Vec::from_iter(parts(settings.advection, step).into_iter().map(|it| it.1)),
+        );
+        let fields = fluid.fields(&self.scene.scalars())?;
+        let reached = Reached::new(&self.scene, (domain, envelope), (fields, &speeds), &times)?;
+        require(reached.fewest_patches(), 1.0)?;
+        let tiling = reached.tiling(&fields.tiling);
+        let faces: usize = (0..3).map(|axis| tiling.places_at(Site::Face(axis)).len()).sum();
+        require(
+            tiling.places.len() as f64,
+            faces as f64 / (3 * tiling.places.len()).max(1) as f64,
+        )?;
+        let has_strays =
+            fields.scalars.values().flat_map(|it| it.places()).any(|it| !tiling.contains(it));
+        if tiling != *fields.tiling || has_strays {
+            let tiling = Arc::new(tiling);
+            fluid.retile(&tiling, self.rasterizer.outside())?;
+            self.rasterizer.retile(tiling);
+        }
+        Ok(())
+    }
+
+    /// The cells along each axis of the least box that holds its air.
+    pub(crate) fn extent(&self) -> [usize; 3] {
+        self.tiling().hull().map_or([0; 3], |hull| hull.size().as_usizevec3().into())
+    }
+
+    /// The patches that have air.
+    pub(super) fn tiling(&self) -> &Tiling {
+        &self.rasterizer.obstacles().tiling
+    }
+
     fn take_part(&mut self, frame: i32, part: Part, times: [f64; 2]) -> Result<(), SolverError> {
         let sources = self.rasterizer.sources(&self.scene, part, times)?;
         let solve = self.stepper.step(&sources, (times[1] - times[0]) as f32)?;
+        let cells = self.tiling().cell_count();
         self.statistics.steps += 1;
+        self.statistics.cell_steps += cells;
+        self.statistics.most_cells = self.statistics.most_cells.max(cells);
         self.statistics.pressure_iterations += u64::from(solve.iterations);
         self.statistics.max_divergence = self.statistics.max_divergence.max(solve.divergence);
 
@@ -216,10 +280,12 @@ impl Simulation {
     /// In the interval that is under way, counting the one that is about to be taken.
     fn steps_left(&mut self) -> Result<f64, SolverError> {
         let (time, [start, end]) = (self.clock.time(), self.clock.interval(self.scene.animation()));
+        let cells = self.extent().into_iter().max().unwrap_or(0);
         let Stepper { fluid, domain, settings, .. } = &mut self.stepper;
         let (now, then) = (self.scene.physics_at(time)?, self.scene.physics_at(end)?);
-        let drivers = Drivers::new([&now, &then], [time, end], (fluid.as_mut(), domain))?;
-        self.watch.note_driver(drivers.speed_to_expect(domain));
+        let drivers =
+            Drivers::new([&now, &then], [time, end], (fluid.as_mut(), self.scene.middle()))?;
+        self.watch.note_driver(drivers.speed_to_expect(cells as f32 * domain.cell_size));
         if let Some(steps) = settings.steps_per_frame {
             return Ok(f64::from(steps - self.clock.steps_done()));
         }
@@ -239,20 +305,22 @@ impl Simulation {
             return Ok(Vec::new());
         }
         let fields = self.stepper.fluid.fields(&readable(&self.scene))?;
-        let air = Air {
-            domain: &self.stepper.domain,
-            velocity: &fields.velocity,
-            scalars: &fields.scalars,
-        };
-        let air = self.scene.has_air().then_some(&air);
+        let breeze = self.rasterizer.outside().breeze.as_ref();
+        let air = Air::new(
+            (&self.stepper.domain, &fields.tiling),
+            &fields.velocity,
+            &fields.scalars,
+            breeze,
+        );
         let (mut trails, mut fine_trails) = (Vec::new(), Vec::new());
         for swarm in &mut self.swarms {
-            let lists = swarm.advance(&self.scene, air, times)?;
+            let lists = swarm.advance(&self.scene, self.scene.has_air().then_some(&air), times)?;
             let mut stamps = lists.iter().map(|list| Stamp::of_trail(list, &self.scene.scalars()));
             let in_cells = stamps.next().filter(|stamp| !stamp.cells.is_empty());
             trails.extend(in_cells.map(|stamp| (Arc::new(stamp), 0.0)));
             fine_trails.extend(stamps);
         }
+        drop(air);
         if !trails.is_empty() {
             self.stepper.fluid.emit(&trails)?;
             self.stepper.fluid.clear_solids()?;
@@ -269,12 +337,16 @@ impl Simulation {
     }
 
     pub(crate) fn frame(&mut self, grids: &GridSet) -> Result<Frame, SolverError> {
+        if self.stepper.detail.is_some() {
+            // The frame and its picture take the room of the detail's next values.
+            arena::release();
+        }
         let time = self.clock.time();
         let fields =
             self.stepper.fluid.fields(&export::channels_for(&self.scene.scalars(), grids))?;
-        let smoke = self.stepper.detail.as_ref().map_or(fields as &dyn Smoke, |detail| detail);
+        let smoke = self.stepper.detail.as_ref().map_or((&fields.scalars, 1), Detail::smoke);
         let particles = self.swarms.iter().map(Swarm::particles).collect();
-        Ok(Frame { particles, ..export::frame((fields, smoke), &self.stepper.domain, time, grids) })
+        Ok(Frame { particles, ..export::frame(fields, smoke, &self.stepper.domain, time, grids)? })
     }
 
     /// With every grid that there is.
@@ -294,7 +366,7 @@ impl Simulation {
     pub(crate) fn measures(&mut self) -> Result<Measures, SolverError> {
         let fields = self.stepper.fluid.fields(&readable(&self.scene))?;
         let detail = self.stepper.detail.as_ref().map(Detail::measures).transpose()?;
-        Ok(Measures { detail, ..Measures::of(fields, &self.stepper.domain) })
+        Ok(Measures { detail, ..Measures::of(fields, &self.stepper.domain)? })
     }
 
     pub(crate) fn inspect(&mut self, quantity: Quantity) -> Result<Inspection, SolverError> {
@@ -304,23 +376,25 @@ impl Simulation {
             fields,
             &self.stepper.domain,
             &self.rasterizer.obstacles().solid,
-        ))
+        )?)
     }
 
-    /// The scene's forces at a time, with their shadows, as they would act on its initial state.
-    pub(crate) fn forces_at(scene: &Scene, time: f64) -> Result<Inspection, SolverError> {
-        let domain = checked_domain(scene)?;
-        let fields = initial_fields(scene, &domain)?;
-        let solid = Rasterizer::new(scene, domain, time)?.obstacles().solid.clone();
-        let dt = scene.animation().frame_seconds() as f32;
-        let forces = Forces::new(&scene.physics_at(time)?, dt);
-        Ok(Inspection::new(cpu::accelerations(&domain, &fields, &solid, &forces.fields)?, &solid))
+    /// The scene's forces at a time, with their shadows, as they would act on its initial state in
+    /// the patches that have air now.
+    pub(crate) fn forces_at(&self, time: f64) -> Result<Inspection, SolverError> {
+        let (scene, domain, tiling) =
+            (&self.scene, &self.stepper.domain, &self.rasterizer.obstacles().tiling);
+        let (fields, physics) = (initial_fields(scene, domain, tiling)?, scene.physics_at(time)?);
+        let obstacles = Obstacles::at_rest(domain, Arc::clone(tiling), &physics.colliders);
+        let forces = Forces::new(&physics, scene.animation().frame_seconds() as f32);
+        let accelerations = cpu::accelerations(domain, &fields, &obstacles, &forces.fields)?;
+        Ok(Inspection::new(accelerations.into(), &fields, &obstacles.solid))
     }
 
     pub(crate) fn state(&mut self) -> Result<State, SolverError> {
         let mut fields = self.stepper.fluid.fields(&self.every_channel())?.to_named();
         fields.extend(self.swarms.iter().map(Swarm::to_named));
-        fields.extend(self.stepper.detail.iter().flat_map(Detail::to_named));
+        fields.extend(self.stepper.detail.iter().flat_map(|it| it.to_named(self.tiling())));
         fields.extend(expansion::to_named(&self.stepper.expansions.fitted));
         fields.push((OutsideAir::NAME.into(), self.rasterizer.outside().to_packed()));
         Ok(State { clock: self.clock, max_divergence: self.statistics.max_divergence, fields })
@@ -329,6 +403,11 @@ impl Simulation {
     pub(crate) fn statistics(&self) -> Statistics {
         let detail = self.stepper.detail.as_ref().map(|detail| detail.work).unwrap_or_default();
         Statistics { stages: self.stepper.fluid.stages(), detail, ..self.statistics }
+    }
+
+    /// The tasks of each stage, if its steps were taken while a graph was being recorded.
+    pub(super) fn graphs(&self) -> Stages<Graph> {
+        self.stepper.fluid.graphs()
     }
 
     pub(crate) fn adapter(&self) -> Option<&str> {
@@ -351,9 +430,13 @@ fn open_backend(
     fields: Fields,
 ) -> Result<Box<dyn Backend>, SolverError> {
     match backend {
-        BackendKind::Cpu => Ok(Box::new(Cpu::new(domain, fields, crate::simd::level())?)),
+        BackendKind::Cpu => Ok(Box::new(Cpu::new(domain, fields, crate::simd::level()))),
+        BackendKind::Gpu if !domain.is_box() => Err(SolverError::Gpu(NEEDS_A_BOX.into())),
         #[cfg(feature = "gpu")]
-        BackendKind::Gpu => Ok(Box::new(super::gpu::Gpu::new(domain, fields)?)),
+        BackendKind::Gpu => {
+            let dense = super::dense_fields::DenseFields::of(&{ fields })?;
+            Ok(Box::new(super::gpu::Gpu::new(domain, dense)?))
+        }
         #[cfg(not(feature = "gpu"))]
         BackendKind::Gpu => Err(SolverError::Gpu(
             "this build has no GPU solver; build with `--features gpu`, or use `--backend cpu`"
@@ -364,18 +447,22 @@ fn open_backend(
 
 fn checked_domain(scene: &Scene) -> Result<Domain, SolverError> {
     let domain = *scene.domain().ok_or(SolverError::NoDomain)?;
-    if i32::try_from(Layout::new(domain.cells).len()).is_err() {
+    if domain.is_box() && i32::try_from(Layout::new(domain.cells()).len()).is_err() {
         return Err(SolverError::TooManyCells(domain.cell_count() as u64));
     }
     Ok(domain)
 }
 
-fn initial_fields(scene: &Scene, domain: &Domain) -> Result<Fields, SolverError> {
-    let mut fields = Fields::new(domain.cells, &scene.scalars())?;
+fn initial_fields(
+    scene: &Scene,
+    domain: &Domain,
+    tiling: &Arc<Tiling>,
+) -> Result<Fields, SolverError> {
+    let mut fields = Fields::new(Arc::clone(tiling), &scene.scalars());
     let initial = scene.initial();
     for (&channel, grid) in &mut fields.scalars {
         if let Some(given) = initial.of(channel) {
-            fill(grid, Site::Center, domain, given)?;
+            *grid = evaluated(domain, given)?;
         }
     }
     if let Some(velocity) = &initial.velocity {

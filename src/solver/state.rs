@@ -1,32 +1,78 @@
 //! The solver's full state as named arrays, for checkpoints.
 
+use std::sync::Arc;
+
 use super::fields::Fields;
 use super::{Clock, SolverError};
 use crate::channel::Channel;
+use crate::grid::dense::Site;
+use crate::grid::patches::Patches;
+use crate::grid::tiling::Tiling;
+use crate::scene::physics::Domain;
 
 /// All that a simulation needs in order to go on, with the same bits, on either back end.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct State {
     pub clock: Clock,
     pub max_divergence: f32,
-    /// Without padding; x runs fastest. A velocity has one more sample along its own axis.
+    /// Grids are as [`pack`] gives them.
     pub fields: Vec<(String, Vec<f32>)>,
+}
+
+/// In a box, every sample with x fastest; a velocity has one more along its own axis. Without one,
+/// each patch after its place.
+pub(super) fn pack(tiling: &Tiling, grid: &Patches, site: Site) -> Vec<f32> {
+    if tiling.is_full() { grid.to_dense(tiling.bounds.at(site)) } else { grid.to_packed() }
+}
+
+/// The reverse, for a grid that has every patch of the tiling.
+pub(super) fn unpack(tiling: &Tiling, packed: &[f32], site: Site) -> Option<Patches> {
+    let samples = tiling.bounds.at(site);
+    match tiling.is_full() {
+        true => {
+            (packed.len() as f64 == samples.count()).then(|| Patches::from_dense(samples, packed))
+        }
+        false => Patches::from_packed(packed).filter(|it| it.places().eq(tiling.places_at(site))),
+    }
 }
 
 impl Fields {
     pub(super) fn to_named(&self) -> Vec<(String, Vec<f32>)> {
-        let named =
-            |channel: Channel| (channel.name().into(), self[channel].to_packed(channel.site()));
+        let named = |it: Channel| (it.name().into(), pack(&self.tiling, &self[it], it.site()));
         self.channels().into_iter().map(named).collect()
     }
 
-    pub(super) fn set_named(&mut self, named: &[(String, Vec<f32>)]) -> Result<(), SolverError> {
-        for channel in self.channels() {
-            let (name, site) = (channel.name(), channel.site());
-            let count = self.layout.extent(site).element_product() as usize;
-            let found = named.iter().find(|field| field.0 == name && field.1.len() == count);
-            self[channel].set_packed(site, &found.ok_or(SolverError::WrongState(name))?.1);
-        }
-        Ok(())
+    pub(super) fn from_named(
+        domain: &Domain,
+        scalars: &[Channel],
+        named: &[(String, Vec<f32>)],
+    ) -> Result<Self, SolverError> {
+        let packed =
+            |it: Channel| named.iter().find(|field| field.0 == it.name()).map(|it| &it.1[..]);
+        let wrong = |channel: Channel| SolverError::WrongState(channel.name());
+        let sparse = |channel: Channel| {
+            let fits =
+                |it: &Patches| it.places().all(|it| !it.block().within(domain.bounds).is_empty());
+            packed(channel).and_then(Patches::from_packed).filter(fits).ok_or(wrong(channel))
+        };
+        let tiling = match domain.is_box() {
+            true => domain.tiling(),
+            false => Arc::new(Tiling::new(
+                domain.bounds,
+                domain.open,
+                sparse(Channel::Pressure)?.places().collect(),
+            )),
+        };
+        let whole = |it: Channel| {
+            packed(it).and_then(|packed| unpack(&tiling, packed, it.site())).ok_or(wrong(it))
+        };
+        let scalar = |&channel: &Channel| {
+            let grid =
+                if domain.is_box() { whole(channel)?.without_clear() } else { sparse(channel)? };
+            Ok((channel, grid))
+        };
+        let [u, v, w] = Channel::VELOCITY.map(whole);
+        let scalars = scalars.iter().map(scalar).collect::<Result<_, SolverError>>()?;
+        Ok(Self { velocity: [u?, v?, w?], pressure: whole(Channel::Pressure)?, scalars, tiling })
     }
 }

@@ -9,6 +9,7 @@ use super::advection::{Flow, Transport, advect_scalars, advect_velocity};
 use super::backend::{Backend, Projection, Solve};
 use super::combustion::Reaction;
 use super::cpu::Detail;
+use super::envelope::LONGEST_WAY;
 use super::expansion::scale_in_air;
 use super::sources::{Constraints, Expansions, Part, Sources, Span};
 use crate::channel::Channel;
@@ -40,9 +41,16 @@ impl Stepper {
             iterations = self.conform(constraints, dt)?.iterations;
         }
 
+        if !self.domain.is_box() {
+            let cells = self.fluid.top_speeds()?.max_element() * dt / self.domain.cell_size;
+            if cells > LONGEST_WAY {
+                return Err(SolverError::TooFast(cells));
+            }
+        }
+
         if let Some(detail) = &mut self.detail {
-            let top_speed = self.fluid.top_speeds()?.max_element();
-            detail.step((self.fluid.fields(&Channel::FLOW_AND_SMOKE)?, top_speed), sources, dt)?;
+            let speeds = self.fluid.speeds()?;
+            detail.step((self.fluid.fields(&Channel::FLOW_AND_SMOKE)?, &speeds), sources, dt)?;
         }
 
         // Advection comes first: a flow that still diverged would create and destroy smoke.
@@ -153,7 +161,11 @@ impl Stepper {
         // gradients in about as many as the grid is long.
         let iteration_limit = match preconditioner {
             Preconditioner::Multigrid => 300,
-            Preconditioner::None => 300 + 30 * self.domain.cells.iter().sum::<usize>() as u32,
+            Preconditioner::None => {
+                300 + 30
+                    * constraints.obstacles.tiling.hull().map_or(0, |it| it.size().element_sum())
+                        as u32
+            }
         };
         let mut target = Cow::from(&constraints.target);
         if !self.expansions.fitted.is_empty() {

@@ -34,3 +34,19 @@ fn the_library_gives_the_commands_smoke_and_picture() {
     let as_half = |pixel: &[f32; 4]| pixel.map(|value| half::f16::from_f32(value).to_f32());
     assert!(image.pixels().iter().map(as_half).eq(file.unwrap().layer_data.channel_data.pixels));
 }
+
+#[test]
+fn the_library_needs_no_box() {
+    let text = "edition = 2
+        animation.frames = 6
+        render = { width = 20, height = 30, samples = 1 }
+        emitter = [{ shape.sphere = { center = [-5, -5, -5], radius = 0.1 } }]";
+    let scene = Scene::parse("free", text).unwrap();
+    let mut simulation = Simulation::new(&scene).unwrap();
+    (0..scene.frame_count()).for_each(|_| simulation.step().unwrap());
+    let frame = simulation.frame().unwrap();
+    let density = frame.density();
+    let is_near = |index| density.position(index).iter().all(|along| (along + 5.0).abs() < 0.5);
+    assert!(density.cells().all(|(index, [value])| value < 0.01 || is_near(index)));
+    assert!(scene.render(&frame).unwrap().pixels()[15 * 20 + 10][3] > 0.9);
+}

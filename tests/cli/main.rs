@@ -20,6 +20,7 @@ mod library;
 mod light;
 #[cfg(target_os = "linux")]
 mod memory;
+mod open_air;
 mod openvdb;
 #[cfg(unix)]
 mod pages;

@@ -6,7 +6,6 @@ use serde_json::{Value as Json, json};
 use crate::format::chan::{self, RotationOrder, Track};
 use crate::scene::look::{Camera, Lens, RenderSettings};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::physics::Domain;
 use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, show, table};
 
 const FOV_DEGREES: Range = Range(0.001, 179.0);
@@ -31,7 +30,7 @@ const ROTATION_ORDERS: Choice<RotationOrder> = Choice(&[
 table! {
     /// Which way a camera or a quad faces.
     struct Aim {
-        /// The point that it faces. By default the middle of the domain.
+        /// The point that it faces. By default the middle of the box, or else of the emitters.
         look_at: Option<Mappable> = Mapped::VECTOR.optional(),
         /// The direction toward its top edge.
         up: Mappable = Mapped::VECTOR.or("[0, 1, 0]"),
@@ -44,9 +43,9 @@ impl Aim {
         &self,
         position: &Mappable,
         moment: Moment,
-        domain: Option<&Domain>,
+        middle: Option<Vec3>,
     ) -> Result<[Vec3; 3], Problem> {
-        let look_at = target(self.look_at.as_ref(), position, moment, domain)?;
+        let look_at = target(self.look_at.as_ref(), position, moment, middle)?;
         let (place, up) = (position.vector(moment)?, self.up.vector(moment)?);
         if up.try_normalize().is_none() {
             return Err(self.up.problem_at(moment, "must have a direction, but is zero"));
@@ -60,11 +59,11 @@ pub(super) fn target(
     look_at: Option<&Mappable>,
     position: &Mappable,
     moment: Moment,
-    domain: Option<&Domain>,
+    middle: Option<Vec3>,
 ) -> Result<Vec3, Problem> {
-    let look_at = match (look_at, domain) {
+    let look_at = match (look_at, middle) {
         (Some(key), _) => key.vector(moment)?,
-        (None, Some(domain)) => domain.min.midpoint(domain.max()),
+        (None, Some(middle)) => middle,
         (None, None) => return Err(position.origin.problem("needs `look_at` beside it")),
     };
     if position.vector(moment)?.distance(look_at) < Range::POSITIVE.0 as f32 {
@@ -159,7 +158,7 @@ impl CameraKeys {
         &self,
         origin: &Origin,
         moment: Moment,
-        domain: Option<&Domain>,
+        middle: Option<Vec3>,
         picture: &RenderSettings,
     ) -> Result<Camera, Problem> {
         let ([position, look_at, up], tracked_fov) = match (&self.file, &self.position) {
@@ -172,7 +171,7 @@ impl CameraKeys {
             (Some((_, file)), _) => {
                 return Err(file.problem("aims the camera, so `position` and `look_at` must go"));
             }
-            (None, Some(position)) => (self.aim.at(position, moment, domain)?, None),
+            (None, Some(position)) => (self.aim.at(position, moment, middle)?, None),
             (None, None) => {
                 let problem = origin.problem("needs `position`, or a tracked `file`");
                 return Err(problem.note("with no [camera] at all, the smoke is framed"));

@@ -1,5 +1,6 @@
 //! `[fire]`: how fuel burns.
 
+use crate::scene::edition;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::Fire;
 use crate::scene::reader::{Node, Problem, Range, Rule, Value, table};
@@ -57,5 +58,6 @@ pub(in crate::scene) fn is_present(root: &Node) -> bool {
     };
     let trails = items("particles").iter().filter_map(|system| system.get("trail"));
     let mut sources = items("emitter").iter().chain(root.get("initial")).chain(trails);
-    root.get("domain").is_some() && (root.get("fire").is_some() || sources.any(is_given_by))
+    let has_air = root.get("domain").is_some() || edition::has_emitter_alone(root);
+    has_air && (root.get("fire").is_some() || sources.any(is_given_by))
 }

@@ -1,12 +1,13 @@
 //! `[light.*]`.
 
+use glam::Vec3;
+
 use std::collections::BTreeSet;
 
 use super::camera::{Aim, target};
 use super::sky::SkyKeys;
 use crate::scene::look::{Lamp, Light, LightKind, Quad, Spot};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::physics::Domain;
 use crate::scene::reader::{List, Origin, Problem, Range, Rule, Sub, Text, show, table};
 
 /// Without an `inner_angle`, a spot starts to dim at this share of its angle.
@@ -69,7 +70,7 @@ table! {
 table! {
     struct SpotKeys {
         ..lamp: PointKeys,
-        /// The point that it faces. By default the middle of the domain.
+        /// The point that it faces. By default the middle of the box, or else of the emitters.
         look_at: Option<Mappable> = Mapped::VECTOR.optional(),
         /// The whole cone, in degrees.
         angle: Mappable = Mapped::number(Range(0.0, 360.0)).or("45"),
@@ -79,7 +80,7 @@ table! {
 }
 
 impl Lights {
-    pub fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<Vec<Light>, Problem> {
+    pub fn at(&self, moment: Moment, middle: Option<Vec3>) -> Result<Vec<Light>, Problem> {
         let (mut lights, mut names) = (Vec::new(), BTreeSet::new());
         let mut add = |name: &Option<String>, usual: String, kind: LightKind, origin: &Origin| {
             let name = name.clone().unwrap_or(usual);
@@ -90,7 +91,7 @@ impl Lights {
             Ok(())
         };
         for (index, (keys, origin)) in self.quad.iter().enumerate() {
-            add(&keys.name, format!("quad{index}"), keys.at(moment, domain)?, origin)?;
+            add(&keys.name, format!("quad{index}"), keys.at(moment, middle)?, origin)?;
         }
         let mut first_sun = None;
         for (index, (keys, origin)) in self.sun.iter().enumerate() {
@@ -107,7 +108,7 @@ impl Lights {
             add(&keys.name, format!("point{index}"), keys.at(moment, None)?, origin)?;
         }
         for (index, (keys, origin)) in self.spot.iter().enumerate() {
-            add(&keys.lamp.name, format!("spot{index}"), keys.at(moment, domain)?, origin)?;
+            add(&keys.lamp.name, format!("spot{index}"), keys.at(moment, middle)?, origin)?;
         }
         if let Some((keys, origin)) = &self.sky {
             add(&None, keys.name.clone(), keys.at(moment, first_sun)?, origin)?;
@@ -117,8 +118,8 @@ impl Lights {
 }
 
 impl QuadKeys {
-    fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<LightKind, Problem> {
-        let [position, look_at, up] = self.aim.at(&self.position, moment, domain)?;
+    fn at(&self, moment: Moment, middle: Option<Vec3>) -> Result<LightKind, Problem> {
+        let [position, look_at, up] = self.aim.at(&self.position, moment, middle)?;
         let size = self.size.vector(moment)?.truncate().to_array();
         Ok(LightKind::Quad(Quad {
             position,
@@ -153,8 +154,8 @@ impl PointKeys {
 }
 
 impl SpotKeys {
-    fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<LightKind, Problem> {
-        let look_at = target(self.look_at.as_ref(), &self.lamp.position, moment, domain)?;
+    fn at(&self, moment: Moment, middle: Option<Vec3>) -> Result<LightKind, Problem> {
+        let look_at = target(self.look_at.as_ref(), &self.lamp.position, moment, middle)?;
         let outer = self.angle.number(moment)?;
         let inner = match &self.inner_angle {
             Some(key) if key.number(moment)? > outer => {

@@ -37,7 +37,7 @@ table! {
         _edition: u32 = super::edition::rule(),
         /// Which frames there are, and what time each shows.
         animation: animation::AnimationKeys = Sub::TABLE,
-        /// The box of air to simulate.
+        /// The air to simulate: in a box, or around the smoke.
         domain: Option<(domain::DomainKeys, Origin)> = Sub::TABLE.located().optional(),
         /// OpenVDB files to render, alone or beside a simulation.
         volume: Vec<(volume::VolumeKeys, Origin)> = OneOrMore::TABLES,

@@ -31,7 +31,7 @@ impl SmokeKeys {
     pub fn at(&self, moment: Moment, domain: Option<&Domain>) -> Result<Smoke, Problem> {
         let share = self.edge_fade.number(moment)?;
         let fade = |domain: &Domain| EdgeFade {
-            min: domain.min,
+            min: domain.min(),
             max: domain.max(),
             open: domain.open,
             share,

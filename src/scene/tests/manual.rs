@@ -49,7 +49,9 @@ fn every_snippet_in_the_manual_loads() {
             if snippet.contains("[dependencies]") {
                 continue;
             }
-            let is_whole = snippet.contains("[domain]") || snippet.contains("[volume]");
+            let is_whole = ["[domain]", "[volume]", "edition = 2\n\n[[emitter]]"]
+                .iter()
+                .any(|it| snippet.contains(it));
             let domain = if is_whole { "" } else { "[domain]\nmin = [0, 0, 0]\nmax = [1, 1, 1]" };
             if let Err(error) =
                 Scene::parse_at(&folder.path().join("a.toml"), &format!("{snippet}{domain}"), &[])

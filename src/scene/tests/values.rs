@@ -19,7 +19,10 @@ fn density(scene: &Scene, time: f64) -> f32 {
 fn a_domain_and_an_emitter_are_a_whole_scene() {
     let scene = plume("", &[]);
     let domain = scene.domain().unwrap();
-    assert_eq!((domain.cells, domain.open), ([64, 96, 64], [[true; 2], [false, true], [true; 2]]));
+    assert_eq!(
+        (domain.cells(), domain.open),
+        ([64, 96, 64], [[true; 2], [false, true], [true; 2]])
+    );
     assert_eq!(scene.frames(), (1..=72).collect::<Vec<_>>());
     assert_eq!(
         (scene.physics_at(0.0).unwrap().rates.buoyancy, scene.solver().steps_per_frame),
@@ -35,7 +38,7 @@ fn a_domain_and_an_emitter_are_a_whole_scene() {
 #[test]
 fn the_domain_rounds_to_whole_cells_and_keeps_one_at_least() {
     let scene = plume("", &["domain.max=[1, 0.26, 0.001]", "domain.resolution=10"]);
-    assert_eq!(scene.domain().unwrap().cells, [10, 3, 1]);
+    assert_eq!(scene.domain().unwrap().cells(), [10, 3, 1]);
     let far = ["domain.min=[1e7, 0, 0]", "domain.max=[10000001, 1, 1]"];
     assert_says(&refusal("", &far), "cells from the origin");
 }

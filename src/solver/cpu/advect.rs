@@ -1,49 +1,83 @@
-//! The passes of advection over whole grids.
+//! The passes of advection, a patch at a time.
 
-use std::ops::Range;
+use std::io;
 
-use fearless_simd::{Level, dispatch};
-use glam::IVec3;
+use fearless_simd::dispatch;
 
-use super::advect_rows::{Stretch, Traces, correct, fade, resample, resample_bounded, trace};
 use super::guard::guard;
-use super::lanes::{Packet, packet_count, packets_mut};
-use super::reach::Reach;
-use super::slabs::map_planes;
+use super::lanes::{PLANE, Packet, in_packets, packet_starts};
+use super::prefetch::Address;
+use super::rooms::Rooms;
+use super::speeds::Reach;
+use super::tracer::Tracer;
+use super::traces::{Traces, correct, fade, resample, resample_in_range};
 use super::{Cpu, budgets, stamps};
 use crate::channel::Channel;
 use crate::grid::Interpolation;
-use crate::grid::dense::{Beyond, DenseGrid, LANES, Layout, Site};
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, Place, PlaceMap};
+use crate::grid::dense::{Beyond, Site};
+use crate::grid::patches::{Patch, Patches, occupied};
+use crate::grid::window::{Ghosts, Window};
 use crate::solver::SolverError;
-use crate::solver::advection::{BATCH, Carrier, Flow, Transport};
-use crate::solver::backend::ADVECT;
+use crate::solver::advection::{Carrier, Flow, Transport};
+use crate::solver::backend::Total;
 use crate::solver::conservation::{Budget, Nodes};
+use crate::tasks;
 
-/// The next values are in the first three scratch grids. Between `carry` and `correct`, the other
-/// three hold the traces' origins.
+/// What is kept from `carry` to `accept`.
+#[derive(Default)]
+pub(super) struct Batch {
+    /// The next values of each channel.
+    pub next: Vec<Patches>,
+    /// Until they are corrected.
+    tasks: Vec<Task>,
+    /// From `tally` to `restore`.
+    rooms: Option<(Nodes, Vec<PlaceMap<Rooms>>)>,
+}
+
+/// The samples of one patch with air that need work.
+struct Task {
+    place: Place,
+    parts: Vec<Part>,
+}
+
+/// Samples of one site in one patch, which share their traces.
+struct Part {
+    samples: Block,
+    site: Site,
+    grids: Vec<Carried>,
+}
+
+struct Carried {
+    /// Its place in the batch.
+    index: usize,
+    /// Until it is taken for [`Batch::next`].
+    next: Option<PatchBox>,
+    /// For the correction: the least and the greatest that each sample may become.
+    range: Vec<PatchBox>,
+}
+
 impl Carrier for Cpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
-        self.timed(ADVECT, |cpu| cpu.carry_batch(batch, transport));
-        Ok(())
+        Ok(self.timed(Total::Advect, |cpu| cpu.carry_batch(batch, transport))?)
     }
 
     fn correct(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
-        self.timed(ADVECT, |cpu| cpu.correct_batch(batch, transport));
-        Ok(())
+        Ok(self.timed(Total::Advect, |cpu| cpu.correct_batch(batch, transport))?)
     }
 
     fn follow_colliders(&mut self, batch: &[Channel]) -> Result<(), SolverError> {
-        self.timed(ADVECT, |Self { fields, scratch, obstacles, .. }| {
-            let Some(sweep) = &obstacles.sweep else { return };
-            for (&channel, next) in batch.iter().zip(scratch) {
-                let before = &fields[channel];
-                sweep
-                    .refills
-                    .iter()
-                    .for_each(|&[cell, source]| *next.at_mut(cell) = before.at(source));
-                stamps::clear_solids(next, obstacles);
-            }
-        });
+        self.timed(
+            Total::Advect,
+            |Self { fields, batch: Batch { next, .. }, obstacles, .. }| {
+                let Some(sweep) = &obstacles.sweep else { return };
+                for (&channel, next) in batch.iter().zip(next) {
+                    stamps::refill(next, &fields[channel], &sweep.refills);
+                    stamps::clear_solids(next, obstacles);
+                }
+            },
+        );
         Ok(())
     }
 
@@ -52,233 +86,348 @@ impl Carrier for Cpu {
         batch: &[Channel],
         transport: &Transport,
     ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError> {
-        Ok(self.timed(
-            ADVECT,
-            |Self { level, domain, fields, scratch, obstacles, reach, .. }| {
-                let next = &mut scratch[..batch.len()];
-                next.iter_mut().for_each(|grid| grid.fill_ghosts(Site::Center, Beyond::NEAREST));
-                let cells_per_speed = transport.dt / domain.cell_size;
-                let tally = budgets::Tally {
-                    tracer: Tracer {
-                        level: *level,
-                        flow: &fields.velocity,
-                        cells_per_speed,
-                        reach,
-                    },
-                    open: domain.open,
-                    solid: &obstacles.solid,
-                    before: batch.iter().map(|&channel| &fields[channel]).collect(),
-                    after: next,
-                };
-                tally.run()
-            },
-        ))
+        self.timed(Total::Advect, |cpu| {
+            cpu.find_speeds(transport.flow);
+            let tally = budgets::Tally {
+                tracer: Tracer { interpolation: None, ..cpu.tracer(transport, transport.dt) },
+                solid: &cpu.obstacles.solid,
+                before: batch.iter().map(|&channel| &cpu.fields[channel]).collect(),
+                after: &cpu.batch.next,
+            };
+            let (nodes, budgets, rooms) = tally.run()?;
+            cpu.batch.rooms = Some((nodes.clone(), rooms));
+            Ok((nodes, budgets))
+        })
     }
 
-    fn restore(&mut self, batch: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
-        self.timed(ADVECT, |Self { level, scratch, reach, obstacles, .. }| {
-            let (next, spare) = scratch.split_at_mut(BATCH);
-            let (next, restored) = (&mut next[..batch.len()], &mut spare[..batch.len()]);
-            budgets::restore(*level, (reach, &obstacles.solid), next, shares, restored);
-            next.swap_with_slice(restored);
+    fn restore(&mut self, _: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
+        self.timed(Total::Advect, |Self { level, batch, .. }| {
+            let (nodes, rooms) = batch.rooms.take().expect("it follows a tally");
+            for ((next, rooms), shares) in batch.next.iter_mut().zip(rooms).zip(shares) {
+                budgets::restore(*level, (&nodes, shares), &rooms, next);
+            }
         });
         Ok(())
     }
 
     fn accept(&mut self, batch: &[Channel], kept: &[f32]) -> Result<(), SolverError> {
-        self.timed(ADVECT, |cpu| cpu.accept_batch(batch, kept));
+        self.timed(
+            Total::Advect,
+            |Self { level, fields, batch: Batch { next, .. }, speeds, .. }| {
+                for ((&channel, mut next), &kept) in batch.iter().zip(next.drain(..)).zip(kept) {
+                    if channel.site() == Site::Center {
+                        let mut patches = Vec::from_iter(next.0);
+                        let are_clear = tasks::light(&mut patches, &|_, (_, patch)| {
+                            dispatch!(*level, simd => fade(simd, kept, patch.packets_mut()));
+                            patch.is_clear()
+                        });
+                        let mut are_clear = are_clear.into_iter();
+                        patches.retain(|_| are_clear.next() == Some(false));
+                        // A trail that particles have left outside the air waits for air to come to it.
+                        patches.extend(
+                            fields
+                                .scalars
+                                .entry(channel)
+                                .or_default()
+                                .0
+                                .extract_if(.., |&it, _| !fields.tiling.contains(it)),
+                        );
+                        next = patches.into_iter().collect();
+                    } else {
+                        *speeds = None;
+                    }
+                    fields[channel] = next;
+                }
+            },
+        );
         Ok(())
     }
 }
 
-fn is_scalar(batch: &[Channel]) -> bool {
-    batch[0].site() == Site::Center
+fn ghosts(transport: &Transport) -> Ghosts {
+    if transport.interpolation == Interpolation::Cubic { Ghosts::ALL } else { Ghosts::LINEAR }
 }
 
-fn flow<'a>(
-    transport: &Transport,
-    velocity: &'a [DenseGrid; 3],
-    blended: &'a Option<[DenseGrid; 3]>,
-) -> &'a [DenseGrid; 3] {
-    match transport.flow {
-        Flow::Velocity => velocity,
-        Flow::Blended => blended.as_ref().expect("a flow was blended"),
+impl Task {
+    /// Every face of a patch's cells.
+    fn of_velocity(tracer: &Tracer, place: Place) -> Self {
+        let of_axis = |axis: usize| {
+            let (site, places) = (Site::Face(axis), [Some(place), tracer.tiling.rim(place, axis)]);
+            places
+                .into_iter()
+                .flatten()
+                .map(move |it| Part::new(tracer.tiling.samples(it, site), site, [axis]))
+        };
+        Self { place, parts: (0..3).flat_map(of_axis).collect() }
+    }
+
+    /// The cells that any of some scalars may reach, given the blocks that those are in.
+    fn of_scalars(tracer: &Tracer, place: Place, occupied: &[PlaceMap<Block>]) -> Option<Self> {
+        let (cells, bounds) = (tracer.tiling.cells(place), tracer.tiling.bounds);
+        let (back, mut reached, mut indices) = (tracer.reach(cells), Vec::new(), Vec::new());
+        for (index, occupied) in occupied.iter().enumerate() {
+            let upstream =
+                back.ends(cells).within(bounds).places().filter_map(|it| occupied.get(&it));
+            let parts = upstream.map(|&smoke| back.reversed().ends(smoke).within(cells));
+            if let Some(block) = parts.filter(|it| !it.is_empty()).reduce(Block::with) {
+                reached.push(block);
+                indices.push(index);
+            }
+        }
+        let samples = in_packets(reached.into_iter().reduce(Block::with)?).within(cells);
+        Some(Self { place, parts: vec![Part::new(samples, Site::Center, indices)] })
+    }
+
+    /// The block that holds all its samples, and how far their air goes.
+    fn reach(&self, tracer: &Tracer) -> (Block, Reach) {
+        let samples = self.parts.iter().map(|part| part.samples).reduce(Block::with);
+        (samples.expect("it has a part"), tracer.reach(tracer.tiling.cells(self.place)))
+    }
+}
+
+impl Part {
+    fn new(samples: Block, site: Site, indices: impl IntoIterator<Item = usize>) -> Self {
+        let carried = |index| Carried { index, next: None, range: Vec::new() };
+        Self { samples, site, grids: indices.into_iter().map(carried).collect() }
+    }
+
+    /// What to fetch while it is traced: its own patches, and some of what the next task will gather.
+    fn upcoming<'a>(
+        &self,
+        tracer: &Tracer<'a>,
+        owner: Place,
+        read: impl Iterator<Item = &'a Patches>,
+    ) -> Vec<(Address, i32)> {
+        let flow = match self.site {
+            _ if self.place() != owner => return Vec::new(),
+            Site::Face(axis) => &tracer.flow[axis..=axis],
+            Site::Center => &tracer.flow[..],
+        };
+        let own = self.grids.iter().flat_map(|it| it.next.iter().chain(&it.range));
+        let gathered = flow.iter().chain(read).filter_map(|grid| tracer.upcoming(grid, owner));
+        gathered.chain(own.map(|patch| (Address::of::<Patch>(patch), 1))).collect()
+    }
+
+    fn place(&self) -> Place {
+        Place::of_sample(self.samples.low)
     }
 }
 
 impl Cpu {
-    fn carry_batch(&mut self, batch: &[Channel], transport: &Transport) {
-        let cells_per_speed = transport.dt / self.domain.cell_size;
-        let farthest = self.speeds() * cells_per_speed;
-        let Self { level, domain, fields, scratch, blended, obstacles, reach, .. } = self;
-        *reach = Reach::Everywhere;
-        if is_scalar(batch) {
-            // Clean air comes in at the open sides.
-            let beyond = Beyond { zero: domain.open };
-            batch.iter().for_each(|&channel| fields[channel].fill_ghosts(Site::Center, beyond));
-            let grids: Vec<_> = batch.iter().map(|&channel| &fields[channel]).collect();
-            let refilled = obstacles.sweep.as_ref().map_or(IVec3::ZERO, |sweep| sweep.farthest());
-            *reach = Reach::around(&grids, farthest.max(refilled.as_vec3()));
-        }
-
-        let (level, layout, interpolation) = (*level, fields.layout, transport.interpolation);
-        let tracer = Tracer {
-            level,
-            flow: flow(transport, &fields.velocity, blended),
-            cells_per_speed: -cells_per_speed,
-            reach,
+    /// The speeds are known.
+    fn tracer(&self, transport: &Transport, dt: f32) -> Tracer<'_> {
+        let (flow, speeds) = match transport.flow {
+            Flow::Velocity => (&self.fields.velocity, self.speeds.as_ref()),
+            Flow::Blended => (&self.blended.0, self.blended.1.as_ref()),
         };
-        let (next, origins) = scratch.split_at_mut(BATCH);
-        let origins = &mut origins[..if transport.is_corrected { batch.len() } else { 0 }];
-        let grids = next[..batch.len()].iter_mut().chain(origins);
-        map_planes(grids, layout, layout.cells.z + 1, |z, planes| {
-            let (next, origins) = planes.split_at_mut(batch.len());
-            tracer.each_row(batch, z, |index, row, traces| {
-                let (source, values) = (&fields[batch[index]], row.alone_in(next[index]));
-                let mut origins = origins.get_mut(index).map(|plane| row.alone_in(plane));
-                origins.iter_mut().for_each(|origins| traces.keep_origins(origins));
-                if is_scalar(batch) && interpolation == Interpolation::Cubic {
-                    dispatch!(level, simd => resample_bounded(simd, layout, source, traces, values));
-                } else {
-                    dispatch!(level, simd => resample(simd, layout, source, interpolation, traces, values));
-                }
-                if is_scalar(batch) && obstacles.solid_before().bounds().is_some() {
-                    let first_of = |packet| row.stretch.first + IVec3::X * (packet * LANES) as i32;
- guard(obstacles.solid_before(), first_of, source, traces, values, origins);
-                }
-            });
-            // Air that has left is unknown, and not clean: the way back must not find it empty.
-            for (plane, channel) in next.iter_mut().zip(batch).filter(|_| transport.is_corrected) {
-                layout.fill_plane_ghosts(plane, layout.extent(channel.site()), Beyond::NEAREST);
+        Tracer {
+            level: self.level,
+            tiling: &self.fields.tiling,
+            flow,
+            speeds: speeds.expect("they were found"),
+            cells_per_speed: dt / self.domain.cell_size,
+            interpolation: Some(transport.interpolation),
+        }
+    }
+
+    fn carry_batch(&mut self, batch: &[Channel], transport: &Transport) -> io::Result<()> {
+        self.find_speeds(transport.flow);
+        let tracer = self.tracer(transport, -transport.dt);
+        let is_scalar = batch[0].site() == Site::Center;
+        let scalars = batch.iter().filter(|_| is_scalar);
+        let occupied = Vec::from_iter(scalars.map(|&it| occupied([&self.fields[it]], 0.0)));
+        let tasks = tasks::map(&tracer.tiling.places, |&place| {
+            let mut task = match is_scalar {
+                true => Task::of_scalars(&tracer, place, &occupied)?,
+                false => Task::of_velocity(&tracer, place),
+            };
+            Some(self.carry_patch(&tracer, batch, transport, &mut task).map(|()| task))
+        });
+        let mut tasks = tasks.into_iter().flatten().collect::<io::Result<Vec<_>>>()?;
+        self.batch = Batch { next: take_next(&mut tasks, batch.len()), tasks, rooms: None };
+        Ok(())
+    }
+
+    /// A window of one channel's values for traces to read. Scalars are clean where there is no air.
+    fn window(
+        &self,
+        grid: (&Patches, Site),
+        place: Place,
+        like: &Window,
+        ghosts: Ghosts,
+        beyond: Beyond,
+    ) -> io::Result<Window> {
+        let tiling = &self.fields.tiling;
+        match grid.1 {
+            Site::Center => Window::of(grid.0, like.cells, ghosts, (tiling.bounds, beyond)),
+            Site::Face(_) => tiling.window(grid, place, like.cells, ghosts),
+        }
+    }
+
+    fn carry_patch(
+        &self,
+        tracer: &Tracer,
+        batch: &[Channel],
+        transport: &Transport,
+        task: &mut Task,
+    ) -> io::Result<()> {
+        let Transport { interpolation, is_corrected, .. } = *transport;
+        let (level, solid, is_scalar) =
+            (self.level, self.obstacles.solid_before(), batch[0].site() == Site::Center);
+        let carries_itself = !is_scalar && transport.flow == Flow::Velocity;
+        let (samples, reach) = task.reach(tracer);
+        let flow = tracer.window(
+            task.place,
+            samples,
+            reach,
+            if carries_itself { ghosts(transport) } else { Ghosts::LINEAR },
+        )?;
+        let is_guarded = is_scalar && solid.touches(flow.0[0].with(Ghosts::LINEAR));
+        let mut sources = Vec::from_iter(batch.iter().map(|_| None));
+        for &Carried { index, .. } in task.parts.iter().flat_map(|part| &part.grids) {
+            if !carries_itself && sources[index].is_none() {
+                // Clean air comes in at the open sides.
+                let (grid, beyond) = (
+                    (&self.fields[batch[index]], batch[index].site()),
+                    Beyond { zero: self.domain.open },
+                );
+                sources[index] =
+                    Some(self.window(grid, task.place, &flow.0[0], ghosts(transport), beyond)?);
             }
-        });
-    }
-
-    fn correct_batch(&mut self, batch: &[Channel], transport: &Transport) {
-        let cells_per_speed = transport.dt / self.domain.cell_size;
-        let Self { level, fields, scratch, blended, reach, .. } = self;
-        let (level, layout, interpolation) = (*level, fields.layout, transport.interpolation);
-        let tracer = Tracer {
-            level,
-            flow: flow(transport, &fields.velocity, blended),
-            cells_per_speed,
-            reach,
-        };
-        let (next, corrected) = scratch.split_at_mut(BATCH);
-        for (grid, channel) in next.iter_mut().zip(batch) {
-            grid.fill_ghost_planes(channel.site(), Beyond::NEAREST);
         }
-        map_planes(&mut corrected[..batch.len()], layout, layout.cells.z + 1, |z, planes| {
-            let mut returned = vec![Packet::default(); layout.row / LANES];
-            tracer.each_row(batch, z, |index, row, traces| {
-                let (source, carried): (&[f32], &[f32]) = (&fields[batch[index]], &next[index]);
-                let results = row.within(planes[index]);
-                dispatch!(level, simd => {
-                    resample(simd, layout, carried, interpolation, traces, &mut returned);
-                    correct(simd, &row.stretch, source, carried, &returned, results);
-                });
-            });
-        });
-        next.swap_with_slice(corrected);
-    }
 
-    fn accept_batch(&mut self, batch: &[Channel], kept: &[f32]) {
-        let Self { level, fields, scratch, reach, .. } = self;
-        let (layout, next) = (fields.layout, &mut scratch[..batch.len()]);
-        if is_scalar(batch) {
-            map_planes(&mut *next, layout, layout.cells.z, |z, planes| {
-                for (plane, &kept) in planes.iter_mut().zip(kept) {
-                    for y in 0..layout.cells.y {
-                        let values = Row::new(layout, Site::Center, y, z, reach).within(plane);
-                        dispatch!(*level, simd => fade(simd, kept, values));
+        let is_ranged = is_corrected || is_scalar && interpolation == Interpolation::Cubic;
+        let values = &mut [Packet::default(); PLANE];
+        let (ranges, mut traces) = (&mut [[Packet::default(); 2]; PLANE], Traces::default());
+        for part in &mut task.parts {
+            for grid in &mut part.grids {
+                grid.range = PatchBox::many(if is_corrected { 3 } else { 1 });
+                grid.next = grid.range.pop();
+            }
+            let sources_of =
+                |it: &Carried| (!carries_itself).then(|| &self.fields[batch[it.index]]);
+            let upcoming =
+                part.upcoming(tracer, task.place, part.grids.iter().filter_map(sources_of));
+            let samples = (part.samples, part.site);
+            tracer.each_plane(&flow, samples, &upcoming, &mut traces, &mut |plane, traces| {
+                for Carried { index, next, range } in &mut part.grids {
+                    let source = sources[*index].as_ref().unwrap_or(&flow.0[*index]);
+                    dispatch!(level, simd => if is_ranged {
+                        resample_in_range(simd, source, interpolation, traces, values, ranges);
+                    } else {
+                        resample(simd, source, interpolation, traces, values);
+                    });
+                    if is_guarded {
+                        guard(
+                            solid,
+                            packet_starts(plane.samples),
+                            source,
+                            traces,
+                            (values, ranges),
+                        );
+                    }
+                    next.iter_mut().for_each(|next| plane.put(&*values, next));
+                    for (side, bound) in range.iter_mut().enumerate() {
+                        plane.put(ranges.iter().map(|range| &range[side]), bound);
                     }
                 }
             });
-        } else {
-            self.top_speeds = None;
+            let place = part.place();
+            part.grids
+                .iter_mut()
+                .flat_map(|it| &mut it.next)
+                .for_each(|it| it.clip(place, part.samples));
         }
-        for (&channel, next) in batch.iter().zip(next) {
-            std::mem::swap(&mut fields[channel], next);
-        }
+        Ok(())
     }
-}
 
-/// Follows a flow from the samples that need work.
-pub(super) struct Tracer<'a> {
-    pub level: Level,
-    /// With its ghosts filled.
-    pub flow: &'a [DenseGrid; 3],
-    /// dt over the cell's size, negative to go back in time.
-    pub cells_per_speed: f32,
-    pub reach: &'a Reach,
-}
+    fn correct_batch(&mut self, batch: &[Channel], transport: &Transport) -> io::Result<()> {
+        let mut tasks = std::mem::take(&mut self.batch.tasks);
+        let tracer = self.tracer(transport, transport.dt);
+        let outcomes = tasks::heavy(&mut tasks, &|_, task| {
+            self.correct_patch(&tracer, batch, transport, task)
+        });
+        outcomes.into_iter().collect::<io::Result<()>>()?;
+        self.batch.next = take_next(&mut tasks, batch.len());
+        Ok(())
+    }
 
-impl Tracer<'_> {
-    /// Visits each channel's rows in a plane, with their traces.
-    fn each_row(&self, batch: &[Channel], z: i32, mut visit: impl FnMut(usize, &Row, &Traces)) {
-        let layout = self.flow[0].layout();
-        let mut traces = Traces::default();
-        for y in 0..=layout.cells.y {
-            let mut traced = None;
-            for (index, site) in batch.iter().map(|channel| channel.site()).enumerate() {
-                let extent = layout.extent(site);
-                if y >= extent.y || z >= extent.z {
-                    continue;
+    fn correct_patch(
+        &self,
+        tracer: &Tracer,
+        batch: &[Channel],
+        transport: &Transport,
+        task: &mut Task,
+    ) -> io::Result<()> {
+        let (samples, reach) = task.reach(tracer);
+        let flow = tracer.window(task.place, samples, reach, Ghosts::LINEAR)?;
+        let mut windows = Vec::from_iter(batch.iter().map(|_| None));
+        let (mut traces, mut returned) = (Traces::default(), [Packet::default(); PLANE]);
+        for part in &mut task.parts {
+            let place = part.place();
+            for &Carried { index, .. } in &part.grids {
+                if windows[index].is_none() {
+                    // Air that has left is unknown, and not clean: the way back must not find it empty.
+                    let grid = (&self.batch.next[index], part.site);
+                    windows[index] = Some(self.window(
+                        grid,
+                        task.place,
+                        &flow.0[0],
+                        ghosts(transport),
+                        Beyond::NEAREST,
+                    )?);
                 }
-                let row = Row::new(layout, site, y, z, self.reach);
-                // Grids that share a site share their traces.
-                if traced.replace(site) != Some(site) {
-                    self.trace(&row, site, &mut traces);
-                }
-                visit(index, &row, &traces);
+            }
+            let patches = |it: &Carried| {
+                [&self.fields[batch[it.index]], &self.batch.next[it.index]]
+                    .map(|it| it.patch(place))
+            };
+            let patches = Vec::from_iter(part.grids.iter().map(patches));
+            let upcoming = part.upcoming(
+                tracer,
+                task.place,
+                part.grids.iter().map(|it| &self.batch.next[it.index]),
+            );
+            tracer.each_plane(
+                &flow,
+                (part.samples, part.site),
+                &upcoming,
+                &mut traces,
+                &mut |plane, traces| {
+                    let ((first, step), returned) =
+                        (plane.packets(), &mut returned[..plane.stretch.len()]);
+                    for (Carried { index, range, .. }, [original, carried]) in
+                        part.grids.iter_mut().zip(&patches)
+                    {
+                        let (Some(window), [low, high]) = (&windows[*index], &mut range[..]) else {
+                            unreachable!("it was carried to be corrected")
+                        };
+                        let given =
+                            [*original, carried, high].map(|patch| &patch.packets()[first..]);
+                        dispatch!(self.level, simd => {
+                            resample(simd, window, transport.interpolation, traces, returned);
+                            correct(simd, given, returned, step, &mut low.packets_mut()[first..]);
+                        });
+                    }
+                },
+            );
+            for Carried { next, range, .. } in &mut part.grids {
+                range.truncate(1);
+                *next = range.pop();
+                next.iter_mut().for_each(|next| next.clip(place, part.samples));
             }
         }
-    }
-
-    pub(super) fn trace(&self, row: &Row, site: Site, traces: &mut Traces) {
-        let flow = self.flow.each_ref().map(|grid| &grid[..]);
-        traces.reset(row.packets.len(), self.cells_per_speed);
-        dispatch!(self.level, simd => trace(simd, &row.stretch, &flow, site, traces));
+        Ok(())
     }
 }
 
-/// The part of a row that needs work.
-pub(super) struct Row {
-    pub stretch: Stretch,
-    pub packets: Range<usize>,
-    whole: usize,
-}
-
-impl Row {
-    pub(super) fn new(layout: Layout, site: Site, y: i32, z: i32, reach: &Reach) -> Self {
-        let (reach, whole) = (reach.packets(y, z), packet_count(layout.extent(site).x));
-        let packets = reach.start.min(whole)..reach.end.min(whole);
-        let first = IVec3::new((packets.start * LANES) as i32, y, z);
-        Self { stretch: Stretch { layout, first }, packets, whole }
+fn take_next(tasks: &mut [Task], count: usize) -> Vec<Patches> {
+    let mut next = Vec::from_iter((0..count).map(|_| Vec::with_capacity(tasks.len())));
+    for part in tasks.iter_mut().flat_map(|task| &mut task.parts) {
+        let place = part.place();
+        for grid in &mut part.grids {
+            next[grid.index].extend(grid.next.take().map(|patch| (place, patch)));
+        }
     }
-
-    /// Only the packets from the first to the last for which `is_needed`, counted from x = 0.
-    pub(super) fn narrowed(&self, is_needed: impl Fn(usize) -> bool) -> Self {
-        let mut needed = self.packets.clone().filter(|&packet| is_needed(packet));
-        let start = needed.next();
-        let packets = start.map_or(0..0, |start| start..needed.next_back().unwrap_or(start) + 1);
-        let first = self.stretch.first.with_x((packets.start * LANES) as i32);
-        Self { stretch: Stretch { first, ..self.stretch }, packets, whole: self.whole }
-    }
-
-    fn whole_in<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {
-        packets_mut(plane, self.stretch.layout.row_start(self.stretch.first.y), self.whole)
-    }
-
-    pub(super) fn within<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {
-        &mut self.whole_in(plane)[self.packets.clone()]
-    }
-
-    /// That part in a plane, after the rest of the row has been emptied.
-    pub(super) fn alone_in<'a>(&self, plane: &'a mut [f32]) -> &'a mut [Packet] {
-        let row = self.whole_in(plane);
-        row[..self.packets.start].fill([0.0; LANES]);
-        row[self.packets.end..].fill([0.0; LANES]);
-        &mut row[self.packets.clone()]
-    }
+    next.into_iter().map(Patches::from_iter).collect()
 }

@@ -1,120 +1,166 @@
-//! Burning, a row at a time. `plain/combustion.rs` is the plain twin.
+//! Burning, in the solver's cells or the detail's voxels. `plain/combustion.rs` is the plain twin.
+
+use std::collections::BTreeSet;
+use std::io;
 
 use fearless_simd::{Level, dispatch, f32x8, i32x8, prelude::*};
 use fearless_simd_macros::simd;
 use glam::IVec3;
-use rayon::prelude::*;
 
-use super::lanes::{Packet, load, packet_count, packets_mut, splat};
-use super::slabs::map_planes;
+use super::lanes::{Packet, load, splat};
+use super::voxels::Voxels;
 use crate::channel::Channel;
-use crate::grid::dense::{Beyond, DenseGrid, LANES, Site};
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, PATCH_SIDE, Place};
+use crate::grid::dense::Beyond;
+use crate::grid::patches::{Patches, patch_offset};
+use crate::grid::tiling::Tiling;
+use crate::grid::window::{Ghosts, Window};
 use crate::solver::combustion::{Front, LEAST_GROWTH, Reaction};
-use crate::solver::fields::Fields;
+use crate::solver::fields::{FlowWindow, Scalars};
 use crate::solver::sources::Span;
+use crate::tasks;
 
-/// Thins the fuel by as much as its air will grow in a step of `cells_per_speed` × the cell's size.
-pub(super) fn dilute(fields: &mut Fields, cells_per_speed: f32) {
-    let Fields { layout, velocity, scalars, .. } = fields;
-    let layout = *layout;
-    map_planes(scalars.get_mut(&Channel::Fuel), layout, layout.cells.z, |z, planes| {
-        for y in 0..layout.cells.y {
-            let fuel = &mut planes[0][layout.row_start(y)..][..layout.cells.x as usize];
-            if is_clear(fuel) {
-                continue;
-            }
-            let first = layout.index(IVec3::new(0, y, z));
-            let faces = [0, 1, 2].map(|axis| {
-                [0, layout.stride(axis)].map(|apart| &velocity[axis][first + apart..][..fuel.len()])
-            });
-            for (x, fuel) in fuel.iter_mut().enumerate() {
-                let outflow: f32 = faces.iter().map(|[low, high]| high[x] - low[x]).sum();
-                *fuel /= (1.0 + outflow * cells_per_speed).max(LEAST_GROWTH);
+/// Thins each voxel's fuel by as much as the air of its cell will grow in `dt`.
+pub(super) fn dilute(
+    voxels: Voxels,
+    (tiling, velocity): (&Tiling, &[Patches; 3]),
+    dt: f32,
+    fuel: &mut Patches,
+) -> io::Result<()> {
+    let cells_per_speed = dt / voxels.coarse.cell_size;
+    let outcomes = tasks::heavy(&mut Vec::from_iter(&mut fuel.0), &|_, (place, patch)| {
+        let Some(occupied) = patch.occupied_block(0.0) else { return Ok(()) };
+        let occupied = occupied.shifted(place.block().low);
+        let under = voxels.cells_under(occupied);
+        for owner in under.places().filter(|&owner| tiling.contains(owner)) {
+            let cells = under.within(owner.block());
+            let flow = FlowWindow::new(tiling, velocity, owner, cells, Ghosts::BESIDE)?;
+            for first in cells.row_starts() {
+                let mut growths = [0.0; PATCH_SIDE as usize];
+                for axis in 0..3 {
+                    let faces = flow.faces(axis, first, cells.size().x);
+                    growths.iter_mut().zip(faces).for_each(|(sum, [low, high])| *sum += high - low);
+                }
+                let growths =
+                    growths.map(|outflow| (1.0 + outflow * cells_per_speed).max(LEAST_GROWTH));
+                let own =
+                    voxels.of_cells(cells.layer(1, first.y).layer(2, first.z)).within(occupied);
+                for row in own.row_starts() {
+                    for (fuel, x) in patch
+                        .row_mut(row, own.size().x)
+                        .iter_mut()
+                        .zip(row.x - first.x * voxels.scale..)
+                    {
+                        *fuel /= growths[(x / voxels.scale) as usize];
+                    }
+                }
             }
         }
+        Ok(())
     });
+    outcomes.into_iter().collect()
 }
 
-pub(super) fn spread(fields: &mut Fields, front: Front) {
+/// `bounds` are those of the grids.
+pub(super) fn spread(bounds: Block, front: Front, scalars: &mut Scalars) -> io::Result<()> {
     if front.passes == 0 {
-        return;
+        return Ok(());
     }
-    for channel in [Channel::Fuel, Channel::Temperature] {
-        fields[channel].fill_ghosts(Site::Center, Beyond::ZERO);
-    }
-    let layout = fields.layout;
+    let cold = scalars[&Channel::Fuel].map(|place, fuel| {
+        let voxels = fuel.iter().zip(scalars[&Channel::Temperature].patch(place).iter());
+        voxels.fold(false, |any, (&fuel, &heat)| any | front.may_light(fuel, heat)).then_some(place)
+    });
+    let mut places = Vec::from_iter(cold.into_iter().flatten());
+    let cold = BTreeSet::from_iter(places.iter().copied());
     for _ in 0..front.passes {
-        let grids = [&fields[Channel::Fuel], &fields[Channel::Temperature]];
-        let planes = (0..layout.cells.z).into_par_iter().map(|z| warm_plane(&front, grids, z));
-        let changes: Vec<_> = planes.flatten_iter().collect();
-        if changes.is_empty() {
-            return;
-        }
-        let temperature = &mut fields[Channel::Temperature];
-        changes.into_iter().for_each(|(cell, warmed)| *temperature.at_mut(cell) = warmed);
+        let patches = tasks::map(&places, |&place| warmed(&front, scalars, place, bounds));
+        let patches = patches.into_iter().collect::<io::Result<Vec<_>>>()?;
+        // The next pass can change only what lies near a change.
+        let changed = places.iter().zip(&patches).filter(|(_, changes)| !changes.is_empty());
+        let near =
+            BTreeSet::from_iter(changed.flat_map(|(place, _)| place.block().grown(1).places()));
+        places = near.intersection(&cold).copied().collect();
+        let changes = patches.concat();
+        let temperature = scalars.get_mut(&Channel::Temperature).expect("all air has one");
+        temperature.update(
+            &changes,
+            |it| it.0,
+            |_, range, patch| {
+                changes[range]
+                    .iter()
+                    .for_each(|&(voxel, warmed)| patch[patch_offset(voxel)] = warmed);
+            },
+        );
     }
+    Ok(())
 }
 
-/// The cells of a plane that a pass warms, with their temperatures. The ghosts are filled.
-pub(super) fn warm_plane(
+/// The voxels of a patch that a pass warms, with their temperatures.
+fn warmed(
     front: &Front,
-    [fuel, temperature]: [&DenseGrid; 2],
-    z: i32,
-) -> Vec<(IVec3, f32)> {
-    let (layout, mut changes) = (fuel.layout(), Vec::new());
-    let (grids, strides) = ([&fuel[..], &temperature[..]], [1, layout.row, layout.plane]);
-    for y in 0..layout.cells.y {
-        let [fuel, temperature] =
-            [fuel, temperature].map(|grid| &grid.row(y, z)[..layout.cells.x as usize]);
-        if is_clear(fuel) {
-            continue;
-        }
-        for (x, (&fuel, &temperature)) in (0..).zip(fuel.iter().zip(temperature)) {
-            if front.may_light(fuel, temperature) {
-                let cell = IVec3::new(x, y, z);
-                let warmed = front.warmed(grids, strides, layout.index(cell));
-                changes.extend((warmed > temperature).then_some((cell, warmed)));
+    scalars: &Scalars,
+    place: Place,
+    bounds: Block,
+) -> io::Result<Vec<(IVec3, f32)>> {
+    let (own, mut changes) = (place.block().within(bounds), Vec::new());
+    let [fuel, temperature] = [Channel::Fuel, Channel::Temperature]
+        .map(|it| Window::of(&scalars[&it], own, Ghosts::ALL, (bounds, Beyond::ZERO)));
+    let (fuel, temperature) = (fuel?, temperature?);
+    let (grids, layout) = ([&fuel[..], &temperature[..]], fuel.layout());
+    for first in own.row_starts() {
+        for (x, index) in (first.x..own.high.x).zip(fuel.index(first)..) {
+            if front.may_light(grids[0][index], grids[1][index]) {
+                let warmed = front.warmed(grids, [1, layout.row, layout.plane], index);
+                changes.extend((warmed > grids[1][index]).then_some((first.with_x(x), warmed)));
             }
         }
     }
-    changes
+    Ok(changes)
 }
 
-/// Gives the fuel that has burnt, if that is wanted.
+/// Gives the fuel that has burnt, if it `reports`.
 pub(super) fn burn(
     level: Level,
-    fields: &mut Fields,
     reaction: &Reaction,
+    scalars: &mut Scalars,
     reports: bool,
 ) -> Vec<Span> {
-    let (layout, count) = (fields.layout, packet_count(fields.layout.cells.x));
-    let mut grids: Vec<_> = fields.scalars.iter_mut().collect();
-    grids.sort_by_key(|(channel, _)| channel.place_in_reaction());
-    let grids = grids.into_iter().map(|(_, grid)| grid);
-    let planes = map_planes(grids, layout, layout.cells.z, |z, planes| {
-        let (mut burnt, mut spans) = (vec![[0.0; LANES]; count], Vec::new());
-        let mut rows = Vec::with_capacity(planes.len());
-        let mut planes: Vec<_> =
-            planes.iter_mut().map(|it| it[layout.row_start(0)..].chunks_mut(layout.row)).collect();
-        for y in 0..layout.cells.y {
-            rows.clear();
-            rows.extend(
-                planes.iter_mut().flat_map(Iterator::next).map(|it| packets_mut(it, 0, count)),
-            );
-            dispatch!(level, simd => react(simd, reaction, &mut rows, &mut burnt));
-            if reports {
-                let burnt = &burnt.as_flattened()[..layout.cells.x as usize];
-                spans.extend(Span::of_row(IVec3::new(0, y, z), burnt));
+    let mut channels: Vec<_> = scalars.keys().copied().collect();
+    channels.sort_by_key(|channel| channel.place_in_reaction());
+    let active = &channels[..if reaction.radiated > 0.0 { 3 } else { 2 }];
+    let places: BTreeSet<_> = active.iter().flat_map(|it| scalars[it].places()).collect();
+    let mut take = |place: Place| {
+        let each = channels.iter().map(|it| scalars.get_mut(it).and_then(|it| it.0.remove(&place)));
+        (place, each.collect::<Vec<_>>())
+    };
+    let mut taken: Vec<_> = places.into_iter().map(&mut take).collect();
+
+    let spans =
+        tasks::heavy(&mut taken, &|_, (place, patches): &mut (Place, Vec<Option<PatchBox>>)| {
+            let (burns, mut burnt) = (patches[..2].iter().any(Option::is_some), PatchBox::any());
+            // A patch that is missing is stood in for by a clear one, which is kept if it gains anything.
+            let were_missing = Vec::from_iter(patches.iter().map(Option::is_none));
+            let rows = patches.iter_mut().map(|own| own.get_or_insert_with(PatchBox::clear));
+            let mut rows = Vec::from_iter(rows.map(|patch| &mut patch.packets_mut()[..]));
+            dispatch!(level, simd => react(simd, reaction, &mut rows, burnt.packets_mut()));
+            for (own, was_missing) in patches.iter_mut().zip(were_missing) {
+                own.take_if(|patch| was_missing && (!burns || patch.is_clear()));
             }
+            let rows = place.block().row_starts().take_while(|_| reports && burns);
+            Vec::from_iter(rows.flat_map(|first| Span::of_row(first, burnt.row(first, PATCH_SIDE))))
+        });
+    for (place, patches) in taken {
+        for (channel, patch) in channels.iter().zip(patches) {
+            scalars.entry(*channel).or_default().0.extend(patch.map(|patch| (place, patch)));
         }
-        spans
-    });
-    planes.concat()
+    }
+    spans.concat()
 }
 
 /// `scalars` are in the order of [`Channel::place_in_reaction`].
 #[simd]
-pub(super) fn react<S: Simd>(
+fn react<S: Simd>(
     simd: S,
     reaction: &Reaction,
     scalars: &mut [&mut [Packet]],
@@ -160,8 +206,4 @@ fn radiate<S: Simd>(temperature: f32x8<S>, radiated: f32) -> f32x8<S> {
         root = (cube * root * root * root - 1.0).mul_add(root * (-1.0 / 3.0), root);
     }
     cube.simd_gt(1.0).select(temperature * root, temperature)
-}
-
-pub(super) fn is_clear(values: &[f32]) -> bool {
-    values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0
 }

@@ -1,128 +1,136 @@
 //! Accelerations at the cell centres, averaged onto the faces.
-//!
-//! Three passes follow one another through each slab: the curl, the forces, and the faces. Each
-//! treats a plane as one long row, padding and all.
 
 use std::io;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 use super::force_fields::FieldForces;
-use super::lanes::{Packet, load, packets, packets_mut, splat};
-use super::slabs::{Ring, Slab, Workspace};
+use super::lanes::{
+    Packet, in_packets, load, load_at, packet_of, packet_starts, packets, packets_mut, splat,
+};
 use crate::channel::Channel;
-use crate::expr::NonFinite;
-use crate::grid::dense::{Beyond, DenseGrid, LANES, Layout};
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, Place};
+use crate::grid::dense::{Beyond, LANES, Site};
+use crate::grid::patches::{Patch, Patches};
+use crate::grid::tiling::Tiling;
+use crate::grid::window::{Ghosts, Window};
+use crate::solver::SolverError;
 use crate::solver::backend::{CONFINED_FROM, FLAT_VORTICITY};
-use crate::solver::fields::Fields;
+use crate::solver::fields::{Fields, FlowWindow};
 use crate::solver::sources::Forces;
+use crate::tasks;
 
-/// Three for the curl, one for its length, and three for the acceleration.
-const RINGS: usize = 7;
-
-pub(super) fn workspace(layout: Layout) -> io::Result<Workspace> {
-    Workspace::new(layout, layout.cells.z + 1, RINGS, 2)
-}
-
-/// One step's forces on the air. The velocity's ghosts are filled.
+/// One step's forces on the air.
 pub(super) struct Push<'a> {
     pub level: Level,
     pub fields: &'a Fields,
     pub forces: &'a Forces,
     pub field_forces: FieldForces<'a>,
-    pub dt: f32,
 }
 
 impl Push<'_> {
-    /// Leaves the new velocity in `results`.
-    pub(super) fn apply(
-        &self,
-        workspace: &mut Workspace,
-        results: &mut [DenseGrid],
-    ) -> Result<(), NonFinite> {
-        let layout = self.fields.layout;
-        let slabs = Slab::cut(results, layout, layout.cells.z + 1, workspace.thickness);
-        let slabs = slabs.into_par_iter().zip(workspace.rings());
-        let outcomes: Vec<_> =
-            slabs.map(|(slab, mut rings)| self.apply_to_slab(slab, &mut rings)).collect();
-        outcomes.into_iter().collect()
+    /// By axis. They have patches only where some force acts.
+    pub(super) fn accelerations(&self) -> Result<[Patches; 3], SolverError> {
+        let places = &self.fields.tiling.places;
+        Patches::of_each(places, tasks::map(places, |&place| self.in_patch(place)))
     }
 
-    fn apply_to_slab(&self, mut slab: Slab, rings: &mut [Ring]) -> Result<(), NonFinite> {
-        let Self { level, fields, forces, dt, .. } = *self;
-        let layout = fields.layout;
-        let nearest = |z: i32| z.clamp(0, layout.cells.z - 1);
-        let (curl, acceleration) = rings.split_at_mut(4);
-        let planes = slab.planes.clone();
-        for z in planes.start - 3..planes.end {
-            if forces.vorticity != 0.0 && nearest(z + 1) == z + 1 {
-                let mut planes: Vec<_> =
-                    curl.iter_mut().map(|ring| ring.plane_mut(z + 1)).collect();
-                dispatch!(level, simd => curl_plane(simd, fields, z + 1, &mut planes));
-                layout.fill_plane_ghosts(planes[3], layout.cells, Beyond::NEAREST);
-            }
-            if z >= planes.start - 1 && nearest(z) == z {
-                let mut planes: Vec<_> =
-                    acceleration.iter_mut().map(|ring| ring.plane_mut(z)).collect();
-                let spin = Spin {
-                    curl: [0, 1, 2].map(|axis| curl[axis].plane(z)),
-                    length: [z - 1, z, z + 1].map(|z| curl[3].plane(nearest(z))),
-                };
-                dispatch!(level, simd => accelerate_plane(simd, fields, forces, z, spin, &mut planes));
-                self.field_forces.add_to_plane(z, &mut planes)?;
-                for plane in &mut planes[..2] {
-                    layout.fill_plane_ghosts(plane, layout.cells, Beyond::NEAREST);
-                }
-            }
-            if z >= planes.start {
-                for (axis, ring) in acceleration.iter().enumerate() {
-                    let (start, count) =
-                        (layout.row_start(0), packets_in_rows(layout, layout.cells.y + 1));
-                    let above = packets(ring.plane(nearest(z)), start, count);
-                    let below = match axis {
-                        2 => packets(ring.plane(nearest(z - 1)), start, count),
-                        _ => packets(ring.plane(nearest(z)), start - layout.stride(axis), count),
-                    };
-                    let velocity = packets(fields.velocity[axis].plane(z), start, count);
-                    let result = packets_mut(slab.plane(axis, z), start, count);
-                    dispatch!(level, simd => push_faces(simd, velocity, [below, above], dt, result));
-                }
+    fn in_patch(&self, place: Place) -> Result<Vec<PatchBox>, SolverError> {
+        let Self { level, fields, forces, .. } = *self;
+        let smoke = [Channel::Density, Channel::Temperature].map(|it| fields[it].0.get(&place));
+        let smoky =
+            smoke.iter().flatten().filter_map(|it| it.occupied_block(0.0)).reduce(Block::with);
+        if smoky.is_none() && forces.fields.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut results = PatchBox::many(3);
+        let cells =
+            smoky.map_or(Block::of_size(glam::IVec3::ZERO), in_packets).shifted(place.block().low);
+        if smoky.is_some() {
+            let spin = (forces.vorticity != 0.0).then(|| -> io::Result<_> {
+                let bounds = fields.tiling.bounds;
+                let mut spin =
+                    curl(level, &fields.flow_around(place, cells.grown(1).within(bounds))?)?;
+                let wanted = spin[3].with(Ghosts::BESIDE);
+                spin[3].fill_beyond(wanted, bounds, Beyond::NEAREST);
+                Ok(spin)
+            });
+            let (spin, smoke) = (
+                spin.transpose()?,
+                [Channel::Density, Channel::Temperature].map(|it| fields[it].patch(place)),
+            );
+            dispatch!(level, simd => {
+                accelerate(simd, forces, (cells, smoke), spin.as_ref(), &mut results);
+            });
+        }
+        results.iter_mut().for_each(|patch| patch.clip(place, cells.within(fields.tiling.bounds)));
+        self.field_forces.add_to_patch(place, &mut results)?;
+        Ok(results)
+    }
+}
+
+/// Adds to each face the mean of its two cells' accelerations, for `dt` seconds.
+pub(super) fn push_faces(
+    tiling: &Tiling,
+    (axis, velocity): (usize, &mut Patches),
+    acceleration: &Patches,
+    dt: f32,
+) -> io::Result<()> {
+    let (site, mut patches) = (Site::Face(axis), Vec::from_iter(&mut velocity.0));
+    let outcomes = tasks::light(&mut patches, &|_, (place, patch)| {
+        let (place, below) = (**place, place.beside(axis, 0));
+        if ![place, below].iter().any(|it| acceleration.0.contains_key(it)) {
+            return Ok(());
+        }
+        let (faces, owner) =
+            (tiling.samples(place, site), if tiling.contains(place) { place } else { below });
+        let cells = Block { low: faces.low - site.step(), ..faces };
+        let window = tiling.window((acceleration, Site::Center), owner, cells, Ghosts::NONE)?;
+        for first in faces.row_starts() {
+            let [below, above] =
+                [first - site.step(), first].map(|it| window.row(it, faces.size().x));
+            for (velocity, (below, above)) in
+                patch.row_mut(first, faces.size().x).iter_mut().zip(below.iter().zip(above))
+            {
+                *velocity += (below + above) * (0.5 * dt);
             }
         }
         Ok(())
-    }
+    });
+    outcomes.into_iter().collect()
 }
 
-#[inline(always)]
-fn packets_in_rows(layout: Layout, rows: i32) -> usize {
-    layout.row / LANES * rows as usize
+/// In a flow's cells: the curl times the cell's size, by central differences, and then its length.
+pub(super) fn curl(level: Level, flow: &FlowWindow) -> io::Result<[Window; 4]> {
+    let [x, y, z, length] = [(); 4].map(|()| Window::new(flow.0[0].cells));
+    let mut spin = [x?, y?, z?, length?];
+    dispatch!(level, simd => find_curl(simd, flow, &mut spin));
+    Ok(spin)
 }
 
-/// The curl times the cell's size, by central differences, and then its length.
+/// It treats a plane as one long row, padding and all.
 #[simd]
-pub(super) fn curl_plane<S: Simd>(simd: S, fields: &Fields, z: i32, planes: &mut [&mut [f32]]) {
-    let layout = fields.layout;
-    let (start, count) = (layout.row_start(0), packets_in_rows(layout, layout.cells.y));
-    let first = layout.plane_start(z) + start;
-    let faces = |component, along| faces_along(fields, (component, along), first, count);
-    let (curl, length) = planes.split_at_mut(3);
-    for (axis, curl) in curl.iter_mut().enumerate() {
-        let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
-        let (plus, minus) = (faces(last, next), faces(next, last));
-        for (index, curl) in packets_mut(curl, start, count).iter_mut().enumerate() {
-            ((change(simd, &plus, index) - change(simd, &minus, index)) * 0.25).store_array(curl);
+fn find_curl<S: Simd>(simd: S, flow: &FlowWindow, spin: &mut [Window; 4]) {
+    let (layout, cells) = (flow.0[0].layout(), flow.0[0].cells);
+    let count = layout.row / LANES * layout.cells.y as usize;
+    let [curl @ .., length] = spin;
+    for start in (cells.low.z..cells.high.z).map(|z| flow.0[0].index(cells.low.with_z(z))) {
+        for (axis, curl) in curl.iter_mut().enumerate() {
+            let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
+            let [plus, minus] =
+                [(last, next), (next, last)].map(|axes| faces_along(flow, axes, start, count));
+            for (index, curl) in packets_mut(curl, start, count).iter_mut().enumerate() {
+                ((change(simd, &plus, index) - change(simd, &minus, index)) * 0.25)
+                    .store_array(curl);
+            }
         }
-    }
-    let [x, y, z] = [
-        packets(curl[0], start, count),
-        packets(curl[1], start, count),
-        packets(curl[2], start, count),
-    ];
-    for (index, length) in packets_mut(length[0], start, count).iter_mut().enumerate() {
-        let (x, y, z) = (load(simd, &x[index]), load(simd, &y[index]), load(simd, &z[index]));
-        x.mul_add(x, y.mul_add(y, z * z)).sqrt().store_array(length);
+        let [x, y, z] = curl.each_ref().map(|curl| packets(curl, start, count));
+        for (index, length) in packets_mut(length, start, count).iter_mut().enumerate() {
+            let (x, y, z) = (load(simd, &x[index]), load(simd, &y[index]), load(simd, &z[index]));
+            x.mul_add(x, y.mul_add(y, z * z)).sqrt().store_array(length);
+        }
     }
 }
 
@@ -130,111 +138,62 @@ pub(super) fn curl_plane<S: Simd>(simd: S, fields: &Fields, z: i32, planes: &mut
 /// change of a component per cell along an axis.
 #[inline(always)]
 pub(super) fn faces_along(
-    fields: &Fields,
+    flow: &FlowWindow,
     (component, along): (usize, usize),
     first: usize,
     count: usize,
 ) -> [&[Packet]; 4] {
-    let (across, along) = (fields.layout.stride(component), fields.layout.stride(along));
+    let (layout, faces) = (flow.0[0].layout(), &flow.0[component][..]);
+    let (across, along) = (layout.stride(component), layout.stride(along));
     [first + along, first + along + across, first - along, first - along + across]
-        .map(|first| packets(&fields.velocity[component], first, count))
+        .map(|first| packets(faces, first, count))
 }
 
 #[inline(always)]
-pub(super) fn change<S: Simd>(
-    simd: S,
-    faces: &[&[Packet]; 4],
-    index: usize,
-) -> fearless_simd::f32x8<S> {
+pub(super) fn change<S: Simd>(simd: S, faces: &[&[Packet]; 4], index: usize) -> f32x8<S> {
     (load(simd, &faces[0][index]) + load(simd, &faces[1][index]))
         - (load(simd, &faces[2][index]) + load(simd, &faces[3][index]))
 }
 
-/// The curl in one plane, and its length in that plane and the two beside it.
-#[derive(Clone, Copy)]
-struct Spin<'a> {
-    curl: [&'a [f32]; 3],
-    length: [&'a [f32]; 3],
-}
-
 /// Buoyancy, weight, and vorticity confinement: ε·h·(N × ω), where N points up the slope of |ω|.
 #[simd]
-fn accelerate_plane<S: Simd>(
+fn accelerate<S: Simd>(
     simd: S,
-    fields: &Fields,
     forces: &Forces,
-    z: i32,
-    spin: Spin,
-    planes: &mut [&mut [f32]],
+    (cells, [density, temperature]): (Block, [&Patch; 2]),
+    spin: Option<&[Window; 4]>,
+    results: &mut [PatchBox],
 ) {
-    let layout = fields.layout;
-    let (start, count) = (layout.row_start(0), packets_in_rows(layout, layout.cells.y));
-    let [along_x, along_y, along_z] = planes else { unreachable!("there are three axes") };
-    let results = [
-        packets_mut(along_x, start, count),
-        packets_mut(along_y, start, count),
-        packets_mut(along_z, start, count),
-    ];
-    let density = packets(fields[Channel::Density].plane(z), start, count);
-    let temperature = packets(fields[Channel::Temperature].plane(z), start, count);
-    let curl = [
-        packets(spin.curl[0], start, count),
-        packets(spin.curl[1], start, count),
-        packets(spin.curl[2], start, count),
-    ];
-    let [behind, own, ahead] = spin.length;
-    let length = packets(own, start, count);
-    let below = [
-        packets(own, start - 1, count),
-        packets(own, start - layout.row, count),
-        packets(behind, start, count),
-    ];
-    let above = [
-        packets(own, start + 1, count),
-        packets(own, start + layout.row, count),
-        packets(ahead, start, count),
-    ];
-    for index in 0..count {
+    let spin =
+        spin.map(|spin| (spin[0].layout(), spin[0].cells, spin.each_ref().map(|it| &it[..])));
+    for first in packet_starts(cells) {
+        let packet = packet_of(first);
+        let (density, temperature) =
+            (load(simd, &density.packets()[packet]), load(simd, &temperature.packets()[packet]));
         let mut acceleration = [splat(simd, 0.0); 3];
-        if forces.vorticity != 0.0 {
-            let mut slope = acceleration;
-            let flat = load(simd, &length[index]) * (2.0 * FLAT_VORTICITY);
+        if let Some((layout, held, [curl @ .., length])) = spin {
+            let (start, mut slope) = (layout.index(first - held.low), acceleration);
+            let flat = load_at(simd, length, start) * (2.0 * FLAT_VORTICITY);
             let mut squared = flat.mul_add(flat, f32::MIN_POSITIVE);
-            for axis in 0..3 {
-                slope[axis] = load(simd, &above[axis][index]) - load(simd, &below[axis][index]);
-                squared = slope[axis].mul_add(slope[axis], squared);
+            for (slope, apart) in slope.iter_mut().zip([1, layout.row, layout.plane]) {
+                *slope =
+                    load_at(simd, length, start + apart) - load_at(simd, length, start - apart);
+                squared = slope.mul_add(*slope, squared);
             }
-            let smoke = load(simd, &density[index]).max(load(simd, &temperature[index]).abs());
+            let smoke = density.max(temperature.abs());
             let strength =
                 (smoke * CONFINED_FROM.recip()).min(1.0) * forces.vorticity / squared.sqrt();
             for (axis, acceleration) in acceleration.iter_mut().enumerate() {
                 let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
-                let cross = slope[next] * load(simd, &curl[last][index])
-                    - slope[last] * load(simd, &curl[next][index]);
+                let cross = slope[next] * load_at(simd, curl[last], start)
+                    - slope[last] * load_at(simd, curl[next], start);
                 *acceleration = cross * strength;
             }
         }
-        let lift = load(simd, &temperature[index]).mul_add(forces.buoyancy, acceleration[1]);
-        acceleration[1] = load(simd, &density[index]).mul_add(-forces.weight, lift);
-        for axis in 0..3 {
-            acceleration[axis].store_array(&mut results[axis][index]);
+        let lift = temperature.mul_add(forces.buoyancy, acceleration[1]);
+        acceleration[1] = density.mul_add(-forces.weight, lift);
+        for (acceleration, result) in acceleration.iter().zip(results.iter_mut()) {
+            acceleration.store_array(&mut result.packets_mut()[packet]);
         }
-    }
-}
-
-#[simd]
-fn push_faces<S: Simd>(
-    simd: S,
-    velocity: &[Packet],
-    sides: [&[Packet]; 2],
-    dt: f32,
-    results: &mut [Packet],
-) {
-    for (((result, velocity), below), above) in
-        results.iter_mut().zip(velocity).zip(sides[0]).zip(sides[1])
-    {
-        (load(simd, below) + load(simd, above))
-            .mul_add(0.5 * dt, load(simd, velocity))
-            .store_array(result);
     }
 }

@@ -2,41 +2,43 @@
 
 use glam::{IVec3, Vec3};
 
-use super::advect_rows::{Traces, UNCORRECTED};
 use super::lanes::Packet;
-use crate::grid::dense::{DenseGrid, LANES};
+use super::traces::Traces;
+use crate::grid::block::Block;
+use crate::grid::dense::LANES;
+use crate::grid::window::Window;
 use crate::solver::mask::{CellMask, corner, flood_corners};
 
-/// Redoes the values whose traces come upon a solid. `first_of` gives each packet's first cell.
+/// Redoes the values whose traces come upon a solid, and leaves them no range to be corrected in.
+/// `firsts` has each packet's first cell.
 pub(super) fn guard(
     solid: &CellMask,
-    first_of: impl Fn(usize) -> IVec3,
-    source: &DenseGrid,
+    firsts: impl Iterator<Item = IVec3>,
+    source: &Window,
     traces: &Traces,
-    values: &mut [Packet],
-    mut origins: Option<&mut [Packet]>,
+    (values, ranges): (&mut [Packet], &mut [[Packet; 2]]),
 ) {
-    let cells = solid.cells();
-    for (packet, values) in values.iter_mut().enumerate() {
+    let (cells, farthest) = (solid.cells(), source.cells.size().as_vec3() + 1.0);
+    for (packet, first) in firsts.enumerate() {
         let traces = traces.displacements(packet);
-        let first = first_of(packet);
         let extreme = |pick: fn(f32, f32) -> f32| {
-            Vec3::from(traces.map(|lanes| lanes.into_iter().fold(0.0, pick)))
-                .clamp(-cells.as_vec3(), cells.as_vec3())
-                .as_ivec3()
+            let ways = Vec3::from(traces.map(|lanes| lanes.into_iter().fold(0.0, pick)));
+            ways.clamp(-farthest, farthest).as_ivec3()
         };
-        let last = first + IVec3::X * (LANES as i32 - 1);
-        if !solid.may_touch(first + extreme(f32::min) - 1, last + extreme(f32::max) + 1) {
+        let end = first + IVec3::new(LANES as i32, 1, 1);
+        if !solid.touches(Block {
+            low: first + extreme(f32::min) - 1,
+            high: end + extreme(f32::max) + 1,
+        }) {
             continue;
         }
-        for lane in 0..LANES.min((cells.x - first.x) as usize) {
-            let cell = first + IVec3::X * lane as i32;
+        for (lane, cell) in (0..LANES)
+            .map(|it| (it, first + IVec3::X * it as i32))
+            .filter(|it| cells.contains(it.1))
+        {
             let trace = Vec3::from(traces.each_ref().map(|lanes| lanes[lane]));
             if let Some(value) = obstructed_value(solid, source, cell, trace) {
-                values[lane] = value;
-                if let Some(origins) = &mut origins {
-                    origins[packet][lane] = f32::from_bits(UNCORRECTED as u32);
-                }
+                (values[packet][lane], ranges[packet][0][lane]) = (value, f32::MAX);
             }
         }
     }
@@ -47,16 +49,12 @@ pub(super) fn guard(
 /// A trace that runs into a solid stops in the last cell of air. One that ends beside a solid
 /// reads linearly, from only those of the eight samples that air connects to its end. A cubic may
 /// read a solid in its outer samples: they set its slopes, but never its range.
-pub(in crate::solver) fn obstructed_value(
-    solid: &CellMask,
-    source: &DenseGrid,
-    cell: IVec3,
-    trace: Vec3,
-) -> Option<f32> {
+fn obstructed_value(solid: &CellMask, source: &Window, cell: IVec3, trace: Vec3) -> Option<f32> {
     if solid.contains(cell) {
         return Some(0.0);
     }
-    let trace = trace.max((-1 - cell).as_vec3()).min((solid.cells() - cell).as_vec3());
+    let held = source.cells.within(solid.cells());
+    let trace = trace.max((held.low - 1 - cell).as_vec3()).min((held.high - cell).as_vec3());
     let walk = solid.walk(cell, trace, 0.0..1.0);
     if walk.blocked_at.is_some() {
         return Some(source.at(walk.last_clear));

@@ -5,64 +5,106 @@
 //! transposed. Either is quicker than a hardware gather.
 
 use fearless_simd::{f32x4, f32x8, i32x8, prelude::*};
-
 use glam::{IVec3, Vec3};
 
-use super::lanes::{LANE_NUMBERS, Packet, load, splat};
+use super::lanes::{ACROSS, LANE_NUMBERS, Packet, in_packets, load, splat};
+use crate::grid::block::Block;
 use crate::grid::dense::{LANES, Layout};
+use crate::grid::window::Window;
 
 /// Eight points between samples.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 pub(super) struct Points {
     /// The index of the lowest of the eight samples around each.
-    pub origins: [i32; LANES],
+    origins: [i32; LANES],
     fractions: [Packet; 3],
 }
 
-/// Finds the points that lie `velocities × scale + shift` cells from the samples from `first` on.
+/// Some rows of packets in one plane of a window, from its sample `first` on.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub layout: Layout,
+    pub first: IVec3,
+    /// Packets in each row.
+    pub across: usize,
+    pub rows: usize,
+}
+
+impl Stretch {
+    /// The packets that have some samples of one plane.
+    pub(super) fn new(window: &Window, samples: Block) -> Self {
+        let samples = in_packets(samples);
+        let (across, rows) = (samples.size().x as usize / LANES, samples.size().y as usize);
+        Self { layout: window.layout(), first: samples.low - window.cells.low, across, rows }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.across * self.rows
+    }
+
+    /// Its first sample in the window, and the samples from that to its last.
+    #[inline(always)]
+    pub(super) fn extent(&self) -> (usize, usize) {
+        (self.layout.index(self.first), (self.rows - 1) * self.layout.row + self.across * LANES)
+    }
+
+    /// How far one of its packets lies from the first.
+    #[inline(always)]
+    pub(super) fn offset(&self, packet: usize) -> usize {
+        const { assert!(ACROSS == 2) };
+        let more = self.across - 1;
+        (packet >> more) * self.layout.row + (packet & more) * LANES
+    }
+}
+
+/// Finds the points that lie `velocities × scale + shift` cells from the samples of a stretch.
 /// Keeping the displacements apart from the samples' indices keeps their precision on large grids.
 #[inline(always)]
 pub(super) fn locate<S: Simd>(
     simd: S,
-    layout: Layout,
-    first: IVec3,
+    &Stretch { layout, first, across, rows }: &Stretch,
     velocities: [&[Packet]; 3],
     (scale, shift): (f32, Vec3),
     points: &mut [Points],
 ) {
-    // Points stay between samples -1 and n.
-    let lanes = [f32x8::load_array(simd, LANE_NUMBERS), splat(simd, 0.0), splat(simd, 0.0)];
-    let (mut least, mut most) = (lanes, lanes);
-    for axis in 0..3 {
-        least[axis] = splat(simd, (-1 - first[axis]) as f32) - lanes[axis];
-        most[axis] = splat(simd, (layout.cells[axis] - first[axis]) as f32) - lanes[axis];
-    }
-    let mut own = lane_numbers(simd) + layout.index(first) as i32;
-    let count = points.len();
+    let count = across * rows;
     let velocities = [&velocities[0][..count], &velocities[1][..count], &velocities[2][..count]];
-    for (packet, points) in points.iter_mut().enumerate() {
-        let mut whole = [own; 3];
+    let (points, zero) = (&mut points[..count], splat(simd, 0.0));
+    let strides = [1, layout.row as i32, layout.plane as i32];
+    for column in 0..across {
+        // Points stay between samples -1 and n.
+        let lanes = [f32x8::load_array(simd, LANE_NUMBERS) + (column * LANES) as f32, zero, zero];
+        let (mut least, mut most) = (lanes, lanes);
         for axis in 0..3 {
-            let displacement = load(simd, &velocities[axis][packet]).mul_add(scale, shift[axis]);
-            let inside = displacement.max(least[axis]).min(most[axis]);
-            let floor = inside.floor();
-            (inside - floor).store_array(&mut points.fractions[axis]);
-            whole[axis] = floor.to_int();
+            least[axis] = splat(simd, (-1 - first[axis]) as f32) - lanes[axis];
+            most[axis] = splat(simd, (layout.cells[axis] - first[axis]) as f32) - lanes[axis];
         }
-        let rows = whole[1] * layout.row as i32 + whole[2] * layout.plane as i32;
-        (own + whole[0] + rows).store_array(&mut points.origins);
-        own += LANES as i32;
-        least[0] -= LANES as f32;
-        most[0] -= LANES as f32;
+        let mut own = lane_numbers(simd) + (layout.index(first) + column * LANES) as i32;
+        let mut packet = column;
+        while packet < count {
+            let (points, mut whole) = (&mut points[packet], [own; 3]);
+            for axis in 0..3 {
+                let displacement =
+                    load(simd, &velocities[axis][packet]).mul_add(scale, shift[axis]);
+                let inside = displacement.max(least[axis]).min(most[axis]);
+                let floor = inside.floor();
+                (inside - floor).store_array(&mut points.fractions[axis]);
+                whole[axis] = floor.to_int();
+            }
+            (own + whole[0] + whole[1] * strides[1] + whole[2] * strides[2])
+                .store_array(&mut points.origins);
+            own += strides[1];
+            least[1] -= 1.0;
+            most[1] -= 1.0;
+            packet += across;
+        }
     }
 }
 
 /// A grid as the four rows of a linear stencil, which are one length and so share one check.
 pub(super) struct Corners<'a> {
     rows: [&'a [f32]; 4],
-    /// Samples from one row to the next.
-    stride: usize,
 }
 
 impl<'a> Corners<'a> {
@@ -75,16 +117,12 @@ impl<'a> Corners<'a> {
             &grid[plane..][..length],
             &grid[plane + row..][..length],
         ];
-        Self { rows, stride: row }
+        Self { rows }
     }
 
     /// The eight samples around each point; x runs fastest.
     #[inline(always)]
     fn around<S: Simd>(&self, simd: S, origins: &[i32; LANES]) -> [f32x8<S>; 8] {
-        // The next row's stencils will lie about one row further on, and need one new row in each
-        // plane. The nearer plane has mostly been read already.
-        prefetch(simd, self.rows[1], self.stride, [origins[3]]);
-        prefetch(simd, self.rows[3], self.stride, [origins[0], origins[3], origins[7]]);
         let mut corners = [splat(simd, 0.0); 8];
         if are_side_by_side(simd, origins) {
             let start = origins[0] as u32 as usize;
@@ -102,23 +140,32 @@ impl<'a> Corners<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn linear<S: Simd>(&self, simd: S, points: &Points) -> f32x8<S> {
-        let corners = self.around(simd, &points.origins);
+    pub(super) fn at<S: Simd>(&self, simd: S, points: &Points) -> (Cube<S>, [f32x8<S>; 3]) {
         let [x, y, z] = &points.fractions;
-        let (x, y, z) = (load(simd, x), load(simd, y), load(simd, z));
+        (Cube(self.around(simd, &points.origins)), [load(simd, x), load(simd, y), load(simd, z)])
+    }
+}
+
+/// The eight samples around each of eight points.
+pub(super) struct Cube<S: Simd>(pub [f32x8<S>; 8]);
+
+impl<S: Simd> Cube<S> {
+    #[inline(always)]
+    pub(super) fn linear(&self, [x, y, z]: [f32x8<S>; 3]) -> f32x8<S> {
+        let corners = &self.0;
         let near = lerp(lerp(corners[0], corners[1], x), lerp(corners[2], corners[3], x), y);
         let far = lerp(lerp(corners[4], corners[5], x), lerp(corners[6], corners[7], x), y);
         lerp(near, far, z)
     }
 
-    /// The least and greatest of the eight samples around each point.
+    /// The least and the greatest.
     #[inline(always)]
-    pub(super) fn range<S: Simd>(&self, simd: S, origins: &[i32; LANES]) -> (f32x8<S>, f32x8<S>) {
-        let [a, b, c, d, e, f, g, h] = self.around(simd, origins);
-        (
+    pub(super) fn range(&self) -> [f32x8<S>; 2] {
+        let [a, b, c, d, e, f, g, h] = self.0;
+        [
             a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h))),
             a.max(b).max(c.max(d)).max(e.max(f).max(g.max(h))),
-        )
+        ]
     }
 }
 
@@ -128,9 +175,6 @@ pub(super) fn cubic<S: Simd>(simd: S, grid: &[f32], layout: Layout, points: &Poi
     let Layout { row, plane, .. } = layout;
     let length = grid.len() - 3 * (plane + row);
     let starts = (i32x8::load_array(simd, points.origins) - (1 + row + plane) as i32).to_array();
-    for z in 0..4 {
-        prefetch(simd, grid, z * plane + 4 * row, [starts[3]]);
-    }
     let [x, y, z] = &points.fractions;
     let (along_x, along_y) = (Hermite::at(load(simd, x)), Hermite::at(load(simd, y)));
     let mut planes = [splat(simd, 0.0); 4];
@@ -193,28 +237,13 @@ impl<S: Simd> Hermite<S> {
 }
 
 #[inline(always)]
-pub(super) fn lane_numbers<S: Simd>(simd: S) -> i32x8<S> {
+fn lane_numbers<S: Simd>(simd: S) -> i32x8<S> {
     i32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7])
 }
 
 #[inline(always)]
 fn are_side_by_side<S: Simd>(simd: S, origins: &[i32; LANES]) -> bool {
     (lane_numbers(simd) + origins[0]).simd_eq(i32x8::load_array_ref(simd, origins)).all_true()
-}
-
-/// Starts to bring the samples `ahead` of `starts` into the cache. They need not exist.
-///
-/// The processor cannot foresee where traces end, so without this most rows wait for memory.
-#[inline(always)]
-fn prefetch<S: Simd, const N: usize>(simd: S, samples: &[f32], ahead: usize, starts: [i32; N]) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(sse) = simd.level().as_sse4_2() {
-        for start in starts {
-            prefetch_sse(sse, samples.as_ptr().wrapping_add(start as u32 as usize + ahead));
-        }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (simd, samples, ahead, starts);
 }
 
 /// The four samples from each start, as one vector for each of the four.
@@ -253,9 +282,7 @@ fn transpose_halves<S: Simd>(simd: S, rows: [[f32; LANES]; 4]) -> [f32x8<S>; 4] 
 }
 
 #[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::{
-    __m256, _MM_HINT_T0, _mm_prefetch, _mm256_shuffle_ps, _mm256_unpackhi_ps, _mm256_unpacklo_ps,
-};
+use std::arch::x86_64::{__m256, _mm256_shuffle_ps, _mm256_unpackhi_ps, _mm256_unpacklo_ps};
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
@@ -270,13 +297,5 @@ fearless_simd::kernel!(
             _mm256_shuffle_ps::<0x44>(ab_high, cd_high),
             _mm256_shuffle_ps::<0xEE>(ab_high, cd_high),
         ]
-    }
-);
-
-#[cfg(target_arch = "x86_64")]
-fearless_simd::kernel!(
-    #[inline(always)]
-    fn prefetch_sse(sse: Sse4_2, sample: *const f32) {
-        _mm_prefetch::<_MM_HINT_T0>(sample.cast());
     }
 );

@@ -3,88 +3,105 @@
 use glam::{IVec3, Vec3};
 
 use crate::channel::{Channel, Emission};
-use crate::grid::dense::{DenseGrid, Site, indices};
-use crate::scene::physics::Domain;
-use crate::solver::fields::Fields;
+use crate::grid::block::{Block, Place};
+use crate::grid::dense::Site;
+use crate::grid::patches::{Patch, Patches, patch_offset};
+use crate::solver::fields::{Fields, Scalars};
 use crate::solver::mask::Run;
-use crate::solver::sources::{Body, Obstacles, Stamp};
+use crate::solver::sources::{Body, EmittedFace, Obstacles, Stamp};
 
-/// The scalars of some grid, however they are stored.
-pub(super) trait Scalars {
-    /// Visits some cells, each with its place in the list.
-    fn update(&mut self, channel: Channel, cells: &[IVec3], visit: impl FnMut(usize, &mut f32));
-}
-
-impl Scalars for Fields {
-    fn update(
-        &mut self,
-        channel: Channel,
-        cells: &[IVec3],
-        mut visit: impl FnMut(usize, &mut f32),
-    ) {
-        let (layout, grid) = (self.layout, &mut *self[channel]);
-        cells.iter().enumerate().for_each(|(nth, &cell)| visit(nth, &mut grid[layout.index(cell)]));
-    }
-}
-
-pub(super) fn emit_scalars(scalars: &mut impl Scalars, stamp: &Stamp, seconds: f32) {
-    let mut densities = Vec::new();
-    if stamp.scalars.keys().any(|channel| channel.is_tint()) {
-        let given = &stamp.scalars[&Channel::Density];
-        scalars.update(Channel::Density, &stamp.cells, |cell, &mut density| {
-            densities
-                .push([density, Emission::Amount.apply(density, given[cell], seconds, [0.0; 2])]);
-        });
-    }
+pub(super) fn emit_scalars(scalars: &mut Scalars, stamp: &Stamp, seconds: f32) {
     for channel in stamp.channels() {
         let (given, rule) =
             (&stamp.scalars[&channel], channel.row().emission.expect("it is a scalar"));
-        scalars.update(channel, &stamp.cells, |cell, value| {
-            let density = densities.get(cell).copied().unwrap_or_default();
-            *value = rule.apply(*value, given[cell], seconds, density);
-        });
+        let mut grid = scalars.remove(&channel).expect("the scene has this scalar");
+        let density = channel
+            .is_tint()
+            .then(|| (&scalars[&Channel::Density], &stamp.scalars[&Channel::Density]));
+        grid.update(
+            &stamp.cells,
+            |&cell| cell,
+            |place, range, patch| {
+                let density = density.map(|(grid, given)| (grid.patch(place), given));
+                for (nth, at) in range.map(|nth| (nth, patch_offset(stamp.cells[nth]))) {
+                    let density = density.map_or([0.0; 2], |(before, given)| {
+                        [
+                            before[at],
+                            Emission::Amount.apply(before[at], given[nth], seconds, [0.0; 2]),
+                        ]
+                    });
+                    patch[at] = rule.apply(patch[at], given[nth], seconds, density);
+                }
+            },
+        );
+        scalars.insert(channel, grid);
     }
 }
 
 pub(super) fn emit(fields: &mut Fields, stamp: &Stamp, seconds: f32) {
-    emit_scalars(fields, stamp, seconds);
+    emit_scalars(&mut fields.scalars, stamp, seconds);
     for (velocity, faces) in fields.velocity.iter_mut().zip(&stamp.faces) {
-        for emitted in faces {
-            let velocity = velocity.at_mut(emitted.face);
-            *velocity += emitted.grip * (emitted.velocity - *velocity);
-        }
+        velocity.update(faces, |it| it.face, |_, range, patch| grip(patch, &faces[range]));
     }
 }
 
-pub(super) fn clear_solids(grid: &mut DenseGrid, obstacles: &Obstacles) {
-    let layout = grid.layout();
-    for run in obstacles.bodies.iter().flat_map(|body| &body.runs) {
-        grid[layout.index(run.first)..][..run.length as usize].fill(0.0);
+/// The faces lie in the patch.
+pub(super) fn grip(patch: &mut Patch, faces: &[EmittedFace]) {
+    for emitted in faces {
+        let velocity = &mut patch[patch_offset(emitted.face)];
+        *velocity += emitted.grip * (emitted.velocity - *velocity);
     }
 }
 
-/// Sets the faces across `axis` that touch a solid to `value` there, and then the walls to zero.
+/// Gives the cells that colliders have swept their values from before the step.
+pub(super) fn refill(next: &mut Patches, before: &Patches, refills: &[[IVec3; 2]]) {
+    next.update(
+        refills,
+        |it| it[0],
+        |_, range, patch| {
+            let before = before.cursor();
+            refills[range]
+                .iter()
+                .for_each(|&[cell, source]| patch[patch_offset(cell)] = before(source));
+        },
+    );
+}
+
+pub(super) fn clear_solids(grid: &mut Patches, obstacles: &Obstacles) {
+    if obstacles.solid.bounds().is_some() {
+        grid.change(|place, patch| {
+            for run in obstacles.bodies.iter().flat_map(|body| body.runs_in(place)) {
+                patch.row_mut(run.first, run.length).fill(0.0);
+            }
+        });
+    }
+}
+
+/// Sets a patch's faces across `axis` that touch a solid to `value` there, and then its walls to zero.
 pub(super) fn hold_faces(
-    grid: &mut DenseGrid,
+    (place, patch): (Place, &mut Patch),
     axis: usize,
-    domain: &Domain,
     obstacles: &Obstacles,
     value: impl Fn(&Body, Vec3) -> f32,
 ) {
-    let (layout, site) = (grid.layout(), Site::Face(axis));
+    let (site, tiling) = (Site::Face(axis), &obstacles.tiling);
     for body in &obstacles.bodies {
-        for run in &body.runs {
+        for run in [place.beside(axis, 0), place].into_iter().flat_map(|it| body.runs_in(it)) {
             for first in [run.first, run.first + site.step()] {
-                let faces = Run { first, ..*run }.cells();
-                for (held, face) in grid[layout.index(first)..].iter_mut().zip(faces) {
-                    *held = value(body, face.as_vec3() + site.offset());
-                }
+                let faces = Block { low: first, high: first + IVec3::new(run.length, 1, 1) }
+                    .within(place.block());
+                let faces = Run {
+                    first: faces.low,
+                    length: if faces.is_empty() { 0 } else { faces.size().x },
+                };
+                faces.cells().for_each(|face| {
+                    patch[patch_offset(face)] = value(body, face.as_vec3() + site.offset())
+                });
             }
         }
     }
-    for side in (0..2).filter(|&side| !domain.open[axis][side]) {
-        let low = site.step() * layout.cells * side as i32;
-        let high = low + layout.cells * (IVec3::ONE - site.step()) + site.step();
-        indices(low, high).for_each(|face| *grid.at_mut(face) = 0.0);
+    for side in (0..2).filter(|&side| !tiling.open[axis][side]) {
+        let wall = tiling.bounds.layer(axis, [tiling.bounds.low, tiling.bounds.high][side][axis]);
+        patch.clear(wall.within(place.block()));
     }
 }

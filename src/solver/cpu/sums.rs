@@ -1,103 +1,129 @@
-//! The sums behind the measures, over one plane.
+//! The sums behind the measures, a patch at a time.
 
-use fearless_simd::{f32x8, prelude::*};
+use std::io;
+
+use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 use glam::{DVec3, IVec3};
 
-use super::forces::curl_plane;
-use super::lanes::{LANE_NUMBERS, load, packet_count, packets, splat};
-use crate::channel::Channel;
-use crate::grid::dense::LANES;
-use crate::solver::fields::Fields;
+use super::forces::curl;
+use super::lanes::{LANE_NUMBERS, load_at, packet_starts, splat};
+use crate::grid::block::{Block, Place};
+use crate::grid::dense::Beyond;
+use crate::grid::patches::Patches;
+use crate::grid::window::{Ghosts, Window};
+use crate::solver::fields::{Fields, FlowWindow};
 use crate::solver::measures::Sums;
+use crate::tasks;
 
-/// The velocity's ghosts are filled. `spare` has room for four planes.
-#[simd]
-pub(in crate::solver) fn plane_sums<S: Simd>(
-    simd: S,
-    fields: &Fields,
-    z: i32,
-    spare: &mut [f32],
-) -> Sums {
-    let (layout, cells) = (fields.layout, fields.layout.cells);
-    let mut curl: Vec<_> = spare.chunks_mut(layout.plane).collect();
-    curl_plane(simd, fields, z, &mut curl);
+/// Those of the velocity.
+pub(in crate::solver) fn flow_sums(level: Level, fields: &Fields) -> io::Result<Sums> {
+    total(tasks::map(&fields.tiling.places, |&place| {
+        let flow = fields.flow_in(place)?;
+        let [.., spin] = curl(level, &flow)?;
+        Ok(dispatch!(level, simd => of_flow(simd, &flow, &spin)))
+    }))
+}
 
-    let [u, v, w] = fields.velocity.each_ref().map(|grid| &grid[..]);
-    let (smoke, count, zero) =
-        (&fields[Channel::Density][..], packet_count(cells.x), splat(simd, 0.0));
-    let (mut least, mut most) = (splat(simd, f32::INFINITY), splat(simd, f32::NEG_INFINITY));
-    let (heat, mut fastest) = (&fields[Channel::Temperature][..], zero);
-    let mut sums = Sums::NOTHING;
-    for y in 0..cells.y {
-        let first = IVec3::new(0, y, z);
-        let start = layout.index(first);
-        let low = [packets(u, start, count), packets(v, start, count), packets(w, start, count)];
-        let high = [
-            packets(u, start + 1, count),
-            packets(v, start + layout.row, count),
-            packets(w, start + layout.plane, count),
-        ];
-        let spin = packets(curl[3], layout.row_start(y), count);
-        let (own, heat) = (packets(smoke, start, count), packets(heat, start, count));
-        let next = [
-            packets(smoke, start + 1, count),
-            packets(smoke, layout.index(fields.nearest_cell(first + IVec3::Y)), count),
-            packets(smoke, layout.index(fields.nearest_cell(first + IVec3::Z)), count),
-        ];
-        let mut row = [zero; 7];
-        for packet in 0..count {
-            let x = f32x8::load_array(simd, LANE_NUMBERS) + (packet * LANES) as f32;
-            let (is_inside, density) = (x.simd_lt(cells.x as f32), load(simd, &own[packet]));
-            let (mut speed_squared, mut slope_squared) = (zero, zero);
-            for axis in 0..3 {
-                let velocity =
-                    (load(simd, &low[axis][packet]) + load(simd, &high[axis][packet])) * 0.5;
-                speed_squared += velocity * velocity;
-                let slope = load(simd, &next[axis][packet]) - density;
-                let slope = if axis == 0 {
-                    x.simd_lt((cells.x - 1) as f32).select(slope, zero)
-                } else {
-                    slope
-                };
-                slope_squared += slope * slope;
-            }
-            let spin = load(simd, &spin[packet]);
-            let terms = [
-                density,
-                density * x,
-                speed_squared,
-                spin * spin,
-                density * density,
-                slope_squared,
-                load(simd, &heat[packet]),
-            ];
-            for (sum, term) in row.iter_mut().zip(terms) {
-                *sum += is_inside.select(term, zero);
-            }
-            fastest = fastest.max(is_inside.select(speed_squared, zero));
-            least = least.min(is_inside.select(density, least));
-            most = most.max(is_inside.select(density, most));
-        }
-        let density = f64::from(row[0].reduce_sum());
-        sums = sums.plus(Sums {
+/// Those of a density, in the patches that it has.
+pub(in crate::solver) fn smoke_sums(
+    level: Level,
+    bounds: Block,
+    density: &Patches,
+) -> io::Result<Sums> {
+    total(tasks::map(&Vec::from_iter(density.places()), |&place: &Place| {
+        let window = Window::of(
             density,
-            moment: DVec3::new(
-                row[1].reduce_sum().into(),
-                density * f64::from(y),
-                density * f64::from(z),
-            ),
-            speed_squared: row[2].reduce_sum().into(),
-            curl_squared: row[3].reduce_sum().into(),
-            density_squared: row[4].reduce_sum().into(),
-            slope_squared: row[5].reduce_sum().into(),
-            heat: row[6].reduce_sum().into(),
-            ..Sums::NOTHING
-        });
+            place.block().within(bounds),
+            Ghosts::BESIDE,
+            (bounds, Beyond::NEAREST),
+        )?;
+        // A patch counts the steps up to the next cell, and those down to a patch that is not there.
+        let is_alone_below = [0, 1, 2].map(|axis| !density.0.contains_key(&place.beside(axis, 0)));
+        Ok(dispatch!(level, simd => of_smoke(simd, &window, is_alone_below)))
+    }))
+}
+
+fn total(patches: Vec<io::Result<Sums>>) -> io::Result<Sums> {
+    patches.into_iter().try_fold(Sums::NOTHING, |all, sums| Ok(all.plus(sums?)))
+}
+
+#[simd]
+fn of_flow<S: Simd>(simd: S, flow: &FlowWindow, spin: &Window) -> Sums {
+    let (layout, cells, zero) = (spin.layout(), spin.cells, splat(simd, 0.0));
+    let (mut speeds, mut spins, mut fastest) = (zero, zero, zero);
+    for first in packet_starts(cells) {
+        let is_inside =
+            f32x8::load_array(simd, LANE_NUMBERS).simd_lt((cells.high.x - first.x) as f32);
+        let (start, mut squared) = (spin.index(first), zero);
+        for (axis, faces) in flow.0.iter().enumerate() {
+            let velocity = (load_at(simd, faces, start)
+                + load_at(simd, faces, start + layout.stride(axis)))
+                * 0.5;
+            squared += is_inside.select(velocity * velocity, zero);
+        }
+        let spin = is_inside.select(load_at(simd, spin, start), zero);
+        (speeds, spins, fastest) = (speeds + squared, spins + spin * spin, fastest.max(squared));
     }
     Sums {
-        range: [least.reduce_min(), most.reduce_max()],
+        speed_squared: speeds.reduce_sum().into(),
+        curl_squared: spins.reduce_sum().into(),
         top_speed_squared: fastest.reduce_max(),
-        ..sums
+        ..Sums::NOTHING
+    }
+}
+
+#[simd]
+fn of_smoke<S: Simd>(simd: S, window: &Window, is_alone_below: [bool; 3]) -> Sums {
+    let (layout, cells, values, zero) =
+        (window.layout(), window.cells, &window[..], splat(simd, 0.0));
+    let (mut least, mut most) = (splat(simd, f32::INFINITY), splat(simd, f32::NEG_INFINITY));
+    let mut sums = [zero; 7];
+    for first in packet_starts(cells) {
+        let (start, IVec3 { x, y, z }) = (window.index(first), first - cells.low);
+        let own = [
+            f32x8::load_array(simd, LANE_NUMBERS) + x as f32,
+            splat(simd, y as f32),
+            splat(simd, z as f32),
+        ];
+        let (is_inside, density) =
+            (own[0].simd_lt(layout.cells.x as f32), load_at(simd, values, start));
+        let mut slopes = zero;
+        for axis in 0..3 {
+            let up = load_at(simd, values, start + layout.stride(axis)) - density;
+            slopes += up * up;
+            if is_alone_below[axis] {
+                let down = load_at(simd, values, start - layout.stride(axis)) - density;
+                slopes += own[axis].simd_eq(0.0).select(down * down, zero);
+            }
+        }
+        let is_smoky = density.simd_gt(0.0).select(splat(simd, 1.0), zero);
+        let terms = [
+            density,
+            density * own[0],
+            density * own[1],
+            density * own[2],
+            density * density,
+            slopes,
+            is_smoky,
+        ];
+        for (sum, term) in sums.iter_mut().zip(terms) {
+            *sum += is_inside.select(term, zero);
+        }
+        (least, most) = (
+            least.min(is_inside.select(density, least)),
+            most.max(is_inside.select(density, most)),
+        );
+    }
+    let [density, x, y, z, density_squared, slope_squared, smoky] =
+        sums.map(|sum| f64::from(sum.reduce_sum()));
+    Sums {
+        density,
+        moment: cells.low.as_dvec3() * density + DVec3::new(x, y, z),
+        range: [least.reduce_min(), most.reduce_max()],
+        density_squared,
+        slope_squared,
+        smoky: smoky as u64,
+        ..Sums::NOTHING
     }
 }

@@ -4,80 +4,89 @@
 //! past a line's ends, which makes the domain's walls free-slip. The elimination is written as
 //! weighted means, so that it stays exact however large `spread` is.
 
-use rayon::prelude::*;
+use super::stamps::hold_faces;
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{PATCH_SIDE, Place};
+use crate::grid::dense::Site;
+use crate::grid::patches::{Patch, Patches};
+use crate::solver::sources::Obstacles;
+use crate::tasks;
 
-use crate::grid::dense::{DenseGrid, Site};
+const SIDE: usize = PATCH_SIDE as usize;
+/// A column of patches has this many lines, which are solved side by side.
+const LINES: usize = SIDE * SIDE;
 
-/// `is_free` is 1 at the faces that may change and 0 at those that are held.
-pub(super) fn diffuse(grid: &mut DenseGrid, site: Site, is_free: &DenseGrid, spread: f32) {
-    let layout = grid.layout();
-    let [width, height, depth] = layout.extent(site).to_array().map(|count| count as usize);
-    let first_row = layout.row_start(0);
-    let planes = grid.planes_mut(0..depth as i32);
-
-    planes.par_chunks_mut(layout.plane).enumerate().for_each(|(z, plane)| {
-        // Lines along x are solved side by side too, after a transposition.
-        let transposed = |plane: &[f32]| -> Vec<f32> {
-            (0..width)
-                .flat_map(|x| plane[first_row + x..].iter().step_by(layout.row).take(height))
-                .copied()
-                .collect()
-        };
-        let is_free = is_free.plane(z as i32);
-        let mut columns = transposed(plane);
-        solve_lines(
-            columns.chunks_mut(height).collect(),
-            transposed(is_free).chunks(height),
-            spread,
-        );
-        let mut rows: Vec<_> = plane[first_row..]
-            .chunks_mut(layout.row)
-            .take(height)
-            .map(|row| &mut row[..width])
-            .collect();
-        for (x, column) in columns.chunks(height).enumerate() {
-            rows.iter_mut().zip(column).for_each(|(row, &value)| row[x] = value);
-        }
-        solve_lines(rows, is_free[first_row..].chunks(layout.row), spread);
-    });
-
-    let mut sheets: Vec<_> = (0..height).map(|_| Vec::with_capacity(depth)).collect();
-    for plane in planes.chunks_mut(layout.plane) {
-        let rows = plane[first_row..].chunks_mut(layout.row);
-        sheets.iter_mut().zip(rows).for_each(|(sheet, row)| sheet.push(&mut row[..width]));
-    }
-    sheets.into_par_iter().enumerate().for_each(|(y, rows)| {
-        solve_lines(rows, (0..depth).map(|z| is_free.row(y as i32, z as i32)), spread);
-    });
+/// One sample of each line.
+#[derive(Clone)]
+struct Layer {
+    values: [f32; LINES],
+    /// 1 where the face may change, 0 where it is held, and -1 where there is none.
+    freedom: [f32; LINES],
+    /// How far each follows the next one.
+    follows: [f32; LINES],
 }
 
-/// Solves many lines at once: `steps[i][line]` is sample i of a line.
-fn solve_lines<'a>(
-    mut steps: Vec<&mut [f32]>,
-    is_free: impl Iterator<Item = &'a [f32]>,
+/// Of the velocity's component across `component`.
+pub(super) fn diffuse(grid: &mut Patches, component: usize, obstacles: &Obstacles, spread: f32) {
+    for axis in 0..3 {
+        let mut patches =
+            Vec::from_iter(grid.0.iter_mut().map(|(&place, patch)| (place, &mut **patch)));
+        patches.sort_by_key(|(place, _)| [1, 2, 0].map(|more| place.index()[(axis + more) % 3]));
+        let mut columns =
+            Vec::from_iter(patches.chunk_by_mut(|one, next| one.0.beside(axis, 1) == next.0));
+        tasks::heavy(&mut columns, &|_, column| {
+            diffuse_column(column, (component, axis), obstacles, spread)
+        });
+    }
+}
+
+fn diffuse_column(
+    column: &mut [(Place, &mut Patch)],
+    (component, axis): (usize, usize),
+    obstacles: &Obstacles,
     spread: f32,
 ) {
-    let lines = steps[0].len();
-    // All that lies before a sample acts on it as one value, `mean`, tied with strength `tie`.
-    let (mut means, mut ties) = (vec![0.0; lines], vec![0.0; lines]);
-    // How far each sample then follows the next one.
-    let mut follows = vec![0.0; lines * steps.len()];
-    for ((values, is_free), follows) in steps.iter_mut().zip(is_free).zip(follows.chunks_mut(lines))
-    {
-        let before = means.iter_mut().zip(&mut ties);
-        for (((value, &is_free), follow), (mean, tie)) in
-            values.iter_mut().zip(is_free).zip(follows).zip(before)
-        {
-            let mass = 1.0 + *tie;
-            *value += is_free * *tie / mass * (*mean - *value);
-            *follow = is_free * spread / (spread + mass);
-            (*mean, *tie) = (*value, if is_free > 0.0 { mass * *follow } else { spread });
+    let [along, fast, slow] = [[1, SIDE, LINES], [SIDE, 1, LINES], [LINES, 1, SIDE]][axis];
+    let offset =
+        |layer: usize, line: usize| layer * along + line % SIDE * fast + line / SIDE * slow;
+    let (mut layers, mut freedom) = (Vec::with_capacity(column.len() * SIDE), PatchBox::clear());
+    for (place, patch) in column.iter() {
+        // It is 2 where the face is free. A held face becomes 1, and one that is absent 0.
+        freedom.fill(2.0);
+        hold_faces((*place, &mut freedom), component, obstacles, |_, _| 0.0);
+        freedom.iter_mut().for_each(|it| *it = it.max(1.0));
+        freedom.clip(*place, obstacles.tiling.samples(*place, Site::Face(component)));
+        layers.extend((0..SIDE).map(|layer| Layer {
+            values: std::array::from_fn(|line| patch[offset(layer, line)]),
+            freedom: std::array::from_fn(|line| freedom[offset(layer, line)] - 1.0),
+            follows: [0.0; LINES],
+        }));
+    }
+    solve_lines(&mut layers, spread);
+    for ((_, patch), layers) in column.iter_mut().zip(layers.chunks(SIDE)) {
+        for (layer, Layer { values, .. }) in layers.iter().enumerate() {
+            values.iter().enumerate().for_each(|(line, &value)| patch[offset(layer, line)] = value);
         }
     }
-    for (values, follows) in steps.iter_mut().zip(follows.chunks(lines)).rev() {
-        for ((value, follow), next) in values.iter_mut().zip(follows).zip(&mut means) {
-            *value += follow * (*next - *value);
-            *next = *value;
+}
+
+fn solve_lines(layers: &mut [Layer], spread: f32) {
+    // All that lies before a sample acts on it as one value, `mean`, tied with strength `tie`.
+    let (mut means, mut ties) = ([0.0; LINES], [0.0; LINES]);
+    for Layer { values, freedom, follows } in layers.iter_mut() {
+        for line in 0..LINES {
+            let (mass, is_free) = (1.0 + ties[line], freedom[line].max(0.0));
+            values[line] += is_free * ties[line] / mass * (means[line] - values[line]);
+            follows[line] = is_free * spread / (spread + mass);
+            let tie = if is_free > 0.0 { mass * follows[line] } else { spread };
+            (means[line], ties[line]) = (values[line], if freedom[line] < 0.0 { 0.0 } else { tie });
+        }
+    }
+    let mut has_next = [0.0; LINES];
+    for Layer { values, freedom, follows } in layers.iter_mut().rev() {
+        for line in 0..LINES {
+            values[line] += has_next[line] * follows[line] * (means[line] - values[line]);
+            (means[line], has_next[line]) = (values[line], f32::from(freedom[line] >= 0.0));
         }
     }
 }

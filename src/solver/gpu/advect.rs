@@ -10,7 +10,7 @@ use crate::grid::Interpolation;
 use crate::grid::dense::Site;
 use crate::solver::SolverError;
 use crate::solver::advection::{BATCH, Carrier, Flow, Transport};
-use crate::solver::backend::ADVECT;
+use crate::solver::backend::Total;
 use crate::solver::conservation::{Budget, Nodes};
 
 /// The next values are in the first three scratch buffers. Between `carry` and `correct`, the other
@@ -18,7 +18,7 @@ use crate::solver::conservation::{Budget, Nodes};
 impl Carrier for Gpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
         self.queue(
-            ADVECT,
+            Total::Advect,
             |Self { commands, grid, fields, scratch, blended, colliders, domain, .. }| {
                 let flow = flow(transport, &fields.velocity, blended);
                 fields.fill_velocity_ghosts(commands, grid);
@@ -39,24 +39,27 @@ impl Carrier for Gpu {
     }
 
     fn correct(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
-        self.queue(ADVECT, |Self { commands, grid, fields, scratch, blended, domain, .. }| {
-            let flow = flow(transport, &fields.velocity, blended);
-            let (next, corrected) = scratch.split_at_mut(BATCH);
-            for (index, &channel) in batch.iter().enumerate() {
-                let site = channel.site();
-                fill_ghosts(commands, grid, &next[index], site);
-                (commands.launch(&CORRECT, grid).defining(&definitions(site, transport)))
-                    .given([transport.dt / domain.cell_size])
-                    .reading(flow.iter().chain([&next[index], &fields[channel]]))
-                    .writing([&corrected[index]])
-                    .over_samples(site.step());
-            }
-            next.swap_with_slice(corrected);
-        })
+        self.queue(
+            Total::Advect,
+            |Self { commands, grid, fields, scratch, blended, domain, .. }| {
+                let flow = flow(transport, &fields.velocity, blended);
+                let (next, corrected) = scratch.split_at_mut(BATCH);
+                for (index, &channel) in batch.iter().enumerate() {
+                    let site = channel.site();
+                    fill_ghosts(commands, grid, &next[index], site);
+                    (commands.launch(&CORRECT, grid).defining(&definitions(site, transport)))
+                        .given([transport.dt / domain.cell_size])
+                        .reading(flow.iter().chain([&next[index], &fields[channel]]))
+                        .writing([&corrected[index]])
+                        .over_samples(site.step());
+                }
+                next.swap_with_slice(corrected);
+            },
+        )
     }
 
     fn follow_colliders(&mut self, batch: &[Channel]) -> Result<(), SolverError> {
-        self.queue(ADVECT, |Self { commands, grid, fields, scratch, colliders, .. }| {
+        self.queue(Total::Advect, |Self { commands, grid, fields, scratch, colliders, .. }| {
             let Some(refills) = &colliders.refills else { return };
             for (&channel, next) in batch.iter().zip(&*scratch) {
                 for (cells, groups) in &refills.0 {
@@ -73,15 +76,15 @@ impl Carrier for Gpu {
         batch: &[Channel],
         transport: &Transport,
     ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError> {
-        self.stage(ADVECT, |gpu| gpu.tally_budgets(batch, transport))
+        self.stage(Total::Advect, |gpu| gpu.tally_budgets(batch, transport))
     }
 
     fn restore(&mut self, _: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
-        self.queue(ADVECT, |gpu| gpu.add_shares(shares))
+        self.queue(Total::Advect, |gpu| gpu.add_shares(shares))
     }
 
     fn accept(&mut self, batch: &[Channel], kept: &[f32]) -> Result<(), SolverError> {
-        self.queue(ADVECT, |Self { commands, grid, fields, scratch, .. }| {
+        self.queue(Total::Advect, |Self { commands, grid, fields, scratch, .. }| {
             for ((&channel, next), &kept) in batch.iter().zip(scratch).zip(kept) {
                 if channel.site() == Site::Center {
                     let launch = commands.launch(&FADE, grid).given([kept]).writing([&*next]);

@@ -1,5 +1,6 @@
 //! The sums and the correction of `conservation`. The nodes' shares are worked out on the host.
 
+use glam::IVec3;
 use wgpu::{Buffer, BufferUsages};
 
 use super::Gpu;
@@ -23,11 +24,11 @@ pub(super) struct Tallies {
 }
 
 impl Tallies {
-    fn new(device: &Device, nodes: Nodes) -> Self {
-        let blocks = (nodes.counts - 1).element_product() as usize;
+    fn new(device: &Device, counts: IVec3) -> Self {
+        let blocks = (counts - 1).element_product() as usize;
         Self {
             windows: device.storage(blocks * WINDOW_NODES * size_of::<Budget>()),
-            budgets: device.storage(nodes.len() * size_of::<Budget>()),
+            budgets: device.storage(counts.element_product() as usize * size_of::<Budget>()),
         }
     }
 }
@@ -39,9 +40,9 @@ impl Gpu {
         transport: &Transport,
     ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError> {
         let Self { commands, grid, fields, scratch, colliders, tallies, mirror, domain, .. } = self;
-        let nodes = Nodes::over(grid.layout.cells);
+        let (nodes, counts) = (Nodes::over(grid.layout.cells), Nodes::counts(grid.layout.cells));
         let Tallies { windows, budgets } =
-            &*tallies.get_or_insert_with(|| Tallies::new(&commands.device, nodes));
+            &*tallies.get_or_insert_with(|| Tallies::new(&commands.device, counts));
         let mut all = vec![vec![Budget::default(); nodes.len()]; batch.len()];
         for (index, (&channel, copy)) in batch.iter().zip(&mut all).enumerate() {
             (commands.launch(&TALLY_BLOCKS, grid).defining(&definitions(Site::Center, transport)))
@@ -49,9 +50,9 @@ impl Gpu {
                 .reading(&fields.velocity)
                 .reading([&fields[channel], &scratch[index], &colliders.solids])
                 .writing([windows])
-                .over((nodes.counts - 1).as_uvec3());
+                .over((counts - 1).as_uvec3());
             let launch = commands.launch(&TALLY_NODES, grid).reading([windows]).writing([budgets]);
-            launch.over(groups(nodes.counts, SAMPLE_TILE, 1));
+            launch.over(groups(counts, SAMPLE_TILE, 1));
             commands.submit();
             download(&commands.device, budgets, &mirror.readable, bytemuck::cast_slice_mut(copy))?;
         }

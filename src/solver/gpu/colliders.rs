@@ -9,9 +9,10 @@ use super::commands::Commands;
 use super::device::Device;
 use super::grid::Grid;
 use super::lists::{List, Runs};
+use crate::grid::block::{PATCH_SIDE, Place};
 use crate::grid::dense::{Layout, Site, rows};
 use crate::scene::physics::Domain;
-use crate::solver::mask::{CellMask, Run};
+use crate::solver::mask::{CellMask, Run, row_of};
 use crate::solver::sources::Obstacles;
 
 pub(super) struct Colliders {
@@ -46,7 +47,7 @@ impl Colliders {
                 (0..2).filter(|&side| !domain.open[axis][side as usize]).flat_map(wall),
             )
         });
-        let solids = upload_mask(device, &CellMask::empty(cells));
+        let solids = upload_mask(device, &CellMask::empty(domain.bounds));
         Self {
             solids_before: solids.clone(),
             solids,
@@ -87,8 +88,8 @@ impl Colliders {
         has_changed
     }
 
-    pub(super) fn mask(&self, cells: IVec3) -> CellMask {
-        self.placed.as_ref().map_or_else(|| CellMask::empty(cells), |placed| placed.solid.clone())
+    pub(super) fn placed(&self, domain: &Domain) -> Arc<Obstacles> {
+        self.placed.clone().unwrap_or_else(|| Arc::new(Obstacles::new(domain, &[], &[], 1.0)))
     }
 
     pub(super) fn clear(&self, commands: &mut Commands, grid: &Grid, buffer: &Buffer) {
@@ -141,12 +142,16 @@ impl Colliders {
 }
 
 fn upload_mask(device: &Device, mask: &CellMask) -> Buffer {
-    let words_in_row = (mask.cells().x + 31) / 32;
+    let words_in_row = (mask.cells().high.x + 31) / 32;
     let (low, high) = mask.bounds().unwrap_or((IVec3::ZERO, IVec3::NEG_ONE));
     let header = [low.x, low.y, low.z, words_in_row, high.x, high.y, high.z];
     let mut bytes = bytemuck::cast_slice(&header).to_vec();
-    for (y, z) in rows(mask.cells()) {
-        bytes.extend_from_slice(mask.row(y, z));
+    for first in mask.cells().row_starts() {
+        for x in (0..mask.cells().high.x).step_by(PATCH_SIDE as usize) {
+            let bits =
+                mask.patch(Place::of_sample(first.with_x(x))).map_or(0, |bits| bits[row_of(first)]);
+            bytes.extend(bits.to_le_bytes());
+        }
         bytes.resize(bytes.len().next_multiple_of(size_of::<u32>()), 0);
     }
     device.upload(&bytes, BufferUsages::STORAGE)

@@ -11,7 +11,7 @@ use super::grid::Grid;
 use super::kernels::Kernel;
 use super::pipelines::{FIRST_READ, FIRST_WRITE, Pipeline};
 use crate::solver::SolverError;
-use crate::solver::backend::{PROJECT, Stages, Total};
+use crate::solver::backend::{Stages, Total};
 
 /// Bytes for one kernel's numbers: no device aligns a uniform binding more coarsely.
 const SLOT: usize = 256;
@@ -74,7 +74,7 @@ impl Commands {
                 stages: Vec::new(),
             });
         Self {
-            stage: PROJECT,
+            stage: Total::Project,
             stages: Stages::default(),
             clears: Vec::new(),
             dispatches: Vec::new(),
@@ -138,7 +138,7 @@ impl Commands {
             }
         } else {
             _ = self.device.wait();
-            *(self.stage)(&mut self.stages) += started.elapsed().as_secs_f64();
+            *self.stages.of(self.stage) += started.elapsed().as_secs_f64();
         }
     }
 
@@ -176,7 +176,7 @@ impl Commands {
             for (stage, pair) in timed.into_iter().zip(bytes[FIGURE_BYTES..].chunks(TIMESTAMP_PAIR))
             {
                 let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(pair);
-                *stage(&mut self.stages) += end.saturating_sub(start) as f64 * seconds_per_tick;
+                *self.stages.of(stage) += end.saturating_sub(start) as f64 * seconds_per_tick;
             }
             bytemuck::cast_slice(&bytes[..end as usize]).to_vec()
         })

@@ -10,7 +10,10 @@ use super::grid::{Grid, groups};
 use super::kernels::{FILL_GHOSTS, SAMPLE_TILE};
 use crate::channel::Channel;
 use crate::grid::dense::{DenseGrid, Site};
+use crate::grid::patches::Patches;
+use crate::scene::physics::Domain;
 use crate::solver::SolverError;
+use crate::solver::dense_fields::DenseFields;
 use crate::solver::fields::Fields;
 
 /// Bytes that come back at a time. Memory that both sides can see is slow to allocate.
@@ -18,10 +21,10 @@ const TRANSFER_BYTES: usize = 16 << 20;
 /// Samples that one thread looks at or copies at a time.
 const CHUNK: usize = 1 << 17;
 
-pub(super) type DeviceFields = Fields<Buffer>;
+pub(super) type DeviceFields = DenseFields<Buffer>;
 
 impl DeviceFields {
-    pub(super) fn upload(device: &Device, fields: &Fields) -> Result<Self, SolverError> {
+    pub(super) fn upload(device: &Device, fields: &DenseFields) -> Result<Self, SolverError> {
         let upload = |grid: &DenseGrid| {
             let buffer = device.storage(size_of_val::<[f32]>(grid));
             // A new buffer is zero already, as most scenes' fields are at the start.
@@ -66,15 +69,25 @@ fn fill(commands: &mut Commands, grid: &Grid, buffer: &Buffer, numbers: [f32; 4]
 
 /// The host's copy of the fields. Each comes back when it is wanted, and once per step at most.
 pub(super) struct Mirror {
-    pub fields: Fields,
+    /// What comes back passes through this.
+    dense: DenseFields,
+    fields: Fields,
     current: Vec<Channel>,
     pub readable: Buffer,
 }
 
 impl Mirror {
-    pub(super) fn new(device: &Device, fields: Fields) -> Self {
-        let bytes = size_of_val::<[f32]>(&fields.pressure).min(TRANSFER_BYTES);
-        Self { fields, current: Vec::new(), readable: device.buffer(bytes, BufferUsages::MAP_READ) }
+    pub(super) fn new(device: &Device, domain: &Domain, dense: DenseFields) -> Self {
+        let bytes = size_of_val::<[f32]>(&dense.pressure).min(TRANSFER_BYTES);
+        let (velocity, pressure) = Default::default();
+        let scalars = dense.scalars.keys().map(|&channel| (channel, Patches::default())).collect();
+        let fields = Fields { tiling: domain.tiling(), velocity, pressure, scalars };
+        Self {
+            dense,
+            fields,
+            current: Vec::new(),
+            readable: device.buffer(bytes, BufferUsages::MAP_READ),
+        }
     }
 
     pub(super) fn invalidate(&mut self) {
@@ -84,22 +97,14 @@ impl Mirror {
     pub(super) fn refresh(
         &mut self,
         commands: &mut Commands,
-        grid: &Grid,
         source: &DeviceFields,
         wanted: &[Channel],
     ) -> Result<&Fields, SolverError> {
         let stale: Vec<_> = wanted.iter().filter(|wanted| !self.current.contains(wanted)).collect();
-        for &&channel in stale.iter().filter(|channel| channel.site() != Site::Center) {
-            fill_ghosts(commands, grid, &source[channel], channel.site());
-        }
         commands.submit();
         for &channel in stale {
-            download(
-                &commands.device,
-                &source[channel],
-                &self.readable,
-                &mut self.fields[channel],
-            )?;
+            download(&commands.device, &source[channel], &self.readable, &mut self.dense[channel])?;
+            self.fields[channel] = self.dense.patches(channel);
             self.current.push(channel);
         }
         Ok(&self.fields)

@@ -11,6 +11,7 @@ use super::project::Maxima;
 use crate::channel::Channel;
 use crate::expr::{Field, wgsl_library};
 use crate::scene::physics::{Domain, Shadow};
+use crate::solver::fields::Fields;
 use crate::solver::sources::{ForceField, Forces};
 use crate::solver::{SolverError, cpu};
 
@@ -42,14 +43,13 @@ impl Gpu {
             self.commands.clear(&self.maxima);
             forces.fields.iter().for_each(|force| self.add_force_field(force));
             if self.met_non_finite()? {
-                let solid = self.colliders.mask(self.grid.layout.cells);
+                let obstacles = self.colliders.placed(&self.domain);
                 let fields = self.mirror.refresh(
                     &mut self.commands,
-                    &self.grid,
                     &self.fields,
                     &self.fields.channels(),
                 )?;
-                cpu::accelerations(&self.domain, fields, &solid, &forces.fields)?;
+                cpu::accelerations(&self.domain, fields, &obstacles, &forces.fields)?;
                 return Err(only_on_the_gpu("a force"));
             }
         }
@@ -110,7 +110,7 @@ impl Gpu {
                 .over_samples(IVec3::ONE);
         }
         if self.met_non_finite()? {
-            self.mirror.fields.set_velocity(&self.domain, velocity)?;
+            Fields::new(self.domain.tiling(), &[]).set_velocity(&self.domain, velocity)?;
             return Err(only_on_the_gpu("`solver.velocity`"));
         }
         Ok(())
@@ -154,7 +154,7 @@ fn translate(device: &Device, fields: &[(&str, &Field)]) -> (String, Buffer) {
 
 /// The start of `Placement` in `expression.wgsl`.
 fn placement(domain: &Domain) -> [f32; 4] {
-    domain.cell_center([0; 3]).extend(domain.cell_size).to_array()
+    domain.cell_center(IVec3::ZERO).extend(domain.cell_size).to_array()
 }
 
 fn only_on_the_gpu(what: &str) -> SolverError {

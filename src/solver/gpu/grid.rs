@@ -24,7 +24,7 @@ pub(super) struct Grid {
 
 /// The domain's cells, merged `width` to a side.
 pub(super) fn merged(domain: &Domain, width: usize) -> Layout {
-    Layout::new(domain.cells.map(|count| count.div_ceil(width)))
+    Layout::new(domain.cells().map(|count| count.div_ceil(width)))
 }
 
 impl Grid {

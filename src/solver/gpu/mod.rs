@@ -42,12 +42,14 @@ use project::Maxima;
 use sealed::SealedAir;
 
 use super::SolverError;
-use super::backend::{ADVECT, Backend, FORCES, PROJECT, Projection, Solve, Stages, Total};
+use super::backend::{Backend, Projection, Solve, Stages, Total};
 use super::combustion::Reaction;
+use super::dense_fields::DenseFields;
 use super::fields::Fields;
 use super::sources::{Forces, Obstacles, OutsideAir, Span, Stamp};
 use crate::channel::Channel;
 use crate::expr::Field;
+use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
 
 pub(super) struct Gpu {
@@ -76,11 +78,11 @@ pub(super) struct Gpu {
 }
 
 impl Gpu {
-    pub(super) fn new(domain: Domain, fields: Fields) -> Result<Self, SolverError> {
+    pub(super) fn new(domain: Domain, fields: DenseFields) -> Result<Self, SolverError> {
         Self::on(Device::shared()?, domain, fields)
     }
 
-    fn on(device: Arc<Device>, domain: Domain, host: Fields) -> Result<Self, SolverError> {
+    fn on(device: Arc<Device>, domain: Domain, host: DenseFields) -> Result<Self, SolverError> {
         check_size(&device, &domain)?;
         let grid = Grid::new(&device, &domain, 1);
         let mut gpu = Self {
@@ -91,7 +93,7 @@ impl Gpu {
             tallies: None,
             outside: None,
             is_multigrid_stale: true,
-            mirror: Mirror::new(&device, host),
+            mirror: Mirror::new(&device, &domain, host),
             colliders: Colliders::new(&device, &domain, grid.layout.cells),
             sealed_air: SealedAir::new(&device, &grid, &Obstacles::new(&domain, &[], &[], 1.0)),
             stamps: Vec::new(),
@@ -102,7 +104,7 @@ impl Gpu {
             grid,
             commands: Commands::new(device),
         };
-        gpu.queue(PROJECT, Self::update_multigrid)?;
+        gpu.queue(Total::Project, Self::update_multigrid)?;
         Ok(gpu)
     }
 
@@ -142,8 +144,9 @@ fn check_size(device: &Device, domain: &Domain) -> Result<(), SolverError> {
     }
     let longest = merged(domain, 1).cells.max_element() as usize;
     let fits = |resolution: &usize| {
-        let cells = domain.cells.map(|count| (count * resolution).div_ceil(longest));
-        largest_buffer(&Domain { cells, ..*domain }) <= limit
+        let cells = domain.cells().map(|count| (count * resolution).div_ceil(longest));
+        largest_buffer(&Domain::of_box(domain.origin, domain.cell_size, cells, domain.open))
+            <= limit
     };
     Err(SolverError::Gpu(format!(
         "this domain needs buffers of {} MiB, and {} allows {} MiB; lower `domain.resolution` to \
@@ -156,12 +159,16 @@ fn check_size(device: &Device, domain: &Domain) -> Result<(), SolverError> {
 }
 
 impl Backend for Gpu {
+    fn retile(&mut self, _: &Arc<Tiling>, _: &OutsideAir) -> Result<(), SolverError> {
+        Err(SolverError::Gpu(super::NEEDS_A_BOX.into()))
+    }
+
     fn set_velocity(&mut self, velocity: &Field) -> Result<(), SolverError> {
-        self.stage(FORCES, |gpu| gpu.design_flow(velocity))
+        self.stage(Total::Forces, |gpu| gpu.design_flow(velocity))
     }
 
     fn blend_flow(&mut self, weights: [f32; 2]) -> Result<(), SolverError> {
-        self.queue(ADVECT, |Self { commands, grid, fields, blended, .. }| {
+        self.queue(Total::Advect, |Self { commands, grid, fields, blended, .. }| {
             let new = || [(); 3].map(|()| commands.device.storage(grid.bytes()));
             for (channel, blend) in
                 Channel::VELOCITY.into_iter().zip(&*blended.get_or_insert_with(new))
@@ -175,16 +182,16 @@ impl Backend for Gpu {
     }
 
     fn push_by_pressure(&mut self, dt: f32) -> Result<(), SolverError> {
-        self.queue(PROJECT, |gpu| gpu.push_again(dt))
+        self.queue(Total::Project, |gpu| gpu.push_again(dt))
     }
 
     fn admit(&mut self, outside: &Arc<OutsideAir>, dt: f32) -> Result<(), SolverError> {
-        self.queue(ADVECT, |gpu| gpu.admit_outside_air(outside, dt))
+        self.queue(Total::Advect, |gpu| gpu.admit_outside_air(outside, dt))
     }
 
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
         self.queue(
-            PROJECT,
+            Total::Project,
             |Self { commands, grid, colliders, sealed_air, is_multigrid_stale, .. }| {
                 if colliders.place(&commands.device, grid.layout, obstacles) {
                     *is_multigrid_stale = true;
@@ -195,29 +202,29 @@ impl Backend for Gpu {
     }
 
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
-        self.queue(FORCES, |gpu| gpu.apply_stamps(stamps))
+        self.queue(Total::Forces, |gpu| gpu.apply_stamps(stamps))
     }
 
     fn dilute_fuel(&mut self, dt: f32) -> Result<(), SolverError> {
-        self.queue(ADVECT, |gpu| gpu.thin_fuel(dt))
+        self.queue(Total::Advect, |gpu| gpu.thin_fuel(dt))
     }
 
     fn burn(&mut self, reaction: &Reaction, reports: bool) -> Result<Vec<Span>, SolverError> {
-        self.stage(FORCES, |gpu| gpu.react(reaction, reports))
+        self.stage(Total::Forces, |gpu| gpu.react(reaction, reports))
     }
 
     fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
-        self.stage(FORCES, |gpu| gpu.push(forces, dt))
+        self.stage(Total::Forces, |gpu| gpu.push(forces, dt))
     }
 
     fn clear_solids(&mut self) -> Result<(), SolverError> {
-        self.queue(FORCES, |Self { commands, grid, fields, colliders, .. }| {
+        self.queue(Total::Forces, |Self { commands, grid, fields, colliders, .. }| {
             fields.scalars.values().for_each(|buffer| colliders.clear(commands, grid, buffer));
         })
     }
 
     fn hold_boundaries(&mut self) -> Result<(), SolverError> {
-        self.queue(FORCES, |Self { commands, grid, fields, colliders, .. }| {
+        self.queue(Total::Forces, |Self { commands, grid, fields, colliders, .. }| {
             for (axis, component) in fields.velocity.iter().enumerate() {
                 colliders.hold(commands, grid, component, axis);
             }
@@ -225,31 +232,31 @@ impl Backend for Gpu {
     }
 
     fn diffuse(&mut self, spread: f32) -> Result<(), SolverError> {
-        self.queue(FORCES, |gpu| gpu.spread_momentum(spread))
+        self.queue(Total::Forces, |gpu| gpu.spread_momentum(spread))
     }
 
     fn project(&mut self, projection: &Projection) -> Result<Solve, SolverError> {
-        self.stage(PROJECT, |gpu| gpu.remove_divergence(projection))
+        self.stage(Total::Project, |gpu| gpu.remove_divergence(projection))
     }
 
     fn largest_divergence(&mut self) -> Result<f32, SolverError> {
-        self.queue(PROJECT, Self::update_multigrid)?;
-        Ok(self.stage(PROJECT, Self::survey_afresh)?.excess / self.domain.cell_size)
+        self.queue(Total::Project, Self::update_multigrid)?;
+        Ok(self.stage(Total::Project, Self::survey_afresh)?.excess / self.domain.cell_size)
     }
 
     fn top_speeds(&mut self) -> Result<Vec3, SolverError> {
         match self.top_speeds {
             Some(speeds) => Ok(speeds),
-            None => Ok(self.stage(ADVECT, Self::survey_afresh)?.speeds),
+            None => Ok(self.stage(Total::Advect, Self::survey_afresh)?.speeds),
         }
     }
 
     fn fields(&mut self, wanted: &[Channel]) -> Result<&Fields, SolverError> {
-        self.mirror.refresh(&mut self.commands, &self.grid, &self.fields, wanted)
+        self.mirror.refresh(&mut self.commands, &self.fields, wanted)
     }
 
     fn forget_pressure(&mut self) -> Result<(), SolverError> {
-        self.queue(PROJECT, |gpu| gpu.commands.clear(&gpu.fields.pressure))
+        self.queue(Total::Project, |gpu| gpu.commands.clear(&gpu.fields.pressure))
     }
 
     fn stages(&self) -> Stages {

@@ -8,7 +8,7 @@ use crate::solver::conservation::{Budget, Nodes, SPACING, room};
 use crate::solver::mask::CellMask;
 
 /// The eight nodes around a point, given in cells, each with its weight φ.
-fn tents(nodes: Nodes, point: Vec3) -> impl Iterator<Item = (usize, f32)> {
+fn tents(nodes: &Nodes, point: Vec3) -> impl Iterator<Item = (usize, f32)> {
     let point = point / SPACING as f32;
     indices(point.as_ivec3(), point.as_ivec3() + 2).map(move |node| {
         (nodes.index(node).unwrap(), (1.0 - (point - node.as_vec3()).abs()).element_product())
@@ -48,8 +48,8 @@ pub(in crate::solver) fn budgets(
         let sent = before.at(cell) * (1.0 + outflow * cells_per_speed) * staying;
         let farthest = Vec3::splat(SPACING as f32);
         let end = (cell.as_vec3() + way.clamp(-farthest, farthest)).clamp(Vec3::ZERO, last);
-        tents(nodes, end).for_each(|(node, tent)| budgets[node].sent += sent * tent);
-        for (node, tent) in tents(nodes, cell.as_vec3()) {
+        tents(&nodes, end).for_each(|(node, tent)| budgets[node].sent += sent * tent);
+        for (node, tent) in tents(&nodes, cell.as_vec3()) {
             budgets[node].held += after.at(cell) * tent;
             for (sum, room) in budgets[node].room.iter_mut().zip(room_at(after, solid, cell)) {
                 *sum += room * tent;
@@ -60,8 +60,9 @@ pub(in crate::solver) fn budgets(
 }
 
 pub(in crate::solver) fn restore(grid: &Grid, solid: &CellMask, shares: &[f32]) -> Grid {
+    let nodes = Nodes::over(grid.extent);
     grid.map(|cell| {
-        let around = tents(Nodes::over(grid.extent), cell.as_vec3());
+        let around = tents(&nodes, cell.as_vec3());
         let room = room_at(grid, solid, cell);
         let gain = |node: usize| shares[node] * room[usize::from(shares[node] > 0.0)];
         grid.at(cell) + around.map(|(node, tent)| gain(node) * tent).sum::<f32>()

@@ -11,7 +11,7 @@ pub(super) use pressure::Equation;
 
 use super::advection::{FAINTEST, Transport};
 use super::backend::{CONFINED_FROM, FLAT_VORTICITY};
-use super::fields::Fields;
+use super::dense_fields::DenseFields;
 use super::measures::Sums;
 use super::sources::Forces;
 use crate::channel::Channel;
@@ -81,7 +81,34 @@ impl Grid {
     }
 }
 
-pub(super) fn velocity(fields: &Fields) -> [Grid; 3] {
+impl DenseFields {
+    pub(super) fn centered_velocity(&self, cell: IVec3) -> Vec3 {
+        Vec3::from(std::array::from_fn(|axis| {
+            0.5 * (self.velocity[axis].at(cell) + self.velocity[axis].at(cell + IVec3::AXES[axis]))
+        }))
+    }
+
+    /// ∇·u × the cell's size, in m/s.
+    pub(super) fn outflow(&self, cell: IVec3) -> f32 {
+        let across = |axis: usize| {
+            self.velocity[axis].at(cell + IVec3::AXES[axis]) - self.velocity[axis].at(cell)
+        };
+        (0..3).map(across).sum()
+    }
+
+    /// ∇×u × the cell's size, in m/s, by central differences.
+    fn curl(&self, cell: IVec3) -> Vec3 {
+        let at = |cell: IVec3| self.centered_velocity(self.nearest_cell(cell));
+        let [dx, dy, dz] = IVec3::AXES.map(|step| 0.5 * (at(cell + step) - at(cell - step)));
+        Vec3::new(dy.z - dz.y, dz.x - dx.z, dx.y - dy.x)
+    }
+
+    pub(super) fn nearest_cell(&self, cell: IVec3) -> IVec3 {
+        cell.clamp(IVec3::ZERO, self.layout.cells - 1)
+    }
+}
+
+pub(super) fn velocity(fields: &DenseFields) -> [Grid; 3] {
     [0, 1, 2].map(|axis| Grid::of(&fields.velocity[axis], Site::Face(axis), Beyond::NEAREST))
 }
 
@@ -128,7 +155,7 @@ pub(super) fn fade(grid: &Grid, kept: f32) -> Grid {
 }
 
 /// The velocity after buoyancy, weight and vorticity confinement have acted for `dt`.
-pub(super) fn add_forces(fields: &Fields, forces: &Forces, dt: f32) -> [Grid; 3] {
+pub(super) fn add_forces(fields: &DenseFields, forces: &Forces, dt: f32) -> [Grid; 3] {
     let acceleration = |cell: IVec3| {
         let cell = fields.nearest_cell(cell);
         let spin = |cell: IVec3| fields.curl(fields.nearest_cell(cell)).length();
@@ -149,7 +176,7 @@ pub(super) fn add_forces(fields: &Fields, forces: &Forces, dt: f32) -> [Grid; 3]
     })
 }
 
-pub(super) fn sums(fields: &Fields, cells: impl Iterator<Item = IVec3>) -> Sums {
+pub(super) fn sums(fields: &DenseFields, cells: impl Iterator<Item = IVec3>) -> Sums {
     let of_cell = |cell: IVec3| {
         let density = fields[Channel::Density].at(cell);
         let slope = IVec3::AXES
@@ -163,7 +190,7 @@ pub(super) fn sums(fields: &Fields, cells: impl Iterator<Item = IVec3>) -> Sums 
             curl_squared: squared(fields.curl(cell)),
             density_squared: f64::from(density).powi(2),
             slope_squared: squared(slope.into()),
-            heat: fields[Channel::Temperature].at(cell).into(),
+            smoky: u64::from(density > 0.0),
             top_speed_squared: fields.centered_velocity(cell).length_squared(),
         }
     };

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use glam::{Affine3A, IVec3, Vec3};
-use rayon::prelude::*;
 
-use super::{Span, cells_near, travel, world};
+use super::cover::{Cover, Share, Shares};
+use super::{Span, world};
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::force;
-use crate::grid::dense::{Site, indices};
+use crate::grid::block::Place;
+use crate::grid::dense::Site;
 use crate::particles::Deposit;
 use crate::scene::physics::{Domain, Emitter};
 use crate::shape::PlacedShape;
-use crate::solver::mask::{Run, corner};
+use crate::solver::mask::Run;
+use crate::tasks;
 
 /// Patches of noise across the emitter's narrowest part.
 const NOISE_PATCHES: f32 = 2.5;
@@ -23,10 +25,8 @@ const NOISE_RATE: f32 = 3.0;
 const NOISE_PEAK: f32 = 0.3;
 /// Fuel and flame come in patches of their own, from each of which a tongue rises.
 const TONGUES: f32 = 4.5;
-/// A fast emitter is placed at most this many times along its path in one step.
-const MOST_PLACEMENTS: u32 = 1024;
 
-/// Each cell and each face appears once, in memory order.
+/// Each cell and each face appears once, in the order of the patches.
 #[derive(Debug, Default)]
 pub(in crate::solver) struct Stamp {
     pub cells: Vec<IVec3>,
@@ -60,28 +60,29 @@ impl Stamp {
         path: &[PlacedShape; 2],
         time: f32,
     ) -> Result<Self, NonFinite> {
-        let cover = Cover::new(domain, path);
-        let values = Values::new(emitter, time);
-        let plane = |z: i32| {
-            let plane = || indices(cover.low.with_z(z), (cover.high + 1).with_z(z + 1));
-            let cells = plane().filter(|&cell| cover.at(cell).most > 0.0).collect();
-            let mut stamp = values.in_cells(domain, &cover, cells)?;
+        let (cover, values) = (Cover::new(domain, path), Values::new(emitter, time));
+        let has_faces = values.velocity.is_some();
+        let patch = |&place: &Place| {
+            let shares = cover.shares(place, has_faces);
+            let own = shares.cells.within(place.block()).indices();
+            let cells = own.filter(|&cell| shares.at(cell).most > 0.0).collect();
+            let mut stamp = values.in_cells(domain, &shares, cells)?;
             if let Some(velocity) = &values.velocity {
                 for (axis, faces) in stamp.faces.iter_mut().enumerate() {
-                    *faces = gripped_faces(domain, &cover, &velocity[axis], axis, plane())?;
+                    *faces = gripped_faces(domain, &shares, &velocity[axis], axis, place)?;
                 }
             }
             Ok(stamp)
         };
-        let planes: Vec<_> = (cover.low.z..cover.high.z + 1).into_par_iter().map(plane).collect();
-        let planes: Vec<Self> = planes.into_iter().collect::<Result<_, NonFinite>>()?;
-        let scalar = |&(channel, _): &_| (channel, joined(&planes, |it| &it.scalars[&channel]));
+        let patches = tasks::map(&cover.places(has_faces), patch);
+        let patches: Vec<Self> = patches.into_iter().collect::<Result<_, NonFinite>>()?;
+        let scalar = |&(channel, _): &_| (channel, joined(&patches, |it| &it.scalars[&channel]));
         Ok(Self {
-            cells: joined(&planes, |plane| &plane.cells),
+            cells: joined(&patches, |patch| &patch.cells),
             scalars: values.scalars.iter().map(scalar).collect(),
-            expansion: joined(&planes, |plane| &plane.expansion),
+            expansion: joined(&patches, |patch| &patch.expansion),
             expansion_in_air: values.expansion_in_air,
-            faces: [0, 1, 2].map(|axis| joined(&planes, |plane| &plane.faces[axis])),
+            faces: [0, 1, 2].map(|axis| joined(&patches, |patch| &patch.faces[axis])),
         })
     }
 
@@ -113,9 +114,9 @@ impl Stamp {
     }
 }
 
-/// One list of each plane, end to end. A list that grew as it went could take twice the memory.
-fn joined<T: Copy>(planes: &[Stamp], list: impl Fn(&Stamp) -> &[T]) -> Vec<T> {
-    planes.iter().map(list).collect::<Vec<_>>().concat()
+/// One list of each patch, end to end. A list that grew as it went could take twice the memory.
+fn joined<T: Copy>(patches: &[Stamp], list: impl Fn(&Stamp) -> &[T]) -> Vec<T> {
+    patches.iter().map(list).collect::<Vec<_>>().concat()
 }
 
 /// What an emitter gives to a cell that it wholly covers, over world space and with its noise.
@@ -177,7 +178,7 @@ impl Values {
     fn in_cells(
         &self,
         domain: &Domain,
-        cover: &Cover,
+        cover: &Shares,
         cells: Vec<IVec3>,
     ) -> Result<Stamp, NonFinite> {
         let points = Points::new(domain, &cells, Site::Center);
@@ -208,16 +209,15 @@ impl Values {
 
 fn gripped_faces(
     domain: &Domain,
-    cover: &Cover,
+    cover: &Shares,
     velocity: &Field,
     axis: usize,
-    candidates: impl Iterator<Item = IVec3>,
+    place: Place,
 ) -> Result<Vec<EmittedFace>, NonFinite> {
-    let cells = domain.extent();
-    let share = |cell: IVec3| cover.at(cell.clamp(IVec3::ZERO, cells - 1)).most;
+    let share = |cell: IVec3| cover.at(domain.bounds.nearest(cell)).most;
     let grip = |face: IVec3| 0.5 * (share(face) + share(face - IVec3::AXES[axis]));
-    let exists = |face: IVec3| face.cmplt(cells + IVec3::AXES[axis]).all();
-    let faces: Vec<_> = candidates.filter(|&face| exists(face) && grip(face) > 0.0).collect();
+    let candidates = cover.cells.at(Site::Face(axis)).within(place.block()).indices();
+    let faces: Vec<_> = candidates.filter(|&face| grip(face) > 0.0).collect();
     let velocities = Points::new(domain, &faces, Site::Face(axis)).evaluate(velocity)?;
     let emitted = |(face, velocity)| EmittedFace { face, grip: grip(face), velocity };
     Ok(faces.into_iter().zip(velocities).map(emitted).collect())
@@ -238,84 +238,4 @@ impl Points {
         field.evaluate_row(&row, [&mut results])?;
         Ok(results)
     }
-}
-
-/// How much of a cell a moving shape covers during a step.
-#[derive(Clone, Copy, Default)]
-struct Share {
-    most: f32,
-    mean: f32,
-}
-
-/// The share of each cell in a box.
-struct Cover {
-    low: IVec3,
-    high: IVec3,
-    shares: Vec<Share>,
-}
-
-impl Cover {
-    fn new(domain: &Domain, [from, to]: &[PlacedShape; 2]) -> Self {
-        // Placements a cell apart overlap, so a trail has no gaps.
-        let count =
-            ((travel(from, to) / domain.cell_size).ceil() as u32).clamp(1, MOST_PLACEMENTS) as f32;
-        let placements: Vec<_> =
-            (1..=count as u32).map(|index| from.between(to, index as f32 / count)).collect();
-        let boxes: Vec<_> =
-            placements.iter().map(|shape| cells_near(domain, shape.bounds(), 1.0)).collect();
-        let (low, high) = (boxes.iter().copied())
-            .reduce(|(low, high), next| (low.min(next.0), high.max(next.1)))
-            .expect("there is a placement");
-        let shares = vec![Share::default(); (high - low).as_usizevec3().element_product()];
-        let mut cover = Self { low, high, shares };
-        for (shape, (low, high)) in placements.iter().zip(boxes) {
-            for (cell, share) in indices(low, high).zip(covered_shares(domain, shape, low, high)) {
-                let index = cover.index(cell);
-                let Share { most, mean } = cover.shares[index];
-                cover.shares[index] = Share { most: most.max(share), mean: mean + share / count };
-            }
-        }
-        cover
-    }
-
-    fn index(&self, cell: IVec3) -> usize {
-        let (offset, size) =
-            ((cell - self.low).as_usizevec3(), (self.high - self.low).as_usizevec3());
-        (offset.z * size.y + offset.y) * size.x + offset.x
-    }
-
-    fn at(&self, cell: IVec3) -> Share {
-        let is_inside = cell.cmpge(self.low).all() && cell.cmplt(self.high).all();
-        if is_inside { self.shares[self.index(cell)] } else { Share::default() }
-    }
-}
-
-/// The share of each cell from `low` to `high` that lies inside a shape.
-fn covered_shares(domain: &Domain, shape: &PlacedShape, low: IVec3, high: IVec3) -> Vec<f32> {
-    shape.prepare(domain.cell_size);
-    let distance = |at: Vec3| shape.signed_distance(world(domain, at)) / domain.cell_size;
-    let each_cell = |share: &(dyn Fn(Vec3) -> f32 + Sync)| -> Vec<f32> {
-        let plane =
-            |z: i32| indices(low.with_z(z), high.with_z(z + 1)).map(|cell| share(cell.as_vec3()));
-        (low.z..high.z).into_par_iter().flat_map_iter(plane).collect()
-    };
-    let volume = shape.volume() / domain.cell_size.powi(3);
-    if volume > 0.0 && shape.thickness() >= 1.5 * domain.cell_size {
-        // A distance takes the surface to be flat. Asking in each eighth of a cell keeps edges
-        // and corners from counting as more than they are.
-        let eighth = |at: Vec3| (0.5 - 2.0 * distance(at)).clamp(0.0, 1.0) / 8.0;
-        return each_cell(&|center| match distance(center) {
-            far if far.abs() >= 1.0 => f32::from(far < 0.0),
-            _ => (0..8).map(|index| eighth(center + 0.5 * corner(index).as_vec3() - 0.25)).sum(),
-        });
-    }
-
-    // A thinner shape can slip between the centres. Every point is within a cell of some centre,
-    // so its volume is shared among those. A sheet, which has none, counts as one cell thick.
-    let nearness = each_cell(&|center| (1.0 - distance(center)).clamp(0.0, 1.0));
-    let (min, max) = shape.bounds();
-    let inside = (max.min(domain.max()) - min.max(domain.min)) / (max - min);
-    let inside = Vec3::select(max.cmpgt(min), inside.max(Vec3::ZERO), Vec3::ONE).element_product();
-    let scale = if volume > 0.0 { volume * inside / nearness.iter().sum::<f32>() } else { 1.0 };
-    nearness.into_iter().map(|nearness| nearness * scale.min(1.0)).collect()
 }

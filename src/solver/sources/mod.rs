@@ -1,5 +1,6 @@
 //! The scene during one step, cut into cells. The host does this once for every back end.
 
+mod cover;
 mod emission;
 mod obstacles;
 mod outside;
@@ -12,17 +13,22 @@ use std::sync::Arc;
 use glam::{IVec3, Vec3};
 
 pub(super) use crate::force::DENSE_SMOKE;
+pub(super) use cover::Cover;
 pub(super) use emission::{EmittedFace, Stamp};
 pub(super) use obstacles::{Body, Obstacles};
-pub(super) use outside::{OutsideAir, Side};
-pub(super) use rasterizer::Rasterizer;
+pub(super) use outside::OutsideAir;
+#[cfg(feature = "gpu")]
+pub(super) use outside::Side;
+pub(super) use rasterizer::{Rasterizer, emitter_paths};
+pub(super) use regions::Regions;
 
 use super::advection::FAINTEST;
 use super::mask::Run;
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::force;
-use crate::scene::physics::{Domain, Emitter, Fire, Force, ForceKind, Physics, Rates, Shadow};
+use crate::grid::block::Block;
+use crate::scene::physics::{Domain, Emitter, Fire, ForceKind, Physics, Rates, Shadow};
 use crate::shape::PlacedShape;
 
 /// One value over a run of cells.
@@ -145,11 +151,8 @@ impl Forces {
                 distance: in_world(&shadow.distance),
                 effect: in_world(&shadow.effect),
             };
-            // As part of the multiplier, the weight cannot make a stiff wind overshoot.
-            let parts = [("multiplier", &force.multiplier), ("weight", &force.on_air)];
-            let multiplier = Field::compose("a force's weight", "$multiplier * $weight", &parts);
-            (force.on_air.constant() != Some(Vec3::ZERO)).then(|| ForceField {
-                acceleration: force::acceleration(&Force { multiplier, ..force.clone() }, dt),
+            Some(ForceField {
+                acceleration: force::acceleration(&force::on_air(force)?, dt),
                 is_wind: matches!(force.kind, ForceKind::Wind { .. }),
                 collider_shadow: force.collider_shadow.as_ref().map(shadow),
                 smoke_shadow: force.smoke_shadow.as_ref().map(shadow),
@@ -166,18 +169,18 @@ impl Forces {
     }
 }
 
-/// The cells whose centres lie within `margin` cells of a box, as a low and an exclusive high index.
-pub(super) fn cells_near(domain: &Domain, (min, max): (Vec3, Vec3), margin: f32) -> (IVec3, IVec3) {
-    let cells = Vec3::from(domain.cells.map(|count| count as f32));
-    let index = |world: Vec3| (world - domain.min) / domain.cell_size - 0.5;
-    let low = (index(min) - margin).ceil().max(Vec3::ZERO).min(cells);
-    let high = ((index(max) + margin).floor() + 1.0).max(low).min(cells);
-    (low.as_ivec3(), high.as_ivec3())
+/// The cells whose centres lie within `margin` cells of a box.
+pub(super) fn cells_near(domain: &Domain, (min, max): (Vec3, Vec3), margin: f32) -> Block {
+    let [first, end] = [domain.bounds.low, domain.bounds.high].map(|it| it.as_vec3());
+    let index = |world: Vec3| (world - domain.origin) / domain.cell_size - 0.5;
+    let low = (index(min) - margin).ceil().max(first).min(end);
+    let high = ((index(max) + margin).floor() + 1.0).max(low).min(end);
+    Block { low: low.as_ivec3(), high: high.as_ivec3() }
 }
 
 /// The world position of a point given in cells, where cell centres are at whole numbers.
 pub(super) fn world(domain: &Domain, index: Vec3) -> Vec3 {
-    domain.min + (index + 0.5) * domain.cell_size
+    domain.origin + (index + 0.5) * domain.cell_size
 }
 
 /// How far the farthest corner of a shape's bounds moves between two of its placements.

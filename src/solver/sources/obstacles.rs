@@ -1,15 +1,18 @@
 //! Colliders as solid cells.
 
+use std::sync::Arc;
+
 use glam::{Affine3A, IVec3, Mat3A, Vec3};
-use rayon::prelude::*;
 
 use super::regions::Regions;
 use super::sweep::Sweep;
 use super::{Span, cells_near, world};
-use crate::grid::dense::DenseGrid;
+use crate::grid::block::{Place, in_place};
+use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
 use crate::shape::PlacedShape;
-use crate::solver::mask::{CellMask, Run, runs_where};
+use crate::solver::mask::{CellMask, ROWS, Run, row_of, runs_of};
+use crate::tasks;
 
 /// A cell is solid if its centre is inside a collider or within this many cells of it. A surface
 /// that passes between two neighbouring centres is within half a cell of one of them, so even a
@@ -18,6 +21,9 @@ const SOLID_WITHIN: f32 = 0.505;
 
 #[derive(Clone)]
 pub(in crate::solver) struct Obstacles {
+    /// Only these patches have solid cells.
+    pub tiling: Arc<Tiling>,
+    pub shapes: Vec<PlacedShape>,
     pub solid: CellMask,
     /// No two share a cell.
     pub bodies: Vec<Body>,
@@ -29,35 +35,87 @@ pub(in crate::solver) struct Obstacles {
 /// The solid cells of one collider.
 #[derive(Clone)]
 pub(in crate::solver) struct Body {
+    /// In the order of their patches.
     pub runs: Vec<Run>,
     /// From a point, in cells with centres at whole numbers, to the velocity there in m/s.
     pub motion: Affine3A,
 }
 
+impl Body {
+    pub(in crate::solver) fn runs_in(&self, place: Place) -> &[Run] {
+        &self.runs[in_place(&self.runs, place, |run| run.first)]
+    }
+}
+
 impl Obstacles {
-    /// The colliders at `after`, moving as they did in the `dt` seconds since `before`.
+    /// The colliders at `after`, moving as they did in the `dt` seconds since `before`, in a box.
+    #[cfg(feature = "gpu")]
     pub(in crate::solver) fn new(
         domain: &Domain,
         before: &[PlacedShape],
         after: &[PlacedShape],
         dt: f32,
     ) -> Self {
-        let (solid, mut bodies) = Self::rasterize(domain, after);
-        for (body, (before, after)) in bodies.iter_mut().zip(before.iter().zip(after)) {
+        Self::at_rest(domain, domain.tiling(), after).moving(domain, before, dt)
+    }
+
+    pub(in crate::solver) fn at_rest(
+        domain: &Domain,
+        tiling: Arc<Tiling>,
+        shapes: &[PlacedShape],
+    ) -> Self {
+        let (solid, bodies) = Self::rasterize(domain, &tiling, shapes);
+        let regions = Regions::new(&tiling, &solid);
+        Self { tiling, shapes: shapes.to_vec(), regions, solid, bodies, sweep: None }
+    }
+
+    fn moving(mut self, domain: &Domain, before: &[PlacedShape], dt: f32) -> Self {
+        for (body, (before, after)) in self.bodies.iter_mut().zip(before.iter().zip(&self.shapes)) {
             body.motion = motion(domain, before, after, dt);
         }
-        Self { regions: Regions::new(&solid, domain.open), solid, bodies, sweep: None }
+        self
     }
 
     /// The solid cells, and the bodies at rest.
-    pub(super) fn rasterize(domain: &Domain, shapes: &[PlacedShape]) -> (CellMask, Vec<Body>) {
-        let (mut solid, mut bodies) = (CellMask::empty(domain.extent()), Vec::new());
-        for shape in shapes {
-            let runs = solid_runs(domain, shape, &solid);
-            runs.iter().flat_map(|run| run.cells()).for_each(|cell| solid.insert(cell));
-            bodies.push(Body { runs, motion: Affine3A::ZERO });
-        }
-        (solid, bodies)
+    pub(super) fn rasterize(
+        domain: &Domain,
+        tiling: &Tiling,
+        shapes: &[PlacedShape],
+    ) -> (CellMask, Vec<Body>) {
+        shapes.iter().for_each(|shape| shape.prepare(domain.cell_size));
+        let near =
+            Vec::from_iter(shapes.iter().map(|it| cells_near(domain, it.bounds(), SOLID_WITHIN)));
+        let is_near = |place: &&Place| near.iter().any(|it| !it.within(place.block()).is_empty());
+        let of_patch = |&&place: &&Place| {
+            let (mut solid, mut runs) = (Box::new([0; ROWS]), Vec::new());
+            for (shape, near) in shapes.iter().zip(&near) {
+                let mut own = [0; ROWS];
+                for cell in near.within(place.block()).indices() {
+                    let distance = shape.signed_distance(world(domain, cell.as_vec3()));
+                    let is_solid = distance <= SOLID_WITHIN * domain.cell_size;
+                    own[row_of(cell)] |= u16::from(is_solid) << (cell.x - place.block().low.x);
+                }
+                for (own, solid) in own.iter_mut().zip(solid.iter_mut()) {
+                    (*own, *solid) = (*own & !*solid, *own | *solid);
+                }
+                runs.push(runs_of(place, &own));
+            }
+            (place, solid, runs)
+        };
+        let patches = tasks::map(&Vec::from_iter(tiling.places.iter().filter(is_near)), of_patch);
+        let body = |index: usize| Body {
+            runs: Vec::from_iter(patches.iter().map(|it| &it.2[index][..])).concat(),
+            motion: Affine3A::ZERO,
+        };
+        let bodies = (0..shapes.len()).map(body).collect();
+        let patches = patches.into_iter().map(|(place, solid, _)| (place, solid));
+        (CellMask::of_patches(tiling.bounds, patches), bodies)
+    }
+
+    /// The same colliders, in other air.
+    pub(super) fn retiled(&self, domain: &Domain, tiling: Arc<Tiling>) -> Self {
+        let own = Self::at_rest(domain, tiling, &self.shapes).moving_as(self);
+        Self { sweep: self.sweep.clone(), ..own }
     }
 
     /// Those that follow these, which are at `before`, after a step.
@@ -67,7 +125,8 @@ impl Obstacles {
         [before, after]: [&[PlacedShape]; 2],
         dt: f32,
     ) -> Self {
-        let next = Self::new(domain, before, after, dt);
+        let next =
+            Self::at_rest(domain, Arc::clone(&self.tiling), after).moving(domain, before, dt);
         let sweep =
             (before != after).then(|| Sweep::new(domain, [self, &next], [before, after], dt));
         Self { sweep, ..next }
@@ -98,20 +157,6 @@ impl Obstacles {
         let mut own = Self { sweep: None, ..self.clone() };
         own.bodies.iter_mut().zip(&next.bodies).for_each(|(own, next)| own.motion = next.motion);
         own
-    }
-
-    /// Subtracts from a grid its mean over each sealed region.
-    pub(in crate::solver) fn remove_sealed_means(&self, grid: &mut DenseGrid) {
-        let layout = grid.layout();
-        let samples =
-            |run: Run| layout.index(run.first)..layout.index(run.first) + run.length as usize;
-        let mut totals = vec![0.0; self.regions.sealed_count()];
-        for (run, region, _) in self.regions.sealed_runs() {
-            totals[region] += grid[samples(run)].iter().copied().map(f64::from).sum::<f64>();
-        }
-        for Span { run, value: mean } in self.regions.spread(&totals) {
-            grid[samples(run)].iter_mut().for_each(|value| *value -= mean);
-        }
     }
 
     /// The divergence to aim for, given layers of expansion.
@@ -162,23 +207,6 @@ impl Obstacles {
         layers.retain(|layer| !layer.is_empty());
         layers
     }
-}
-
-fn solid_runs(domain: &Domain, shape: &PlacedShape, taken: &CellMask) -> Vec<Run> {
-    shape.prepare(domain.cell_size);
-    let (low, high) = cells_near(domain, shape.bounds(), SOLID_WITHIN);
-    let is_solid = |cell: IVec3| {
-        shape.signed_distance(world(domain, cell.as_vec3())) <= SOLID_WITHIN * domain.cell_size
-            && !taken.contains(cell)
-    };
-    let plane = |z: i32| {
-        let mut runs = Vec::new();
-        for y in low.y..high.y {
-            runs_where(IVec3::new(0, y, z), low.x..high.x, is_solid, &mut runs);
-        }
-        runs
-    };
-    (low.z..high.z).into_par_iter().flat_map_iter(plane).collect()
 }
 
 fn motion(domain: &Domain, before: &PlacedShape, after: &PlacedShape, dt: f32) -> Affine3A {

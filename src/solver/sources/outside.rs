@@ -8,13 +8,19 @@ use rayon::prelude::*;
 
 use super::{ForceField, world};
 use crate::expr::{NonFinite, Row};
+use crate::force::Breeze;
+use crate::grid::block::{PATCH_SIDE, Place};
 use crate::grid::dense::indices;
 use crate::scene::physics::Domain;
+use crate::solver::mask::corner;
 
 /// Clean, and at rest but for the winds and a uniform initial velocity.
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::solver) struct OutsideAir {
+    /// Those of a box, which stay where they are and so can keep their air from step to step.
     pub sides: Vec<Side>,
+    /// Without a box.
+    pub breeze: Option<Breeze>,
 }
 
 /// One open side, and the layer of the domain's cells that lies against it.
@@ -47,8 +53,28 @@ impl OutsideAir {
                 velocity: velocity.to_array().map(|part| vec![part; count]),
             }
         };
-        let open = sides.filter(|&(axis, is_high)| domain.open[axis][usize::from(is_high)]);
-        Self { sides: open.map(side).collect() }
+        let open = sides
+            .filter(|&(axis, is_high)| domain.is_box() && domain.open[axis][usize::from(is_high)]);
+        Self { sides: open.map(side).collect(), breeze: None }
+    }
+
+    /// The breeze in a patch, at points given in cells. It is interpolated from the corners.
+    pub(in crate::solver) fn in_patch(
+        &self,
+        domain: &Domain,
+        place: Place,
+    ) -> Result<impl Fn(Vec3) -> Vec3 + use<>, NonFinite> {
+        let (low, side) = (place.block().low.as_vec3() - 0.5, PATCH_SIDE as f32);
+        let points =
+            Vec::from_iter((0..8).map(|it| world(domain, low + side * corner(it).as_vec3())));
+        let corners = self.breeze.as_ref().map_or(Ok(vec![Vec3::ZERO; 8]), |it| it.at(&points))?;
+        let is_even = corners.iter().all(|corner| *corner == corners[0]);
+        Ok(move |point: Vec3| {
+            let share = (point - low) / side;
+            let line = |first: usize| corners[first].lerp(corners[first + 1], share.x);
+            let plane = |first: usize| line(first).lerp(line(first + 2), share.y);
+            if is_even { corners[0] } else { plane(0).lerp(plane(4), share.z) }
+        })
     }
 
     /// Accelerates it for `dt` seconds, as the air inside is. No shadow reaches it.

@@ -8,6 +8,8 @@ use super::{
     Constraints, Emission, Emitted, Expansions, Forces, Obstacles, OutsideAir, Part, Sources,
     Stamp, emission,
 };
+use crate::force::Breeze;
+use crate::grid::tiling::Tiling;
 use crate::scene::Scene;
 use crate::scene::physics::{Domain, Physics};
 use crate::shape::PlacedShape;
@@ -34,17 +36,34 @@ impl Rasterizer {
     pub(in crate::solver) fn new(
         scene: &Scene,
         domain: Domain,
+        tiling: Arc<Tiling>,
         time: f64,
     ) -> Result<Self, SolverError> {
         let colliders = scene.physics_at(time)?.colliders;
         let breeze = scene.initial().velocity.and_then(|velocity| velocity.constant());
         Ok(Self {
             domain,
-            obstacles: Arc::new(Obstacles::new(&domain, &colliders, &colliders, 1.0)),
+            obstacles: Arc::new(Obstacles::at_rest(&domain, tiling, &colliders)),
             expansions: Expansions::default(),
             outside: Arc::new(OutsideAir::new(&domain, breeze.unwrap_or(Vec3::ZERO))),
             stamps: Vec::new(),
         })
+    }
+
+    pub(in crate::solver) fn retile(&mut self, tiling: Arc<Tiling>) {
+        self.obstacles = Arc::new(self.obstacles.retiled(&self.domain, tiling));
+    }
+
+    /// Brings the air that has no box up to a time.
+    pub(in crate::solver) fn breeze_at(
+        &mut self,
+        scene: &Scene,
+        time: f64,
+    ) -> Result<(), SolverError> {
+        if !self.domain.is_box() {
+            Arc::make_mut(&mut self.outside).breeze = Some(Breeze::new(scene, time)?);
+        }
+        Ok(())
     }
 
     /// What the flow fits now.
@@ -74,7 +93,7 @@ impl Rasterizer {
     /// Lets the winds among some forces act on the air outside.
     pub(in crate::solver) fn blow(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError> {
         let winds: Vec<_> = forces.fields.iter().filter(|force| force.is_wind).collect();
-        if !winds.is_empty() {
+        if !winds.is_empty() && self.domain.is_box() {
             Arc::make_mut(&mut self.outside).blow(&self.domain, &winds, dt)?;
         }
         Ok(())
@@ -99,6 +118,7 @@ impl Rasterizer {
         let (forces, outside) = (Forces::new(&middle, dt), Arc::clone(&self.outside));
         if middle.designed_velocity.is_none() {
             self.blow(&forces, dt)?;
+            self.breeze_at(scene, end)?;
         }
         Ok(Sources {
             part,
@@ -133,18 +153,11 @@ impl Rasterizer {
         [time, end]: [f64; 2],
     ) -> Result<Vec<(Emitted, f32)>, SolverError> {
         let (dt, scalars) = (end - time, scene.scalars());
-        self.stamps.resize_with(middle.emitters.len(), || None);
+        let mut last = std::mem::replace(&mut self.stamps, vec![None; middle.emitters.len()]);
         let mut emitted = Vec::new();
-        for (index, (emitter, kept)) in middle.emitters.iter().zip(&mut self.stamps).enumerate() {
-            let [from, to] =
-                [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
-            let last = kept.take();
-            if !(to - from > BRIEFEST_SHARE || (to > from && emitter.end - emitter.start < dt)) {
-                continue;
-            }
-            let [start_pose, end_pose] =
-                [&before.emitters[index].shape, &after.emitters[index].shape];
-            let path = [from, to].map(|share| start_pose.between(end_pose, share as f32));
+        for (index, path, share) in emitter_paths([before, middle, after], [time, end]) {
+            let (emitter, last) =
+                (&middle.emitters[index], last.get_mut(index).and_then(Option::take));
             let noise_time = if emission::is_noisy(emitter) { time + 0.5 * dt } else { 0.0 };
             let mut emitter = emitter.clone();
             emitter.scalars.retain(|channel, _| scalars.contains(channel));
@@ -156,10 +169,26 @@ impl Rasterizer {
                 Some((_, stamp)) => stamp,
                 None => Arc::new(Stamp::new(&self.domain, &emission.0, &emission.1, emission.2)?),
             };
-            *kept = Some((Arc::clone(&emission), Arc::clone(&stamp)));
-            let share = (to - from) as f32;
+            self.stamps[index] = Some((Arc::clone(&emission), Arc::clone(&stamp)));
             emitted.push((Emitted { stamp, seconds: share * dt as f32, from: emission }, share));
         }
         Ok(emitted)
     }
+}
+
+/// The emitters that are on during a step, given the scene at its start, its middle and its end. Each
+/// has its place among them all, its path while it is on, and the share of the step for which it is.
+pub(in crate::solver) fn emitter_paths(
+    [before, middle, after]: [&Physics; 3],
+    [time, end]: [f64; 2],
+) -> impl Iterator<Item = (usize, [PlacedShape; 2], f32)> {
+    let dt = end - time;
+    middle.emitters.iter().enumerate().filter_map(move |(index, emitter)| {
+        let [from, to] = [emitter.start, emitter.end].map(|at| ((at - time) / dt).clamp(0.0, 1.0));
+        let is_on = to - from > BRIEFEST_SHARE || (to > from && emitter.end - emitter.start < dt);
+        let (start, end) = (&before.emitters[index].shape, &after.emitters[index].shape);
+        is_on.then(|| {
+            (index, [from, to].map(|share| start.between(end, share as f32)), (to - from) as f32)
+        })
+    })
 }

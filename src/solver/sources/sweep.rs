@@ -5,24 +5,28 @@
 //! each cell that comes free is given to the air beside it. That air is then on its own side of
 //! every wall.
 
-use std::collections::HashMap;
-
 use glam::IVec3;
+use rustc_hash::FxHashMap as HashMap;
 
 use super::obstacles::Obstacles;
 use super::travel;
+use crate::grid::block::Place;
+use crate::grid::patches::patch_offset;
 use crate::scene::physics::Domain;
 use crate::shape::PlacedShape;
-use crate::solver::mask::CellMask;
+use crate::solver::mask::{CellMask, Run};
+use crate::tasks;
 
 /// A collider that crosses more cells than this in a step is taken to have been put there.
 const MOST_PLACEMENTS: f32 = 64.0;
+const RUNS_IN_A_TASK: usize = 256;
 
 #[derive(Clone)]
 pub(in crate::solver) struct Sweep {
     /// The solid cells when the step began.
     pub before: CellMask,
-    /// A cell of air, and the cell whose values it takes from before the step.
+    /// A cell of air, and the cell whose values it takes from before the step. They are in the
+    /// order of their patches.
     pub refills: Vec<[IVec3; 2]>,
 }
 
@@ -42,23 +46,24 @@ impl Sweep {
         let count = if count <= MOST_PLACEMENTS { count.max(1.0) as u32 } else { 1 };
 
         // For each cell that was given to other air: where that air was at first, and the collider.
-        let mut donors: HashMap<IVec3, Freed> = HashMap::new();
+        let mut donors: HashMap<IVec3, Freed> = HashMap::default();
         let (mut waiting, mut earlier) = (Vec::new(), None);
         for done in 1..=count {
             let share = done as f32 / count as f32;
             let pose: Vec<_> =
                 from.iter().zip(to).map(|(from, to)| from.between(to, share)).collect();
-            let placed = (done < count).then(|| Obstacles::rasterize(domain, &pose));
+            let placed = (done < count).then(|| Obstacles::rasterize(domain, &last.tiling, &pose));
             let solid = placed.as_ref().map_or(&last.solid, |(solid, _)| solid);
             let bodies = earlier.as_ref().map_or(&first.bodies, |(_, bodies)| bodies);
-            let left = bodies.iter().enumerate().flat_map(|(index, body)| {
-                body.runs.iter().flat_map(|run| run.cells()).map(move |cell| (cell, index))
-            });
-            waiting = waiting
-                .into_iter()
-                .chain(left)
-                .filter(|&(cell, _)| !solid.contains(cell))
-                .collect();
+            waiting.retain(|&(cell, _)| !solid.contains(cell));
+            for (index, body) in bodies.iter().enumerate() {
+                let left = |runs: &&[Run]| -> Vec<Freed> {
+                    let cells = runs.iter().flat_map(|run| run.cells());
+                    cells.filter(|&cell| !solid.contains(cell)).map(|cell| (cell, index)).collect()
+                };
+                let parts = Vec::from_iter(body.runs.chunks(RUNS_IN_A_TASK));
+                waiting.extend(tasks::map(&parts, left).concat());
+            }
             give_to_neighbours(&mut waiting, solid, &mut donors);
             earlier = placed;
         }
@@ -67,20 +72,15 @@ impl Sweep {
         let refill = |(&cell, &(donor, body)): (&IVec3, &Freed)| {
             let velocity = last.bodies[body].motion.transform_point3(cell.as_vec3());
             let origin = cell.as_vec3() - velocity * dt / domain.cell_size;
-            let origin = origin.clamp(glam::Vec3::ZERO, (domain.extent() - 1).as_vec3());
+            let origin =
+                origin.clamp(domain.bounds.low.as_vec3(), (domain.bounds.high - 1).as_vec3());
             [cell, first.solid.walk(donor, origin - donor.as_vec3(), 0.0..1.0).last_clear]
         };
-        let mut refills: Vec<_> =
-            donors.iter().filter(|(cell, _)| !last.solid.contains(**cell)).map(refill).collect();
-        refills.sort_unstable_by_key(|[cell, _]| (cell.z, cell.y, cell.x));
+        let mut freed =
+            Vec::from_iter(donors.iter().filter(|(cell, _)| !last.solid.contains(**cell)));
+        freed.sort_unstable_by_key(|(cell, _)| (Place::of_sample(**cell), patch_offset(**cell)));
+        let refills = tasks::light(&mut freed, &|_, freed| refill(*freed));
         Self { before: first.solid.clone(), refills }
-    }
-
-    /// The most cells by which a refill moves anything, along each axis.
-    pub(in crate::solver) fn farthest(&self) -> IVec3 {
-        self.refills
-            .iter()
-            .fold(IVec3::ZERO, |most, [cell, source]| most.max((cell - source).abs()))
     }
 }
 

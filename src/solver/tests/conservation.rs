@@ -8,9 +8,9 @@ fn a_paddle_cannot_thin_uniform_fog() {
         let mut trial = Trial::fault("paddle-in-fog", changes);
         for frame in 1..=48 {
             trial = trial.after(1);
-            let Inspection { components, solid } =
-                trial.simulation.inspect(Quantity::Scalar(Channel::Density)).unwrap();
-            let air = components[0].iter().zip(solid).filter(|(_, is_solid)| !is_solid);
+            let (density, solid) =
+                (trial.values(Quantity::Scalar(Channel::Density)), trial.solid());
+            let air = density.iter().zip(solid).filter(|(_, is_solid)| !is_solid);
             let thinnest = air.fold(f32::MAX, |thinnest, (density, _)| thinnest.min(*density));
             assert!(thinnest > 0.98, "{changes:?}: {thinnest} in frame {frame}");
         }
@@ -138,9 +138,8 @@ fn taking_smoke_out_leaves_no_more_specks_than_there_were() {
         let changes =
             ["domain.resolution=56", "detail.scale=1", &format!("solver.conserve={conserve}")];
         let mut trial = Trial::load("scenes/leapfrog.toml", &changes).after(40);
-        let [x, y, _] = trial.scene.domain().unwrap().cells;
-        let density =
-            &trial.simulation.inspect(Quantity::Scalar(Channel::Density)).unwrap().components[0];
+        let [x, y, _] = trial.scene.domain().unwrap().cells();
+        let density = &trial.values(Quantity::Scalar(Channel::Density));
         let is_speck = |&cell: &usize| {
             let beside = [1, x, x * y].into_iter().flat_map(|apart| [cell - apart, cell + apart]);
             density[cell] > 0.01 && beside.into_iter().all(|at| density[at] < 0.5 * density[cell])

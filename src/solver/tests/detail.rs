@@ -154,7 +154,7 @@ fn a_box_that_starts_suddenly_keeps_its_fine_smoke() {
 fn a_paddle_cannot_thin_fine_fog() {
     let changes = ["edition=2", "domain.resolution=20", "detail.scale=3"];
     let mut trial = Trial::fault("paddle-in-fog", &changes).after(24);
-    let solid = trial.simulation.inspect(Quantity::Scalar(Channel::Density)).unwrap().solid;
+    let solid = trial.solid();
     let smoke = fine(&mut trial);
     assert_eq!(smoke.len(), 27 * solid.iter().filter(|is_solid| !**is_solid).count());
     assert!(smoke.iter().all(|voxel| voxel.1 > 0.98));

@@ -95,7 +95,7 @@ fn a_blast_sends_its_volume_outward() {
          emitter = [{ shape.box = { center = [0.5, 0.5, 0.5], size = [0.25, 0.25, 0.25] }, temperature = 0, expansion = 5 }]",
     )
     .after(1);
-    let divergence = trial.simulation.inspect(Quantity::Divergence).unwrap().components.remove(0);
+    let divergence = trial.values(Quantity::Divergence);
     assert_within(
         0.01,
         f64::from(divergence.iter().sum::<f32>()) / 32f64.powi(3),
@@ -123,7 +123,7 @@ fn the_nearer_obstacle_upstream_shadows_a_force() {
          shadow.collider = { distance = 0.5, effect = 1 }
          shadow.smoke = { distance = 0.2, effect = 0.25 }",
     );
-    let forces = trial.vectors(Simulation::forces_at(&trial.scene, 0.0).unwrap());
+    let forces = trial.vectors(trial.simulation.forces_at(0.0).unwrap());
     for (at, expected) in [
         ([0.125, 0.225, 0.725], 2.0),
         ([0.625, 0.225, 0.725], 0.0),

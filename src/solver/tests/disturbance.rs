@@ -38,7 +38,7 @@ fn it_breaks_up_a_smooth_head() {
         let emitter = "emitter=[{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.12 } }]";
         let mut trial =
             Trial::fault("plume-runs-away", &[&changes[..], &[emitter]].concat()).after(48);
-        let (width, density) = (trial.scene.domain().unwrap().cells[0], trial.density());
+        let (width, density) = (trial.scene.domain().unwrap().cells()[0], trial.density());
         let mirrored = density.chunks(width).flat_map(|row| row.iter().rev());
         let unlike: f32 =
             density.iter().zip(mirrored).map(|(one, other)| (one.1 - other.1).abs()).sum();

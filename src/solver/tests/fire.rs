@@ -7,8 +7,7 @@ const STILL: &str = "solver = { buoyancy = 0, vorticity = 0, disturbance = 0 }\n
 
 impl Trial {
     fn scalar(&mut self, channel: Channel) -> Vec<(Vec3, f32)> {
-        let values =
-            self.simulation.inspect(Quantity::Scalar(channel)).unwrap().components.remove(0);
+        let values = self.values(Quantity::Scalar(channel));
         self.centers().into_iter().zip(values).collect()
     }
 
@@ -123,7 +122,7 @@ const FIREBALL: &str = "solver = { buoyancy = 0, vorticity = 0, disturbance = 0 
 /// ∫∇·u dV, which is what leaves through the sides in a second.
 fn outflow(trial: &mut Trial) -> f64 {
     let cell = f64::from(trial.scene.domain().unwrap().cell_size).powi(3);
-    let divergence = trial.simulation.inspect(Quantity::Divergence).unwrap().components.remove(0);
+    let divergence = trial.values(Quantity::Divergence);
     divergence.into_iter().map(f64::from).sum::<f64>() * cell
 }
 

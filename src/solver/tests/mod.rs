@@ -7,6 +7,7 @@ mod disturbance;
 mod fire;
 mod flow;
 mod long_shots;
+mod open_air;
 mod random_scenes;
 mod transport;
 
@@ -16,7 +17,6 @@ use glam::{IVec3, Vec3};
 
 use super::*;
 use crate::channel::Channel;
-use crate::grid::dense::indices;
 use crate::scene::Scene;
 
 const UNIT_BOX: &str = "domain.min = [0, 0, 0]\ndomain.max = [1, 1, 1]\n";
@@ -75,18 +75,23 @@ impl Trial {
     /// Each cell's centre, in memory order.
     fn centers(&self) -> Vec<Vec3> {
         let domain = self.scene.domain().unwrap();
-        let cells = indices(IVec3::ZERO, domain.extent());
-        cells.map(|cell| sources::world(domain, cell.as_vec3())).collect()
+        let cells = self.simulation.tiling().hull().unwrap().indices();
+        cells.map(|cell| domain.cell_center(cell)).collect()
+    }
+
+    /// A scalar in each cell of the least box around its air, in memory order.
+    fn values(&mut self, quantity: Quantity) -> Vec<f32> {
+        let inspection = self.simulation.inspect(quantity).unwrap();
+        inspection.components[0].to_dense(inspection.cells)
+    }
+
+    fn solid(&mut self) -> Vec<bool> {
+        let inspection = self.simulation.inspect(Quantity::Pressure).unwrap();
+        inspection.cells.indices().map(|cell| inspection.is_solid(cell)).collect()
     }
 
     fn density(&mut self) -> Vec<(Vec3, f32)> {
-        let density = self
-            .simulation
-            .inspect(Quantity::Scalar(Channel::Density))
-            .unwrap()
-            .components
-            .remove(0);
-        self.centers().into_iter().zip(density).collect()
+        self.centers().into_iter().zip(self.values(Quantity::Scalar(Channel::Density))).collect()
     }
 
     fn smoke_where(&mut self, test: impl Fn(Vec3) -> bool) -> f32 {
@@ -103,8 +108,9 @@ impl Trial {
     }
 
     fn vectors(&self, inspection: Inspection) -> Vec<(Vec3, Vec3)> {
-        let vector =
-            |index: usize| Vec3::from([0, 1, 2].map(|axis| inspection.components[axis][index]));
+        let components =
+            Vec::from_iter(inspection.components.iter().map(|it| it.to_dense(inspection.cells)));
+        let vector = |index: usize| Vec3::from([0, 1, 2].map(|axis| components[axis][index]));
         self.centers()
             .into_iter()
             .enumerate()

@@ -71,9 +71,7 @@ fn fading_is_per_second_whatever_the_steps() {
         ))
         .after(24);
         assert_within(1e-4, trial.measures().smoke_m3, (-0.5f64).exp());
-        let temperature =
-            trial.simulation.inspect(Quantity::Scalar(Channel::Temperature)).unwrap().components[0]
-                [0];
+        let temperature = trial.values(Quantity::Scalar(Channel::Temperature))[0];
         assert_within(1e-4, temperature.into(), 2.0 * (-2.0f64).exp());
     }
 }

@@ -113,7 +113,6 @@ impl Benchmark {
     ) -> Result<Self, Failure> {
         Needs::of(job)?.require_memory()?;
         let (scene, stage) = (&job.scene, pipeline::stage_of(&job.scene, &job.cancellation)?);
-        let cells = scene.domain().map(|domain| domain.cells);
         let pool = |count| {
             rayon::ThreadPoolBuilder::new().num_threads(count).build().map_err(Failure::no_thread)
         };
@@ -130,14 +129,14 @@ impl Benchmark {
         }
         // The test of bandwidth takes more memory than most scenes.
         let peak_mib = crate::memory::peak_mib();
+        let cells = scene.domain().map(|_| trials[0][0].cells);
 
         let results = pools.iter().zip(&trials).map(|(pool, trials)| {
             let simulate: Vec<_> = trials.iter().map(|trial| &trial.simulate).collect();
             let render: Vec<_> = trials.iter().map(|trial| &trial.render).collect();
             let simulate = Part::of(trial::SIMULATE_STAGES, &simulate);
             let render = Part::of(trial::RENDER_STAGES, &render);
-            let cell_steps =
-                cells.map(|cells| cells.iter().product::<usize>() as f64 * trials[0].steps as f64);
+            let cell_steps = cells.map(|_| trials[0].cell_steps as f64);
             Timing {
                 threads: pool.current_num_threads(),
                 cells_per_second: cell_steps.map(|count| count / simulate.seconds.median),

@@ -17,6 +17,9 @@ pub(super) struct Trial {
     pub simulate: Timed<{ SIMULATE_STAGES.len() }>,
     pub render: Timed<{ RENDER_STAGES.len() }>,
     pub steps: u64,
+    pub cell_steps: u64,
+    /// Along each axis of its last air.
+    pub cells: [usize; 3],
     /// Camera rays.
     pub samples: u64,
     pub adapter: Option<String>,
@@ -65,7 +68,13 @@ impl Trial {
             counts.stages.project,
             counts.detail.seconds,
         ];
-        Ok(Self { steps: counts.steps, adapter: simulation.adapter().map(str::to_owned), ..trial })
+        Ok(Self {
+            steps: counts.steps,
+            cell_steps: counts.cell_steps,
+            cells: simulation.extent(),
+            adapter: simulation.adapter().map(str::to_owned),
+            ..trial
+        })
     }
 
     fn render(

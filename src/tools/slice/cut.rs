@@ -1,6 +1,6 @@
 //! One layer of cells, seen as a flat sheet with columns to the right and rows down.
 
-use glam::{UVec2, Vec2, Vec3};
+use glam::{IVec3, UVec2, Vec2, Vec3};
 
 use crate::scene::physics::Domain;
 use crate::solver::Inspection;
@@ -27,43 +27,49 @@ impl Cut<'_> {
 
     /// Columns and rows.
     pub fn size(&self) -> UVec2 {
-        self.axes().map(|axis| self.domain.cells[axis] as u32).into()
+        self.axes().map(|axis| self.domain.cells()[axis] as u32).into()
     }
 
     /// Metres along the axis that it lies across.
     pub fn position(&self) -> f32 {
-        self.domain.cell_center([self.layer; 3])[self.axis]
+        self.domain.cell_center(self.domain.bounds.low + self.layer as i32)[self.axis]
     }
 
     /// The point that lies `place` cells from its top left corner.
     pub fn world(&self, place: Vec2) -> Vec3 {
         let ([right, down], offset) = (self.directions(), place - self.size().as_vec2() / 2.0);
-        let mut middle = self.domain.min.midpoint(self.domain.max());
+        let mut middle = self.domain.min().midpoint(self.domain.max());
         middle[self.axis] = self.position();
         middle + (right * offset.x + down * offset.y) * self.domain.cell_size
     }
 
     /// `None` in a solid cell.
-    fn index(&self, place: UVec2) -> Option<usize> {
-        let ([across, down], [nx, ny, _]) = (self.axes(), self.domain.cells);
-        let mut cell = [self.layer; 3];
-        cell[across] = place.x as usize;
-        cell[down] = if down == 1 { ny - 1 - place.y as usize } else { place.y as usize };
-        Some(cell[0] + nx * (cell[1] + ny * cell[2])).filter(|index| !self.inspection.solid[*index])
+    fn cell(&self, place: UVec2) -> Option<IVec3> {
+        let ([across, down], bounds) = (self.axes(), self.domain.bounds);
+        let mut cell = bounds.low + self.layer as i32;
+        cell[across] = bounds.low[across] + place.x as i32;
+        cell[down] = if down == 1 {
+            bounds.high.y - 1 - place.y as i32
+        } else {
+            bounds.low[down] + place.y as i32
+        };
+        Some(cell).filter(|&cell| !self.inspection.is_solid(cell))
     }
 
     /// A vector's parts to the right, down and toward the viewer. `None` for a scalar or a solid.
     pub fn vector(&self, place: UVec2) -> Option<Vec3> {
         let [x, y, z] = &self.inspection.components[..] else { return None };
-        let (index, [right, down]) = (self.index(place)?, self.directions());
-        let vector = Vec3::new(x[index], y[index], z[index]);
+        let (cell, [right, down]) = (self.cell(place)?, self.directions());
+        let vector = Vec3::new(x.at(cell), y.at(cell), z.at(cell));
         Some([right, down, down.cross(right)].map(|direction| vector.dot(direction)).into())
     }
 
     /// A scalar, or a vector's length. `None` in a solid.
     pub fn value(&self, place: UVec2) -> Option<f32> {
-        let index = self.index(place)?;
-        Some(self.vector(place).map_or(self.inspection.components[0][index], Vec3::length))
+        let cell = self.cell(place)?;
+        Some(
+            self.vector(place).map_or_else(|| self.inspection.components[0].at(cell), Vec3::length),
+        )
     }
 
     /// The least and greatest value.

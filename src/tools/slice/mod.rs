@@ -9,14 +9,15 @@ use std::path::PathBuf;
 use crate::cache::{Fingerprint, stamp, store};
 use crate::channel::Channel;
 use crate::format::png;
+use crate::grid::block::Block;
 use crate::pipeline::{Failure, Job, Needs, Observer, Work};
 use crate::scene::physics::Domain;
-use crate::solver::{Inspection, Quantity, Simulation};
+use crate::solver::{BackendKind, Inspection, Quantity, Simulation};
 use cut::Cut;
 use figure::Figure;
 use ramp::Ramp;
 
-/// What an inspection holds beside the solver: a vector, gathered and then split, and a flag.
+/// What an inspection holds beside the solver: a vector, and for the forces an initial state.
 const INSPECTION_BYTES_PER_CELL: u64 = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
@@ -34,7 +35,7 @@ pub(crate) enum Subject {
 }
 
 impl Subject {
-    /// Its name, its unit, and what to ask the solver for. Forces need no simulation.
+    /// Its name, its unit, and what to ask the solver for, if it is not the forces.
     fn details(self) -> (&'static str, &'static str, Option<Quantity>) {
         match self {
             Self::Force => ("force", "m/s²", None),
@@ -90,35 +91,41 @@ pub(crate) fn slice(
 ) -> Result<Vec<Sliced>, Failure> {
     let scene = &job.scene;
     let domain = scene.domain().ok_or(Failure::usage("`slice` needs a scene with a [domain]"))?;
-    let layers = cuts.layers(domain)?;
+    if domain.is_box() {
+        cuts.layers(domain)?;
+    }
     let needs = Needs::of(&Job { work: Work::Simulate, cache: None, ..job.clone() })?;
     needs.with_more_for_each_cell(INSPECTION_BYTES_PER_CELL).require_memory()?;
 
-    let mut simulated = match cuts.subject.details().2 {
-        Some(quantity) => {
-            Some((Simulation::new(scene, job.backend).map_err(Failure::work)?, quantity))
-        }
-        None => None,
-    };
+    let (quantity, first) = (cuts.subject.details().2, scene.animation().first_frame);
+    let backend = if quantity.is_some() { job.backend } else { BackendKind::Cpu };
+    let mut simulation = Simulation::new(scene, backend).map_err(Failure::work)?;
     let mut written = Vec::new();
     for &frame in &job.frames {
         Failure::if_cancelled(&job.cancellation)?;
-        let inspection = match &mut simulated {
-            Some((simulation, quantity)) => {
-                let first = scene.animation().first_frame;
-                for next in first + simulation.frames_done() as i32..=frame {
-                    while simulation.frames_done() <= next.abs_diff(first) {
-                        Failure::if_cancelled(&job.cancellation)?;
-                        simulation.step().map_err(Failure::work)?;
-                    }
-                    observer.passed(next);
-                }
-                simulation.inspect(*quantity)
+        // Forces need no simulation, but to tell where there is air.
+        let is_simulated = quantity.is_some() || !domain.is_box();
+        for next in (first + simulation.frames_done() as i32..=frame).filter(|_| is_simulated) {
+            while simulation.frames_done() <= next.abs_diff(first) {
+                Failure::if_cancelled(&job.cancellation)?;
+                simulation.step().map_err(Failure::work)?;
             }
-            None => Simulation::forces_at(scene, scene.animation().time_of(frame)),
+            observer.passed(next);
+        }
+        let inspection = match quantity {
+            Some(quantity) => simulation.inspect(quantity),
+            None => simulation.forces_at(scene.animation().time_of(frame)),
         };
         let inspection = inspection.map_err(Failure::work)?;
-        written.extend(cuts.write(job, domain, &layers, frame, &inspection, observer)?);
+        let shown = Domain { bounds: cuts.shown(domain, inspection.cells), ..*domain };
+        written.extend(cuts.write(
+            job,
+            &shown,
+            &cuts.layers(&shown)?,
+            frame,
+            &inspection,
+            observer,
+        )?);
     }
     Ok(written)
 }
@@ -128,10 +135,21 @@ impl Cuts {
         cut::AXIS_NAMES[self.axis]
     }
 
+    /// All the air, and without a box any place that was asked for too.
+    fn shown(&self, domain: &Domain, air: Block) -> Block {
+        let Places::At(places) = &self.places else { return air };
+        let layer = |place: &f32| {
+            let [low, high] = [domain.bounds.low, domain.bounds.high - 1].map(|it| it[self.axis]);
+            let index = ((place - domain.origin[self.axis]) / domain.cell_size).floor() as i32;
+            air.layer(self.axis, index.clamp(low, high)).grown(1).within(domain.bounds)
+        };
+        places.iter().map(layer).fold(air, Block::with)
+    }
+
     /// The layers of cells to show. A thin domain may have fewer than were asked for.
     fn layers(&self, domain: &Domain) -> Result<Vec<usize>, Failure> {
-        let count = domain.cells[self.axis];
-        let (low, high) = (domain.min[self.axis], domain.max()[self.axis]);
+        let count = domain.cells()[self.axis];
+        let (low, high) = (domain.min()[self.axis], domain.max()[self.axis]);
         let layer_at = |place: &f32| {
             let cells = (place - low) / domain.cell_size;
             // The given `max` may lie up to half a cell past the rounded one.

@@ -129,5 +129,5 @@ pub(in crate::scene) fn stand_in_domain(
     let (center, size) =
         if min.is_finite() { (min.midpoint(max), max - min) } else { Default::default() };
     let cell_size = (1.5 * size.max_element()).max(1e-3 * center.length()).max(1.0);
-    Ok(Domain { min: center - 0.5 * cell_size, cell_size, cells: [1; 3], open: [[true; 2]; 3] })
+    Ok(Domain::of_box(center - 0.5 * cell_size, cell_size, [1; 3], [[true; 2]; 3]))
 }

@@ -3,27 +3,32 @@
 //! It is semi-Lagrangian with the monotone cubic, whatever the solver's scheme. That is one pass, and
 //! MacCormack's way back would need the eddies a second time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 
 use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
-use super::voxels::{Voxels, window};
 use super::ways::{Flow, Ways};
-use crate::grid::dense::{Beyond, DenseGrid, LANES, rows};
-use crate::grid::patches::{Block, PATCH_SIDE, Patch, Patches, Place, empty_patch, occupied_block};
-use crate::solver::cpu::advect_rows::{Stretch, Traces, fade, resample_bounded};
+use crate::grid::Interpolation;
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, PATCH_SIDE, Place};
+use crate::grid::dense::{Beyond, LANES};
+use crate::grid::patches::{PATCH_PACKETS, Patch, Patches, occupied};
+use crate::grid::window::{Ghosts, Window};
 use crate::solver::cpu::guard::guard;
-use crate::solver::cpu::lanes::{LANE_NUMBERS, Largest, load, splat};
+use crate::solver::cpu::lanes::{
+    ACROSS, LANE_NUMBERS, Largest, Packet, load, packet_starts, splat,
+};
+use crate::solver::cpu::sample::Stretch;
+use crate::solver::cpu::traces::{Traces, fade, resample_in_range};
+use crate::solver::cpu::voxels::Voxels;
 use crate::solver::mask::CellMask;
+use crate::tasks;
 
-/// Packets in a patch's row.
-pub(super) const ACROSS: usize = PATCH_SIDE as usize / LANES;
 /// Each task makes a work space, which some patches must share to pay for it.
-pub(super) const PATCHES_IN_A_TASK: usize = 8;
+const PATCHES_IN_A_TASK: usize = 8;
 
 pub(super) struct Carry<'a> {
     pub level: Level,
@@ -40,7 +45,7 @@ pub(super) struct Carry<'a> {
 /// What a patch holds after the step.
 pub(super) struct Carried {
     pub place: Place,
-    pub scalars: Vec<Option<Box<Patch>>>,
+    pub scalars: Vec<Option<PatchBox>>,
     /// The most voxels that its air moved along any axis.
     pub moved: f32,
 }
@@ -48,13 +53,13 @@ pub(super) struct Carried {
 struct Workspace {
     ways: Ways,
     traces: Traces,
-    window: DenseGrid,
+    ranges: Vec<[Packet; 2]>,
 }
 
 impl Carry<'_> {
     /// Every patch that was worked on, in order.
     pub fn run(&self) -> io::Result<Vec<Carried>> {
-        let occupied = self.occupied();
+        let occupied = occupied(self.smoke.iter().map(|it| it.0), 0.0);
         let is_occupied = |voxels: Block| {
             let mut near = voxels.places().filter_map(|place| occupied.get(&place));
             near.any(|smoke| !smoke.within(voxels).is_empty())
@@ -63,79 +68,73 @@ impl Carry<'_> {
         let reached =
             occupied.values().map(|smoke| smoke.grown(margin).within(self.voxels.block()));
         let near: BTreeSet<_> = reached.flat_map(Block::places).collect();
-        let places: Vec<_> =
-            near.into_par_iter().filter(|&place| is_occupied(self.flow.upstream(place))).collect();
-        let workspace = || {
-            Ok(Workspace { ways: Ways::default(), traces: Traces::default(), window: window()? })
-        };
-        (places.into_par_iter().with_min_len(PATCHES_IN_A_TASK))
-            .map_init(workspace, |workspace: &mut io::Result<_>, place| {
-                self.patch(place, workspace.as_mut().map_err(|cause| cause.kind())?)
-            })
-            .collect()
-    }
-
-    /// For each patch, the block that holds any of the scalars.
-    fn occupied(&self) -> BTreeMap<Place, Block> {
-        let all = self.smoke.par_iter().flat_map(|(patches, _)| &patches.0);
-        let blocks = all.filter_map(|(&place, patch)| {
-            Some((place, occupied_block(patch)?.shifted(place.block().low)))
+        let mut places = Vec::from_iter(near);
+        let mut are_reached =
+            tasks::light(&mut places, &|_, place| is_occupied(self.flow.upstream(*place)))
+                .into_iter();
+        places.retain(|_| are_reached.next() == Some(true));
+        let patches = tasks::map(&Vec::from_iter(places.chunks(PATCHES_IN_A_TASK)), |places| {
+            let (ways, traces) = Default::default();
+            let mut workspace =
+                Workspace { ways, traces, ranges: vec![Default::default(); PATCH_PACKETS] };
+            Vec::from_iter(places.iter().map(|&place| self.patch(place, &mut workspace)))
         });
-        let mut occupied = BTreeMap::new();
-        for (place, block) in blocks.collect::<Vec<_>>() {
-            occupied
-                .entry(place)
-                .and_modify(|it: &mut Block| *it = it.with(block))
-                .or_insert(block);
-        }
-        occupied
+        patches.into_iter().flatten().collect()
     }
 
     fn patch(&self, place: Place, workspace: &mut Workspace) -> io::Result<Carried> {
         let Self { level, voxels, solid, .. } = *self;
-        let (Workspace { ways, traces, window }, own) = (workspace, place.block());
+        let (Workspace { ways, traces, ranges }, own) = (workspace, place.block());
         self.flow.find_ways(level, place, ways);
         let inside = voxels.block().shifted(-own.low);
         let (read, moved) = dispatch!(level, simd => confine_ways(simd, inside, &mut ways.by_axis));
         let read = read.shifted(own.low);
 
         // The guard walks each trace from its start. Otherwise the window's ghosts can serve as ends.
-        let is_guarded = voxels.may_touch(solid, read.with(own));
+        let is_guarded = voxels.touches(solid, read.with(own));
         let held = match is_guarded {
             true => read.with(own),
             false => Block { low: read.low + 1, high: (read.high - 1).max(read.low + 2) },
         };
-        let solid = is_guarded.then(|| voxels.solid_in(solid, held));
+        let solid = is_guarded.then(|| voxels.solid_in(solid, held.grown(2)));
         let corner = (own.low - held.low).max(IVec3::ZERO);
-        let first_of = |packet: usize| {
-            let (x, row) = (packet % ACROSS * LANES, (packet / ACROSS) as i32);
-            corner + IVec3::new(x as i32, row % PATCH_SIDE, row / PATCH_SIDE)
-        };
 
         let (mut scalars, mut is_traced) = (Vec::new(), false);
         for &(smoke, kept) in &self.smoke {
-            // Clean air comes in at the open sides.
-            if !voxels.gather(smoke, (held, Beyond { zero: voxels.coarse.open }), window)? {
+            if !held.grown(3).places().any(|place| smoke.0.contains_key(&place)) {
                 scalars.push(None);
                 continue;
             }
-            let layout = window.layout();
+            // Clean air comes in at the open sides.
+            let window = Window::of(
+                smoke,
+                held,
+                Ghosts::ALL,
+                (voxels.block(), Beyond { zero: voxels.coarse.open }),
+            )?;
             if !std::mem::replace(&mut is_traced, true) {
-                let rows = rows(own.size())
-                    .map(|(y, z)| Stretch { layout, first: corner + IVec3::new(0, y, z) });
-                let ways = ways.by_axis.each_ref().map(|ways| ways.as_chunks().0);
+                let (layout, rows) = (window.layout(), PATCH_SIDE as usize);
+                let planes = (0..PATCH_SIDE).map(|z| Stretch {
+                    layout,
+                    first: corner + IVec3::Z * z,
+                    across: ACROSS,
+                    rows,
+                });
+                let ways = ways.by_axis.each_ref().map(|ways| &ways.packets()[..]);
                 let shift = (own.low - held.low - corner).as_vec3();
-                dispatch!(level, simd => traces.follow(simd, rows, ACROSS, ways, shift));
+                dispatch!(level, simd => traces.follow(simd, planes, ways, shift));
             }
-            let mut patch = empty_patch();
-            let values = patch.as_chunks_mut().0;
-            dispatch!(level, simd => resample_bounded(simd, layout, window, traces, values));
+            let mut patch = PatchBox::clear();
+            let values = patch.packets_mut();
+            dispatch!(level, simd => {
+                resample_in_range(simd, &window, Interpolation::Cubic, traces, values, ranges);
+            });
             if let Some(solid) = &solid {
-                guard(solid, first_of, window, traces, values, None);
+                guard(solid, packet_starts(own), &window, traces, (values, ranges));
             }
             dispatch!(level, simd => fade(simd, kept, values));
-            voxels.clip(place, &mut patch);
-            scalars.push(patch.iter().any(|&value| value != 0.0).then_some(patch));
+            patch.clip(place, voxels.block());
+            scalars.push((!patch.is_clear()).then_some(patch));
         }
         Ok(Carried { place, scalars, moved })
     }

@@ -27,14 +27,22 @@ use super::potential::{PERIOD, Potential};
 use super::ways::NODE_SPACING;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
-use crate::grid::dense::{Beyond, DenseGrid, LANES, Layout, Site};
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{PATCH_SIDE, Place};
+use crate::grid::dense::Site;
+use crate::grid::patches::{Patch, Patches};
+use crate::grid::tiling::Tiling;
+use crate::grid::window::Ghosts;
 use crate::scene::physics::DetailSettings;
-use crate::solver::cpu::advect_rows::{Stretch, Traces, resample};
+use crate::solver::cpu::Speeds;
 use crate::solver::cpu::forces::{change, faces_along};
-use crate::solver::cpu::lanes::{Packet, load, packet_count, packets, packets_mut, splat};
-use crate::solver::cpu::slabs::map_planes;
-use crate::solver::fields::Fields;
-use crate::solver::mask::CellMask;
+use crate::solver::cpu::lanes::{ACROSS, Packet, load, packets, splat};
+use crate::solver::cpu::sample::Stretch;
+use crate::solver::cpu::traces::{Traces, resample};
+use crate::solver::fields::{Fields, FlowWindow};
+use crate::solver::mask::{CellMask, runs_of};
+use crate::solver::state::{pack, unpack};
+use crate::tasks;
 
 const PRODUCTION: f32 = 0.1;
 const DISSIPATION: f32 = 1.0;
@@ -58,11 +66,11 @@ const MOST_STRAIN: f32 = 1e3;
 
 pub(super) struct Eddies {
     /// For each set and axis, from a cell to its texture coordinate, in cells.
-    pub offsets: [[DenseGrid; 3]; 2],
+    pub offsets: [[Patches; 3]; 2],
     /// r, in 1/s.
-    rates: DenseGrid,
+    rates: Patches,
     /// How far they stir the smoke in this step, in cells, as a root mean square.
-    pub stirs: DenseGrid,
+    pub stirs: Patches,
     /// The first set's count of lives. The second is half a life ahead.
     lives: f32,
     pub potential: Potential,
@@ -79,19 +87,20 @@ pub(super) struct Turn {
 }
 
 impl Eddies {
-    pub const GRIDS: usize = 8;
+    /// Those that it keeps, and their next values.
+    pub const GRIDS: usize = 15;
 
-    pub fn new(layout: Layout, settings: DetailSettings) -> io::Result<Self> {
-        let grid = || DenseGrid::new(layout);
+    pub fn new(settings: DetailSettings) -> Self {
         let longest = LONGEST_WAVE * settings.scale as f32 / NODE_SPACING as f32;
-        Ok(Self {
-            offsets: [[grid()?, grid()?, grid()?], [grid()?, grid()?, grid()?]],
-            rates: grid()?,
-            stirs: grid()?,
+        let (offsets, rates, stirs) = Default::default();
+        Self {
+            offsets,
+            rates,
+            stirs,
             lives: 0.0,
             potential: Potential::new([SHORTEST_WAVE, longest], settings.seed),
             settings,
-        })
+        }
     }
 
     pub fn turns(&self) -> [Turn; 2] {
@@ -113,136 +122,156 @@ impl Eddies {
         &mut self,
         level: Level,
         (fields, solid): (&Fields, &CellMask),
-        ways: &[DenseGrid; 3],
+        ways: &[Patches; 3],
         [cell_size, dt]: [f32; 2],
-    ) {
-        for (offsets, way) in self.offsets.iter_mut().flatten().zip(ways.iter().cycle()) {
-            carry(level, ways, offsets, Some(way), &mut self.stirs);
-        }
-        carry(level, ways, &mut self.rates, None, &mut self.stirs);
-        let strain = self.feed(level, fields, solid, [cell_size, dt]);
+    ) -> io::Result<()> {
+        let (tiling, reaches) = (&fields.tiling, Speeds::of(level, ways));
+        self.stirs = Patches::default();
+        let found = tasks::map(&tiling.places, |&place| -> io::Result<_> {
+            let mut patches = PatchBox::many(8);
+            let [offsets @ .., rates, stirs] = &mut patches[..] else {
+                unreachable!("there are eight")
+            };
+            let grids = self.offsets.iter().flatten().chain([&self.rates]);
+            let ways = ways.each_ref().map(|ways| ways.patch(place));
+            carry(
+                level,
+                (tiling, place),
+                (ways, &reaches),
+                grids.zip(offsets.iter_mut().chain([&mut *rates])),
+            )?;
+            for (offsets, ways) in offsets.iter_mut().zip(ways.iter().cycle()) {
+                offsets.iter_mut().zip(ways.iter()).for_each(|(offset, way)| *offset += way);
+            }
+            let sums = self.feed(level, (fields, solid), place, [rates, stirs], [cell_size, dt])?;
+            patches.iter_mut().for_each(|patch| patch.clip(place, tiling.bounds));
+            Ok((sums, patches))
+        });
+        let [strained, smoke] =
+            [0, 1].map(|part| found.iter().flatten().map(|it| it.0[part]).sum::<f32>());
+        // Until there is smoke the lives are as short as they can be, so that it finds them fresh.
+        let strain = if smoke > 0.0 { strained / smoke } else { f32::INFINITY };
+        let next: [_; 8] = Patches::of_each(
+            &tiling.places,
+            found.into_iter().map(|it| it.map(|it| it.1)).collect(),
+        )?;
+        let grids = self.offsets.iter_mut().flatten().chain([&mut self.rates, &mut self.stirs]);
+        grids.zip(next).for_each(|(grid, next)| *grid = next);
 
         let before = [0, 1].map(|set| self.lives_of(set).floor());
         self.lives += (strain * dt / STRAIN_IN_A_LIFE).min(FEWEST_STEPS_IN_A_LIFE.recip());
         for (set, before) in before.into_iter().enumerate() {
             if self.lives_of(set).floor() > before {
-                self.offsets[set].iter_mut().for_each(|offsets| offsets.fill(0.0));
+                self.offsets[set]
+                    .iter_mut()
+                    .for_each(|offsets| offsets.change(|_, patch| patch.fill(0.0)));
             }
         }
         self.lives %= LIVES;
+        Ok(())
     }
 
-    /// Takes a step of the equation for r, and gives the smoke's mean rate of strain.
+    /// Takes a step of the equation for r in a patch. Gives its smoke times its rate of strain, and
+    /// its smoke.
     fn feed(
-        &mut self,
+        &self,
         level: Level,
-        fields: &Fields,
-        solid: &CellMask,
+        (fields, solid): (&Fields, &CellMask),
+        place: Place,
+        [rates, stirs]: [&mut Patch; 2],
         [cell_size, dt]: [f32; 2],
-    ) -> f32 {
-        let (layout, strength) = (fields.layout, STIRRING * self.settings.turbulence);
-        let width = layout.cells.x as usize;
-        let grids = [&mut self.rates, &mut self.stirs];
-        let planes = map_planes(grids, layout, layout.cells.z, |z, planes| {
-            let [rates, stirs] = planes else { unreachable!("there are two grids") };
-            let mut strains = vec![Packet::default(); packet_count(layout.cells.x)];
-            let mut sums = [0.0; 2];
-            for y in 0..layout.cells.y {
-                let first = IVec3::new(0, y, z);
-                dispatch!(level, simd => strain_row(simd, fields, first, cell_size, &mut strains));
-                let strains = &strains.as_flattened()[..width];
-                let [rates, stirs] = [&mut **rates, &mut **stirs]
-                    .map(|plane| &mut plane[layout.row_start(y)..][..width]);
-                for ((rate, stir), strain) in rates.iter_mut().zip(&mut *stirs).zip(strains) {
-                    let strain = strain.min(MOST_STRAIN / dt);
-                    let fed = *rate + 0.5 * PRODUCTION * (strain * dt) * strain;
-                    *rate = fed / (1.0 + 0.5 * DISSIPATION * fed * dt);
-                    // Eddies are never faster than the strain, so they stop when the air does.
-                    let way = strength * rate.min(strain) * dt;
-                    *stir = way / (1.0 + (way / LONGEST_STIR).powi(2)).sqrt();
-                }
-                if solid.may_touch(first, first.with_x(layout.cells.x - 1)) {
-                    for x in (0..width).filter(|&x| solid.contains(first.with_x(x as i32))) {
-                        (rates[x], stirs[x]) = (0.0, 0.0);
-                    }
-                }
-                let [density, heat] =
-                    [Channel::Density, Channel::Temperature].map(|it| fields[it].row(y, z));
-                for ((strain, density), heat) in strains.iter().zip(density).zip(heat) {
-                    let smoke = density.max(heat.abs());
-                    sums = [sums[0] + smoke * strain, sums[1] + smoke];
-                }
+    ) -> io::Result<[f32; 2]> {
+        let (cells, flow) = (fields.tiling.cells(place), fields.flow_in(place)?);
+        let (width, strength) = (cells.size().x, STIRRING * self.settings.turbulence);
+        let smoke = [Channel::Density, Channel::Temperature].map(|it| fields[it].patch(place));
+        let (mut strains, mut sums) =
+            ([Packet::default(); ACROSS], [[0.0; PATCH_SIDE as usize]; 2]);
+        for first in cells.row_starts() {
+            dispatch!(level, simd => strain_row(simd, &flow, first, cell_size, &mut strains));
+            let strains = &strains.as_flattened()[..width as usize];
+            for ((rate, stir), strain) in
+                rates.row_mut(first, width).iter_mut().zip(stirs.row_mut(first, width)).zip(strains)
+            {
+                let strain = strain.min(MOST_STRAIN / dt);
+                let fed = *rate + 0.5 * PRODUCTION * (strain * dt) * strain;
+                *rate = fed / (1.0 + 0.5 * DISSIPATION * fed * dt);
+                // Eddies are never faster than the strain, so they stop when the air does.
+                let way = strength * rate.min(strain) * dt;
+                *stir = way / (1.0 + (way / LONGEST_STIR).powi(2)).sqrt();
             }
-            sums
-        });
-        let [strained, smoke] = [0, 1].map(|part| planes.iter().map(|it| it[part]).sum::<f32>());
-        // Until there is smoke the lives are as short as they can be, so that it finds them fresh.
-        if smoke > 0.0 { strained / smoke } else { f32::INFINITY }
+            let ([density, heat], [strained, all]) =
+                (smoke.map(|it| it.row(first, width)), &mut sums);
+            for ((strain, (density, heat)), (strained, all)) in
+                strains.iter().zip(density.iter().zip(heat)).zip(strained.iter_mut().zip(all))
+            {
+                let smoke = density.max(heat.abs());
+                (*strained, *all) = (*strained + smoke * strain, *all + smoke);
+            }
+        }
+        for run in solid.patch(place).map(|bits| runs_of(place, bits)).unwrap_or_default() {
+            [&mut *rates, stirs]
+                .into_iter()
+                .for_each(|it| it.row_mut(run.first, run.length).fill(0.0));
+        }
+        Ok(sums.map(|columns| columns.iter().sum()))
     }
 
-    pub fn to_packed(&self) -> Vec<f32> {
+    pub fn to_packed(&self, tiling: &Tiling) -> Vec<f32> {
         let grids = self.offsets.iter().flatten().chain([&self.rates]);
-        grids.flat_map(|grid| grid.to_packed(Site::Center)).chain([self.lives]).collect()
+        grids.flat_map(|grid| pack(tiling, grid, Site::Center)).chain([self.lives]).collect()
     }
 
     /// The reverse of [`Self::to_packed`].
-    pub fn set_packed(&mut self, packed: &[f32]) -> Option<()> {
-        let cells = self.rates.layout().cells.element_product() as usize;
-        let (&lives, values) = packed.split_last().filter(|it| it.1.len() == 7 * cells)?;
-        let grids = self.offsets.iter_mut().flatten().chain([&mut self.rates]);
-        grids
-            .zip(values.chunks(cells))
-            .for_each(|(grid, part)| grid.set_packed(Site::Center, part));
+    pub fn set_packed(&mut self, tiling: &Tiling, packed: &[f32]) -> Option<()> {
+        let (&lives, values) = packed.split_last().filter(|it| it.1.len() % 7 == 0)?;
+        let (grids, length) =
+            (self.offsets.iter_mut().flatten().chain([&mut self.rates]), values.len() / 7);
+        for (nth, grid) in grids.enumerate() {
+            *grid = unpack(tiling, &values[nth * length..][..length], Site::Center)?;
+        }
         self.lives = lives;
         Some(())
     }
 }
 
-/// Each cell takes what is where its air came from, and adds `gain`.
-fn carry(
+/// Each cell of a patch takes what some grids have where its air came from.
+fn carry<'a>(
     level: Level,
-    ways: &[DenseGrid; 3],
-    grid: &mut DenseGrid,
-    gain: Option<&DenseGrid>,
-    spare: &mut DenseGrid,
-) {
-    grid.fill_ghosts(Site::Center, Beyond::NEAREST);
-    let (layout, source) = (grid.layout(), &grid[..]);
-    let (start, across) = (layout.row_start(0), layout.row / LANES);
-    let count = across * layout.cells.y as usize;
-    map_planes([&mut *spare], layout, layout.cells.z, |z, planes| {
-        let mut traces = Traces::default();
-        let ways = ways.each_ref().map(|way| packets(way.plane(z), start, count));
-        let rows = (0..layout.cells.y).map(|y| Stretch { layout, first: IVec3::new(0, y, z) });
-        let values = packets_mut(planes[0], start, count);
-        dispatch!(level, simd => {
-            traces.follow(simd, rows, across, ways, Vec3::ZERO);
-            resample(simd, layout, source, Interpolation::Linear, &traces, values);
-        });
-        if let Some(gain) = gain {
-            let gains = &gain.plane(z)[start..];
-            values.as_flattened_mut().iter_mut().zip(gains).for_each(|(it, gain)| *it += gain);
+    (tiling, place): (&Tiling, Place),
+    (ways, reaches): ([&Patch; 3], &Speeds),
+    grids: impl Iterator<Item = (&'a Patches, &'a mut PatchBox)>,
+) -> io::Result<()> {
+    let cells = reaches.reach_in(place, 1.0).window(tiling.cells(place)).within(tiling.bounds);
+    let (own, mut traces) = (place.block(), Traces::default());
+    for (nth, (grid, next)) in grids.enumerate() {
+        let window = tiling.window((grid, Site::Center), place, cells, Ghosts::LINEAR)?;
+        if nth == 0 {
+            let planes = (own.low.z..own.high.z).map(|z| Stretch::new(&window, own.layer(2, z)));
+            let ways = ways.map(|it| &it.packets()[..]);
+            dispatch!(level, simd => traces.follow(simd, planes, ways, Vec3::ZERO));
         }
-    });
-    std::mem::swap(grid, spare);
+        let next = next.packets_mut();
+        dispatch!(level, simd => resample(simd, &window, Interpolation::Linear, &traces, next));
+    }
+    Ok(())
 }
 
 /// S = √(2 SᵢⱼSᵢⱼ) in 1/s, without the part that is only expansion.
 #[simd]
 pub(super) fn strain_row<S: Simd>(
     simd: S,
-    fields: &Fields,
+    flow: &FlowWindow,
     first: IVec3,
     cell_size: f32,
     strains: &mut [Packet],
 ) {
-    let (layout, count) = (fields.layout, strains.len());
-    let first = layout.index(first);
+    let (layout, count) = (flow.0[0].layout(), strains.len());
+    let first = flow.0[0].index(first);
     let sides = [0, 1, 2].map(|axis| {
-        [0, layout.stride(axis)].map(|apart| packets(&fields.velocity[axis], first + apart, count))
+        [0, layout.stride(axis)].map(|apart| packets(&flow.0[axis], first + apart, count))
     });
     let shears = [(0, 1), (1, 2), (2, 0)].map(|(one, other)| {
-        [(one, other), (other, one)].map(|axes| faces_along(fields, axes, first, count))
+        [(one, other), (other, one)].map(|axes| faces_along(flow, axes, first, count))
     });
     for (index, strain) in strains.iter_mut().enumerate() {
         let mut stretches = [splat(simd, 0.0); 3];

@@ -3,13 +3,10 @@
 //! Each scalar is kept in patches that exist only where it is not zero. A step is:
 //! `ways` (where each voxel's air came from, with `eddies`), `carry`, emission, `burn` and `totals`.
 
-mod burn;
 mod carry;
 mod eddies;
-mod measures;
 mod potential;
 mod totals;
-mod voxels;
 mod ways;
 
 #[cfg(test)]
@@ -21,33 +18,34 @@ use std::time::Instant;
 
 use fearless_simd::Level;
 use glam::IVec3;
-use rayon::prelude::*;
 
 use carry::{Carried, Carry};
 use eddies::Eddies;
 use totals::Totals;
-use voxels::Voxels;
 use ways::{Flow, LONGEST_WAY};
 
-use super::stamps::{Scalars, emit_scalars};
+use super::stamps::emit_scalars;
+use super::voxels::Voxels;
+use super::{Speeds, burn};
 use crate::channel::Channel;
-use crate::expr::{Field, NonFinite, Row};
-use crate::grid::dense::{Layout, rows};
-use crate::grid::patches::{Patch, Patches, Place, empty_patch, occupied_block, patch_offset};
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, brick_offset, cube};
+use crate::expr::{Field, NonFinite};
+use crate::grid::block::Place;
+use crate::grid::patches::{PATCH_SAMPLES, Patch, Patches};
+use crate::grid::tiling::Tiling;
 use crate::scene::physics::{DetailSettings, Domain, Emitter, Initial};
 use crate::solver::SolverError;
 use crate::solver::combustion::Reaction;
-use crate::solver::export::Smoke;
-use crate::solver::fields::Fields;
+use crate::solver::fields::{Fields, Scalars, evaluated};
 use crate::solver::mask::CellMask;
 use crate::solver::measures::DetailMeasures;
-use crate::solver::sources::{Emitted, Sources, Stamp, world};
+use crate::solver::sources::{Emitted, Part, Sources, Stamp};
+use crate::tasks;
 
 /// One of the solver's advections is cut into at most this many.
 const MOST_SUBSTEPS: f32 = 64.0;
 /// In cells: a bound on what eddies and interpolation add to the solved flow's top speed in a step.
 const STRAY: f32 = 2.0;
+const REFILLS_IN_A_TASK: usize = 256;
 const EDDIES_NAME: &str = "detail.eddies";
 
 /// What the detail has done since it was started or resumed.
@@ -61,7 +59,7 @@ pub(crate) struct DetailWork {
 pub(in crate::solver) struct Detail {
     level: Level,
     voxels: Voxels,
-    scalars: BTreeMap<Channel, Patches>,
+    scalars: Scalars,
     flow: Flow,
     /// The last step's stamps, each after the solver's own stamp of the same emitter.
     stamps: Vec<[Arc<Stamp>; 2]>,
@@ -77,29 +75,34 @@ impl Detail {
         settings: DetailSettings,
         scalars: &[Channel],
         level: Level,
-    ) -> Result<Self, SolverError> {
+    ) -> Self {
         let voxels = Voxels { coarse, scale: settings.scale as i32 };
-        Ok(Self {
+        Self {
             level,
             voxels,
             scalars: scalars.iter().map(|&channel| (channel, Patches::default())).collect(),
-            flow: Flow::new(voxels, settings)?,
+            flow: Flow::new(voxels, settings),
             stamps: Vec::new(),
             moved: BTreeMap::new(),
             work: DetailWork::default(),
-        })
+        }
     }
 
-    /// What it keeps on the solver's cells: the ways, and the eddies.
-    pub(in crate::solver) fn bytes_needed(layout: Layout, settings: DetailSettings) -> u64 {
+    /// What it keeps on each patch of the solver's cells: the ways, and the eddies.
+    pub(in crate::solver) fn bytes_per_patch(settings: DetailSettings) -> f64 {
         let grids = 3 + if settings.turbulence > 0.0 { Eddies::GRIDS } else { 0 };
-        (layout.len() as u64).saturating_mul((grids * size_of::<f32>()) as u64)
+        (grids * size_of::<Patch>()) as f64
+    }
+
+    /// Its scalars, and how many of their voxels lie along a cell.
+    pub(in crate::solver) fn smoke(&self) -> (&Scalars, i32) {
+        (&self.scalars, self.voxels.scale)
     }
 
     /// The voxels in the patches of the scalar that has the most.
     pub(in crate::solver) fn voxels_held(&self) -> f64 {
         let most = self.scalars.values().map(|patches| patches.0.len()).max().unwrap_or(0);
-        (most * size_of::<Patch>() / size_of::<f32>()) as f64
+        (most * PATCH_SAMPLES) as f64
     }
 
     pub(in crate::solver) fn set_initial(
@@ -109,42 +112,47 @@ impl Detail {
     ) -> Result<(), SolverError> {
         for (&channel, patches) in &mut self.scalars {
             if let Some(field) = initial.of(channel) {
-                *patches = evaluated(self.voxels, field)?;
+                *patches = evaluated(&self.voxels.domain(), field)?;
             }
         }
         self.clear_solids(solid);
         Ok(())
     }
 
-    /// Carries it by the velocity, whose ghosts are filled, lets the emitters add to it, and burns it.
+    /// Carries it by the velocity, lets the emitters add to it, and burns it.
     pub(in crate::solver) fn step(
         &mut self,
-        (fields, top_speed): (&Fields, f32),
+        (fields, speeds): (&Fields, &Speeds),
         sources: &Sources,
         dt: f32,
     ) -> Result<(), SolverError> {
         let started = Instant::now();
         let obstacles = &sources.constraints.obstacles;
+        if sources.part != Part::SecondHalf && !self.voxels.coarse.is_box() {
+            self.clear_outside(&fields.tiling);
+        }
         if let Some(fuel) = self.scalars.get_mut(&Channel::Fuel) {
-            burn::dilute(self.voxels, fields, dt, fuel);
+            burn::dilute(self.voxels, (&fields.tiling, &fields.velocity), dt, fuel)?;
         }
         let refills = obstacles.sweep.as_ref().map(|sweep| self.read_refills(&sweep.refills));
-        let cells = top_speed * dt / self.voxels.coarse.cell_size;
+        let cells = speeds.top.max_element() * dt / self.voxels.coarse.cell_size;
         let count = (cells / LONGEST_WAY).ceil().clamp(1.0, MOST_SUBSTEPS);
         for _ in 0..count as u32 {
-            self.flow.trace(self.level, fields, obstacles.solid_before(), dt / count);
+            self.flow.trace(self.level, (fields, speeds), obstacles.solid_before(), dt / count)?;
             self.carry(sources, (cells / count).min(LONGEST_WAY), dt / count)?;
         }
-        for (channel, voxels, values) in refills.into_iter().flatten() {
-            let kept = sources.rates.kept(channel, dt);
-            self.scalars.update(channel, &voxels, |index, value| *value = values[index] * kept);
+        for ((&channel, grid), mut refills) in
+            self.scalars.iter_mut().zip(refills.into_iter().flatten())
+        {
+            refills.iter_mut().for_each(|(_, value)| *value *= sources.rates.kept(channel, dt));
+            grid.set(refills);
         }
         self.emit(&sources.emitted)?;
         if let Some(fire) = &sources.fire {
             let (reaction, voxel) = (Reaction::new(fire, dt), self.voxels.domain().cell_size);
             self.clear_solids(&obstacles.solid);
-            burn::spread(self.voxels, reaction.front(voxel), &mut self.scalars)?;
-            burn::burn(self.level, &reaction, &mut self.scalars);
+            burn::spread(self.voxels.block(), reaction.front(voxel), &mut self.scalars)?;
+            burn::burn(self.level, &reaction, &mut self.scalars, false);
         }
         self.work.seconds += started.elapsed().as_secs_f64();
         Ok(())
@@ -181,7 +189,7 @@ impl Detail {
             farthest: (cells + STRAY) * self.voxels.scale as f32,
         };
         let carried = carry.run()?;
-        self.work.voxel_steps += (carried.len() * size_of::<Patch>() / size_of::<f32>()) as u64;
+        self.work.voxel_steps += (carried.len() * PATCH_SAMPLES) as u64;
         self.moved = carried.iter().map(|patch| (patch.place, patch.moved)).collect();
         self.scalars.values_mut().for_each(|patches| patches.0.clear());
         for Carried { place, scalars, .. } in carried {
@@ -194,21 +202,25 @@ impl Detail {
 
     /// For each scalar, the voxels that moving colliders have swept and what they take. Clean air
     /// that takes clean air is left out.
-    fn read_refills(&self, refills: &[[IVec3; 2]]) -> Vec<(Channel, Vec<IVec3>, Vec<f32>)> {
-        let of_scalar = |(&channel, patches): (&Channel, &Patches)| {
+    fn read_refills(&self, refills: &[[IVec3; 2]]) -> Vec<Vec<(IVec3, f32)>> {
+        let of_scalar = |patches: &Patches| {
             let has_smoke = |cell: &IVec3| {
                 let near = self.voxels.of_cell(*cell).grown(self.voxels.scale * LONGEST_WAY as i32);
                 near.places().any(|place| patches.0.contains_key(&place))
             };
-            let of_cell = |&[cell, source]: &[IVec3; 2]| {
-                let apart = (source - cell) * self.voxels.scale;
-                self.voxels.of_cell(cell).indices().map(move |at| (at, patches.at(at + apart)))
+            let of_cells = |refills: &&[[IVec3; 2]]| {
+                let (before, mut voxels) = (patches.cursor(), Vec::new());
+                for &[cell, source] in refills.iter().filter(|cells| cells.iter().any(has_smoke)) {
+                    let apart = (source - cell) * self.voxels.scale;
+                    voxels.extend(
+                        self.voxels.of_cell(cell).indices().map(|at| (at, before(at + apart))),
+                    );
+                }
+                voxels
             };
-            let smoky = refills.par_iter().filter(|cells| cells.iter().any(has_smoke));
-            let (voxels, values) = smoky.flat_map_iter(of_cell).unzip();
-            (channel, voxels, values)
+            tasks::map(&Vec::from_iter(refills.chunks(REFILLS_IN_A_TASK)), of_cells).concat()
         };
-        self.scalars.iter().map(of_scalar).collect()
+        self.scalars.values().map(of_scalar).collect()
     }
 
     fn emit(&mut self, emitted: &[Emitted]) -> Result<(), NonFinite> {
@@ -233,23 +245,37 @@ impl Detail {
     fn clear_solids(&mut self, solid: &CellMask) {
         let voxels = self.voxels;
         for patches in self.scalars.values_mut().filter(|_| solid.bounds().is_some()) {
-            (patches.0.par_iter_mut())
-                .for_each(|(&place, patch)| voxels.clear_solids(solid, place, patch));
+            patches.change(|place, patch| voxels.clear_solids(solid, place, patch));
+        }
+    }
+
+    /// Smoke that is too faint to keep air alive goes with the air.
+    fn clear_outside(&mut self, tiling: &Tiling) {
+        let voxels = self.voxels;
+        for patches in self.scalars.values_mut() {
+            patches.change(|place, patch| {
+                for freed in
+                    voxels.cells_under(place.block()).places().filter(|&it| !tiling.contains(it))
+                {
+                    patch.clear(voxels.of_cells(freed.block()).within(place.block()));
+                }
+            });
         }
     }
 
     pub(in crate::solver) fn measures(&self) -> Result<DetailMeasures, SolverError> {
-        Ok(measures::measure(self.voxels, &self.scalars[&Channel::Density])?)
+        Ok(DetailMeasures::of(&self.scalars[&Channel::Density], &self.voxels.domain())?)
     }
 
-    pub(in crate::solver) fn to_named(&self) -> Vec<(String, Vec<f32>)> {
+    pub(in crate::solver) fn to_named(&self, tiling: &Tiling) -> Vec<(String, Vec<f32>)> {
         let scalars = self.scalars.iter().map(|(&it, patches)| (name_of(it), patches.to_packed()));
-        let eddies = self.flow.eddies.iter().map(|it| (EDDIES_NAME.into(), it.to_packed()));
+        let eddies = self.flow.eddies.iter().map(|it| (EDDIES_NAME.into(), it.to_packed(tiling)));
         scalars.chain(eddies).collect()
     }
 
     pub(in crate::solver) fn set_named(
         &mut self,
+        tiling: &Tiling,
         named: &[(String, Vec<f32>)],
     ) -> Result<(), SolverError> {
         let find = |name: &str| named.iter().find(|field| field.0 == name).map(|it| &it.1[..]);
@@ -260,7 +286,7 @@ impl Detail {
             *patches = found.ok_or(SolverError::WrongState("detail"))?;
         }
         if let Some(eddies) = &mut self.flow.eddies {
-            let outcome = find(EDDIES_NAME).and_then(|packed| eddies.set_packed(packed));
+            let outcome = find(EDDIES_NAME).and_then(|packed| eddies.set_packed(tiling, packed));
             outcome.ok_or(SolverError::WrongState(EDDIES_NAME))?;
         }
         Ok(())
@@ -269,57 +295,4 @@ impl Detail {
 
 fn name_of(channel: Channel) -> String {
     format!("detail.{}", channel.name())
-}
-
-/// A scalar field over world space, at every voxel.
-fn evaluated(voxels: Voxels, field: &Field) -> Result<Patches, NonFinite> {
-    let domain = voxels.domain();
-    let patch = |place: Place| {
-        // A voxel outside the domain is read at the nearest inside, where the field must be sound.
-        let inside = place.block().indices().map(|at| at.min(voxels.block().high - 1));
-        let points: Vec<_> = inside.map(|voxel| world(&domain, voxel.as_vec3())).collect();
-        let position = [0, 1, 2].map(|axis| Vec::from_iter(points.iter().map(|at| at[axis])));
-        let mut patch = empty_patch();
-        let row = Row { position: position.each_ref().map(Vec::as_slice), ..Row::default() };
-        field.evaluate_row(&row, [&mut patch[..]])?;
-        voxels.clip(place, &mut patch);
-        Ok(occupied_block(&patch).map(|_| (place, patch)))
-    };
-    let places: Vec<_> = voxels.block().places().collect();
-    let patches: Vec<_> = places.into_par_iter().filter_map(|it| patch(it).transpose()).collect();
-    patches.into_iter().collect::<Result<_, _>>().map(Patches)
-}
-
-impl Scalars for BTreeMap<Channel, Patches> {
-    fn update(&mut self, channel: Channel, cells: &[IVec3], visit: impl FnMut(usize, &mut f32)) {
-        self.get_mut(&channel).expect("the scene has this scalar").update(cells, visit);
-    }
-}
-
-impl Smoke for Detail {
-    fn scale(&self) -> i32 {
-        self.voxels.scale
-    }
-
-    fn occupied_bricks(&self, channel: Channel) -> Vec<IVec3> {
-        let bricks = self.scalars[&channel].0.par_iter().flat_map_iter(|(place, patch)| {
-            let origins = cube(2).map(|step| place.block().low + step * BRICK_SIDE);
-            origins.filter(|&origin| brick_of(patch, origin).iter().any(|&value| value != 0.0))
-        });
-        bricks.collect()
-    }
-
-    fn brick(&self, channel: Channel, origin: IVec3) -> [f32; BRICK_VOXELS] {
-        let patch = self.scalars[&channel].0.get(&Place::of_sample(origin));
-        patch.map_or([0.0; BRICK_VOXELS], |patch| brick_of(patch, origin))
-    }
-}
-
-fn brick_of(patch: &Patch, origin: IVec3) -> [f32; BRICK_VOXELS] {
-    let mut brick = [0.0; BRICK_VOXELS];
-    for first in rows(IVec3::splat(BRICK_SIDE)).map(|(y, z)| origin + IVec3::new(0, y, z)) {
-        brick[brick_offset(first)..][..BRICK_SIDE as usize]
-            .copy_from_slice(&patch[patch_offset(first)..][..BRICK_SIDE as usize]);
-    }
-    brick
 }

@@ -6,8 +6,9 @@ use super::eddies::strain_row;
 use super::ways::Ways;
 use super::*;
 use crate::grid::Interpolation;
+use crate::grid::arena::PatchBox;
+use crate::grid::block::Block;
 use crate::grid::dense::{Beyond, LANES, Site};
-use crate::grid::patches::Block;
 use crate::simd::{level, levels};
 use crate::solver::fixtures::{HALF_OPEN, domain, random_fields};
 use crate::solver::plain::{self, Grid};
@@ -16,20 +17,28 @@ const CELL: f32 = 0.1;
 
 /// Air that moves at `velocity`, a function of metres, and is full of smoke.
 fn flowing(cells: [usize; 3], velocity: impl Fn(Vec3) -> Vec3) -> Fields {
-    let mut fields = Fields::new(cells, &[Channel::Density, Channel::Temperature]).unwrap();
-    fields[Channel::Density].fill(1.0);
+    let domain = domain(cells, [[true; 2]; 3]);
+    let mut fields = Fields::new(domain.tiling(), &[Channel::Density, Channel::Temperature]);
+    fields[Channel::Density].set(domain.bounds.indices().map(|cell| (cell, 1.0)).collect());
     for (axis, grid) in fields.velocity.iter_mut().enumerate() {
-        for face in grid.layout().with_ghosts().indices() {
-            let place = (face.as_vec3() + 0.5 + Site::Face(axis).offset()) * CELL;
-            *grid.at_mut(face) = velocity(place)[axis];
-        }
+        let site = Site::Face(axis);
+        let value =
+            |face: IVec3| (face, velocity((face.as_vec3() + 0.5 + site.offset()) * CELL)[axis]);
+        grid.set(domain.bounds.at(site).indices().map(value).collect());
     }
     fields
 }
 
+/// With no solids.
+fn trace(flow: &mut Flow, level: Level, fields: &Fields, dt: f32) {
+    let (speeds, solid) =
+        (Speeds::of(level, &fields.velocity), CellMask::empty(fields.tiling.bounds));
+    flow.trace(level, (fields, &speeds), &solid, dt).unwrap();
+}
+
 fn flow(coarse: Domain, scale: u32, turbulence: f32) -> (Voxels, Flow) {
     let voxels = Voxels { coarse, scale: scale as i32 };
-    (voxels, Flow::new(voxels, DetailSettings { scale, turbulence, seed: 3 }).unwrap())
+    (voxels, Flow::new(voxels, DetailSettings { scale, turbulence, seed: 3 }))
 }
 
 /// In voxels, for every voxel in memory order.
@@ -38,7 +47,7 @@ fn all_ways(voxels: Voxels, flow: &Flow, level: Level) -> [Grid; 3] {
     for place in voxels.block().places() {
         flow.find_ways(level, place, &mut ways);
         for (patches, ways) in patches.iter_mut().zip(*ways.by_axis) {
-            patches.0.insert(place, Box::new(ways));
+            patches.0.insert(place, PatchBox::of(&ways[..]));
         }
     }
     patches.map(|it| Grid::from_fn(voxels.block().high, Beyond::NEAREST, |voxel| it.at(voxel)))
@@ -51,13 +60,10 @@ fn vector(grids: &[Grid; 3], voxel: IVec3) -> Vec3 {
 #[test]
 fn carrying_patches_matches_its_plain_twin() {
     for (cells, scale, dt) in [([9, 6, 7], 3, 0.1), ([1, 11, 2], 2, 0.4), ([5, 3, 3], 7, 0.25)] {
-        let mut fields = random_fields(cells, 7);
-        for (axis, grid) in fields.velocity.iter_mut().enumerate() {
-            grid.fill_ghosts(Site::Face(axis), Beyond::NEAREST);
-        }
+        let fields = random_fields(cells, 7).to_patches(&domain(cells, HALF_OPEN));
         let (voxels, mut flow) = flow(domain(cells, HALF_OPEN), scale, 1.0);
-        let (solid, extent) = (CellMask::empty(fields.layout.cells), voxels.block().high);
-        flow.trace(level(), &fields, &solid, dt);
+        let (solid, extent) = (CellMask::empty(fields.tiling.bounds), voxels.block().high);
+        trace(&mut flow, level(), &fields, dt);
 
         // Smoke with an edge, so that some patches are absent.
         let value = |at: IVec3| (at.as_vec3().dot(Vec3::new(0.9, 0.4, 1.3))).sin().abs();
@@ -66,7 +72,7 @@ fn carrying_patches_matches_its_plain_twin() {
         });
         let (smoky, mut smoke) =
             (Vec::from_iter(voxels.block().indices().filter(|at| at.y < 13)), Patches::default());
-        smoke.update(&smoky, |index, value| *value = before.at(smoky[index]));
+        smoke.set(smoky.into_iter().map(|at| (at, before.at(at))).collect());
 
         let ways = all_ways(voxels, &flow, level());
         let carried = Grid::from_fn(extent, before.beyond, |at| {
@@ -95,7 +101,7 @@ fn the_ways_of_a_parabolic_shear_match_their_exact_twin_at_every_scale() {
     let fields = flowing([10; 3], velocity);
     for (scale, level) in (2..=8).zip(levels().into_iter().cycle()) {
         let (voxels, mut flow) = flow(domain([10; 3], [[true; 2]; 3]), scale, 0.0);
-        flow.trace(level, &fields, &CellMask::empty(fields.layout.cells), 0.05);
+        trace(&mut flow, level, &fields, 0.05);
         let (ways, size) = (all_ways(voxels, &flow, level), CELL / scale as f32);
         for voxel in voxels.block().grown(-3 * voxels.scale).indices() {
             let expected = velocity((voxel.as_vec3() + 0.5) * size) * -0.05 / size;
@@ -109,10 +115,11 @@ fn strain_matches_its_exact_twin_and_leaves_out_turning_and_swelling() {
     let turn = Mat3::from_cols_array(&[0.0, 2.0, -1.0, -2.0, 0.0, 3.0, 1.0, -3.0, 0.0]);
     let strain = Mat3::from_cols_array(&[1.0, 2.0, 0.0, 2.0, -3.0, -1.0, 0.0, -1.0, 2.0]);
     let expected = (2.0 * strain.to_cols_array().map(|it| it * it).iter().sum::<f32>()).sqrt();
-    let fields = flowing([11, 3, 3], |at| (turn + strain) * at + 4.0 * at);
+    let fields = flowing([13, 3, 3], |at| (turn + strain) * at + 4.0 * at);
+    let flow = fields.flow_in(Place::new(IVec3::ZERO)).unwrap();
     for level in levels() {
         let mut found = [[0.0; LANES]; 2];
-        fearless_simd::dispatch!(level, simd => strain_row(simd, &fields, IVec3::Y, CELL, &mut found));
+        fearless_simd::dispatch!(level, simd => strain_row(simd, &flow, IVec3::ONE, CELL, &mut found));
         assert!(
             found.as_flattened()[..11].iter().all(|it| (it - expected).abs() < 1e-3),
             "{found:?}"
@@ -124,12 +131,12 @@ fn strain_matches_its_exact_twin_and_leaves_out_turning_and_swelling() {
 fn eddy_velocities(fps: f32, seconds: f32, block: Block) -> Vec<Vec<Vec3>> {
     let cells = [32, 8, 8];
     let fields = flowing(cells, |at| Vec3::X * (3.0 + 6.0 * (at.y - 0.4)));
-    let (solid, coarse) = (CellMask::empty(fields.layout.cells), domain(cells, [[true; 2]; 3]));
+    let coarse = domain(cells, [[true; 2]; 3]);
     let [(voxels, mut calm), (_, mut stirred)] = [0.0, 1.0].map(|it| flow(coarse, 4, it));
-    calm.trace(level(), &fields, &solid, fps.recip());
+    trace(&mut calm, level(), &fields, fps.recip());
     let calm = all_ways(voxels, &calm, level());
     let step = |_| {
-        stirred.trace(level(), &fields, &solid, fps.recip());
+        trace(&mut stirred, level(), &fields, fps.recip());
         let ways = all_ways(voxels, &stirred, level());
         block.indices().map(|at| (vector(&calm, at) - vector(&ways, at)) * fps).collect()
     };

@@ -11,16 +11,19 @@ use fearless_simd_macros::simd;
 use glam::{IVec3, Vec3, Vec3A};
 
 use super::eddies::{Eddies, Turn};
-use super::voxels::Voxels;
-use crate::grid::dense::{DenseGrid, Layout, Site, rows};
-use crate::grid::patches::{Block, PATCH_SIDE, Patch, Place};
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, PATCH_SIDE, Place};
+use crate::grid::dense::{Site, rows};
+use crate::grid::patches::{Patch, Patches};
+use crate::grid::window::Ghosts;
 use crate::scene::physics::DetailSettings;
-use crate::solver::cpu::advect::{Row, Tracer};
-use crate::solver::cpu::advect_rows::Traces;
-use crate::solver::cpu::reach::Reach;
-use crate::solver::cpu::slabs::map_planes;
+use crate::solver::cpu::Speeds;
+use crate::solver::cpu::tracer::Tracer;
+use crate::solver::cpu::traces::Traces;
+use crate::solver::cpu::voxels::Voxels;
 use crate::solver::fields::Fields;
-use crate::solver::mask::CellMask;
+use crate::solver::mask::{CellMask, corner};
+use crate::tasks;
 
 /// In voxels.
 pub(super) const NODE_SPACING: i32 = 2;
@@ -39,7 +42,7 @@ const POTENTIALS: usize = NODES + 2;
 pub(super) struct Flow {
     voxels: Voxels,
     /// From each cell's centre back to where its air was, in cells.
-    ways: [DenseGrid; 3],
+    ways: [Patches; 3],
     pub eddies: Option<Eddies>,
 }
 
@@ -59,44 +62,65 @@ impl Default for Ways {
 }
 
 impl Flow {
-    pub fn new(voxels: Voxels, settings: DetailSettings) -> io::Result<Self> {
-        let layout = Layout::new(voxels.coarse.cells);
-        let grid = || DenseGrid::new(layout);
-        let eddies = (settings.turbulence > 0.0).then(|| Eddies::new(layout, settings));
-        Ok(Self { voxels, ways: [grid()?, grid()?, grid()?], eddies: eddies.transpose()? })
+    pub fn new(voxels: Voxels, settings: DetailSettings) -> Self {
+        let eddies = (settings.turbulence > 0.0).then(|| Eddies::new(settings));
+        Self { voxels, ways: Default::default(), eddies }
     }
 
-    /// Follows the velocity back for `dt` seconds. Its ghosts are filled.
-    pub fn trace(&mut self, level: Level, fields: &Fields, solid: &CellMask, dt: f32) {
-        let (layout, cell_size) = (fields.layout, self.voxels.coarse.cell_size);
-        let (flow, reach) = (&fields.velocity, &Reach::Everywhere);
-        let tracer = Tracer { level, flow, cells_per_speed: -dt / cell_size, reach };
-        map_planes(&mut self.ways, layout, layout.cells.z, |z, planes| {
-            let mut traces = Traces::default();
-            for y in 0..layout.cells.y {
-                let row = Row::new(layout, Site::Center, y, z, reach);
-                tracer.trace(&row, Site::Center, &mut traces);
-                for (axis, plane) in planes.iter_mut().enumerate() {
-                    for (packet, ways) in row.within(plane).iter_mut().enumerate() {
-                        *ways = traces.displacements(packet)[axis]
-                            .map(|way| way.clamp(-LONGEST_WAY, LONGEST_WAY));
+    /// Follows the velocity back for `dt` seconds.
+    pub fn trace(
+        &mut self,
+        level: Level,
+        (fields, speeds): (&Fields, &Speeds),
+        solid: &CellMask,
+        dt: f32,
+    ) -> io::Result<()> {
+        let (tiling, cell_size) = (&fields.tiling, self.voxels.coarse.cell_size);
+        let tracer = Tracer {
+            level,
+            tiling,
+            flow: &fields.velocity,
+            speeds,
+            cells_per_speed: -dt / cell_size,
+            interpolation: None,
+        };
+        self.ways = Default::default();
+        let patches = tasks::map(&tiling.places, |&place| -> io::Result<_> {
+            let (cells, mut ways) = (tiling.cells(place), PatchBox::many(3));
+            let flow = tracer.window(place, cells, tracer.reach(cells), Ghosts::LINEAR)?;
+            tracer.each_plane(
+                &flow,
+                (cells, Site::Center),
+                &[],
+                &mut Traces::default(),
+                &mut |plane, traces| {
+                    let (first, step) = plane.packets();
+                    for packet in 0..plane.stretch.len() {
+                        for (patch, ways) in ways.iter_mut().zip(traces.displacements(packet)) {
+                            patch.packets_mut()[first + packet * step] =
+                                ways.map(|way| way.clamp(-LONGEST_WAY, LONGEST_WAY));
+                        }
                     }
-                }
-            }
+                },
+            );
+            ways.iter_mut().for_each(|patch| patch.clip(place, cells));
+            Ok(ways)
         });
+        self.ways = Patches::of_each(&tiling.places, patches)?;
         if let Some(eddies) = &mut self.eddies {
-            eddies.advance(level, (fields, solid), &self.ways, [cell_size, dt]);
+            eddies.advance(level, (fields, solid), &self.ways, [cell_size, dt])?;
         }
+        Ok(())
     }
 
     /// The voxels that a patch's air may have come from. It is much quicker than the ways.
     pub fn upstream(&self, place: Place) -> Block {
         let cells = self.voxels.cells_under(place.block().grown(self.voxels.scale));
-        let range = |grid: &DenseGrid| {
+        let range = |grid: &Patches| {
             let mut range = [f32::MAX, f32::MIN];
-            for (y, z) in rows(cells.size()) {
-                let row = grid.row(cells.low.y + y, cells.low.z + z);
-                for &value in &row[cells.low.x as usize..cells.high.x as usize] {
+            for place in cells.places() {
+                let (patch, part) = (grid.patch(place), cells.within(place.block()));
+                for &value in part.row_starts().flat_map(|first| patch.row(first, part.size().x)) {
                     range = [range[0].min(value), range[1].max(value)];
                 }
             }
@@ -119,27 +143,27 @@ impl Flow {
 
 #[simd]
 fn find_ways<S: Simd>(_simd: S, flow: &Flow, place: Place, ways: &mut Ways) {
-    let (voxels, layout) = (&flow.voxels, flow.ways[0].layout());
+    let voxels = &flow.voxels;
     let (first, scale) = (place.block().low / NODE_SPACING, voxels.scale as f32);
     let lines =
         [0, 1, 2].map(|axis| Line::<NODES>::new(voxels, axis, first[axis] - 1, catmull_rom));
-    let grids = flow.ways.each_ref().map(|grid| &grid[..]);
-    let way = |index: usize, signs: [f32; 3]| {
-        let way = |axis: usize| grids[axis][index] * signs[axis] * scale;
+    let grids = patches_under(&lines, flow.ways.each_ref());
+    let way = |patch: usize, at: usize, signs: [f32; 3]| {
+        let way = |axis: usize| grids[patch][axis][at] * signs[axis] * scale;
         [way(0), way(1), way(2), 0.0]
     };
-    to_nodes(layout, &lines, way, &mut ways.flows);
+    to_nodes(&lines, way, &mut ways.flows);
 
     if let Some(eddies) = &flow.eddies {
         let lines = [0, 1, 2].map(|axis| Line::new(voxels, axis, first[axis] - 2, b_spline));
-        let [[a, b, c], [d, e, f]] =
-            eddies.offsets.each_ref().map(|set| set.each_ref().map(|grid| &grid[..]));
-        let stirs = &eddies.stirs[..];
+        let [[a, b, c], [d, e, f]] = &eddies.offsets;
+        let grids = patches_under(&lines, [a, b, c, &eddies.stirs, d, e, f]);
         // The potential is zero on a wall, so no eddy crosses it.
-        let read = |at: usize, [x, y, z]: [f32; 3]| {
+        let read = |patch: usize, at: usize, [x, y, z]: [f32; 3]| {
+            let [a, b, c, stirs, d, e, f] = grids[patch];
             [a[at], b[at], c[at], stirs[at] * x * y * z, d[at], e[at], f[at], 0.0]
         };
-        to_nodes::<8, POTENTIALS>(layout, &lines, read, &mut ways.eddies);
+        to_nodes::<8, POTENTIALS>(&lines, read, &mut ways.eddies);
         find_potentials(eddies, first - 2, scale, &ways.eddies[0], &mut ways.potentials);
         add_curl(&ways.potentials, &mut ways.flows[0]);
     }
@@ -166,8 +190,11 @@ fn b_spline(t: f32) -> [f32; 4] {
 
 /// Along one axis: some cells in a row, and how a row of nodes is interpolated from them.
 struct Line<const COUNT: usize> {
-    /// Each is read with a sign, which is negative for the mirror image that lies past a wall.
-    cells: Vec<(i32, f32)>,
+    /// The first of the two patches that they may lie in.
+    patch: i32,
+    /// Each is counted from that patch's side, and is read with a sign, which is negative for the
+    /// mirror image that lies past a wall.
+    cells: Vec<(usize, f32)>,
     /// For each node, the place in `cells` of the first of its four, and their weights.
     taps: [(usize, [f32; 4]); COUNT],
 }
@@ -181,27 +208,39 @@ impl<const COUNT: usize> Line<COUNT> {
             (center.div_euclid(parts) - 1, center.rem_euclid(parts) as f32 / parts as f32)
         };
         let lowest = of_node(0).0;
-        let (count, open) = (voxels.coarse.cells[axis] as i32, voxels.coarse.open[axis]);
+        let (Block { low, high }, open) = (voxels.coarse.bounds, voxels.coarse.open[axis]);
+        let (low, high) = (low[axis], high[axis]);
         let reflected = |cell: i32| match cell {
-            ..0 if !open[0] => (-1 - cell, -1.0),
-            _ if cell >= count && !open[1] => (2 * count - 1 - cell, -1.0),
-            _ => (cell, 1.0),
+            _ if cell < low && !open[0] => ((2 * low - 1 - cell).min(high - 1), -1.0),
+            _ if cell >= high && !open[1] => ((2 * high - 1 - cell).max(low), -1.0),
+            _ => (cell.clamp(low, high - 1), 1.0),
         };
         let cells = (lowest..of_node(COUNT - 1).0 + 4).map(reflected);
+        let patch = cells.clone().map(|(cell, _)| cell.div_euclid(PATCH_SIDE)).min().unwrap_or(0);
         Self {
-            cells: cells.map(|(cell, sign)| (cell.clamp(0, count - 1), sign)).collect(),
+            patch,
+            cells: cells.map(|(cell, sign)| ((cell - patch * PATCH_SIDE) as usize, sign)).collect(),
             taps: std::array::from_fn(of_node)
                 .map(|(cell, share)| ((cell - lowest) as usize, weights(share))),
         }
     }
 }
 
-/// Interpolates what `read` gives for cells, an axis at a time. The nodes end up in `buffers[0]`.
+/// Each of some grids in the eight patches that the lines' cells may lie in; x runs fastest.
+fn patches_under<'a, const N: usize, const COUNT: usize>(
+    lines: &[Line<COUNT>; 3],
+    grids: [&'a Patches; N],
+) -> [[&'a Patch; N]; 8] {
+    let first = IVec3::from(lines.each_ref().map(|line| line.patch));
+    std::array::from_fn(|nth| grids.map(|grid| grid.patch(Place::new(first + corner(nth as i32)))))
+}
+
+/// Interpolates what `read` gives for cells, each as one of those patches and an offset, an axis at a
+/// time. The nodes end up in `buffers[0]`.
 #[inline(always)]
 fn to_nodes<const N: usize, const COUNT: usize>(
-    layout: Layout,
     lines: &[Line<COUNT>; 3],
-    read: impl Fn(usize, [f32; 3]) -> [f32; N],
+    read: impl Fn(usize, usize, [f32; 3]) -> [f32; N],
     buffers: &mut [Vec<[f32; N]>; 2],
 ) {
     let [values, spare] = buffers;
@@ -210,9 +249,9 @@ fn to_nodes<const N: usize, const COUNT: usize>(
     let mut rows = values.chunks_exact_mut(width);
     for &(z, z_sign) in &lines[2].cells {
         for (&(y, y_sign), row) in lines[1].cells.iter().zip(&mut rows) {
-            let start = layout.index(IVec3::new(0, y, z));
+            let (patch, start) = (z / SIDE * 4 + y / SIDE * 2, (z % SIDE * SIDE + y % SIDE) * SIDE);
             for (value, &(x, x_sign)) in row.iter_mut().zip(&lines[0].cells) {
-                *value = read(start + x as usize, [x_sign, y_sign, z_sign]);
+                *value = read((patch + x / SIDE) % 8, start + x % SIDE, [x_sign, y_sign, z_sign]);
             }
         }
     }

@@ -45,7 +45,14 @@ impl Twins {
         let gpu = Gpu::new(domain, random_fields(cells, 7)).unwrap();
         let garbage = vec![1e9f32; gpu.grid.layout.len()];
         gpu.scratch.iter().for_each(|buffer| gpu.write(buffer, &garbage));
-        Self { cpu: Cpu::new(domain, random_fields(cells, 7), crate::simd::level()).unwrap(), gpu }
+        Self {
+            cpu: Cpu::new(
+                domain,
+                random_fields(cells, 7).to_patches(&domain),
+                crate::simd::level(),
+            ),
+            gpu,
+        }
     }
 
     /// With a ball and a slanted plate thinner than a cell, which both move and turn.
@@ -82,7 +89,7 @@ impl Twins {
     /// Every field agrees, but for one sample in `one_in`.
     #[track_caller]
     fn assert_agree(&mut self, tolerance: f32, one_in: usize, what: &str) {
-        let cells = self.gpu.domain.cells;
+        let cells = self.gpu.domain.cells();
         let channels = self.gpu.fields.channels();
         let [expected, found] = self.both(|fluid| Ok(fluid.fields(&channels)?.to_named()));
         for ((name, expected), (_, found)) in expected.iter().zip(&found) {

@@ -4,6 +4,7 @@ use super::super::fields::download;
 use super::super::multigrid::Cycle;
 use super::*;
 use crate::grid::dense::{Beyond, DenseGrid, Site, indices};
+use crate::grid::patches::Patches;
 use crate::scene::physics::Preconditioner;
 use crate::solver::mask::Run;
 use crate::solver::plain::{self, Equation};
@@ -101,7 +102,15 @@ fn sealed_regions_lose_their_means_as_on_the_cpu() {
         }
         let buffer = gpu.scratch[0].clone();
         gpu.write(&buffer, &expected);
-        obstacles.remove_sealed_means(&mut expected);
+        let (tiling, bounds) = (&obstacles.tiling, gpu.domain.bounds);
+        let mut patches = Vec::from_iter(
+            Patches::from_dense(bounds, &expected.to_packed(Site::Center)).0.into_values(),
+        );
+        obstacles.regions.remove_means(tiling, &mut patches);
+        expected.set_packed(
+            Site::Center,
+            &Patches::from_iter(tiling.places.iter().copied().zip(patches)).to_dense(bounds),
+        );
         if let Some(sealed_air) = &gpu.sealed_air {
             sealed_air.remove_means(&mut gpu.commands, &gpu.grid, &buffer);
         }
@@ -134,14 +143,14 @@ fn projection_meets_its_target_and_finds_the_cpus_flow() {
             assert!(solve.divergence <= projection.tolerance, "{solve:?} at {what}");
 
             let [expected, found] =
-                twins.both(|fluid| Ok(plain::velocity(fluid.fields(&Channel::VELOCITY)?)));
+                twins.both(|fluid| Ok(plain::velocity(&dense(fluid, &Channel::VELOCITY))));
             // A divergence at the tolerance in every cell of a row would add up to this.
             let tolerance = 2.0 * (last.max_element() + 1) as f32 * projection.tolerance;
             for (found, expected) in found.iter().zip(&expected) {
                 assert_close(&found.values, &expected.values, tolerance, 0, &what);
             }
             let cells = twins.gpu.all_cells();
-            let fields = twins.gpu.fields(&twins.gpu.fields.channels()).unwrap();
+            let fields = dense(&mut twins.gpu, &Channel::VELOCITY);
             let is_air = |cell: IVec3| !obstacles.solid.contains(cell);
             let is_linked = |cell: &IVec3| {
                 is_air(*cell)

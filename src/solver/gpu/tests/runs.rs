@@ -30,7 +30,7 @@ fn run(scene: &Scene, backend: BackendKind, frames: u32) -> Simulation {
 #[track_caller]
 fn assert_alike(found: &Measures, expected: &Measures, scene: &Scene, share: f64, what: &str) {
     let domain = scene.domain().unwrap();
-    let side = f64::from((domain.max() - domain.min).min_element());
+    let side = f64::from((domain.max() - domain.min()).min_element());
     let apart = DVec3::from(found.centroid_m).distance(expected.centroid_m.into());
     let is_near = |found: f64, expected: f64| (found - expected).abs() <= share * expected;
     let is_alike = is_near(found.smoke_m3, expected.smoke_m3)
@@ -53,7 +53,7 @@ fn every_shipped_scene_agrees_with_the_cpu_over_its_first_second() {
             && Scene::load(path, &[])
                 .unwrap()
                 .domain()
-                .is_some_and(|domain| domain.cell_count() > 1)
+                .is_some_and(|domain| domain.is_box() && domain.cell_count() > 1)
     });
     let paths: Vec<_> = simulated.chain(["benches/cases/plume.toml".into()]).collect();
     assert!(paths.len() > 2);

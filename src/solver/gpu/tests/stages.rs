@@ -45,16 +45,18 @@ fn conservation_matches_the_cpu() {
         for transport in [0.03, 0.35, 1.0].map(|dt| transports(dt).next().unwrap()) {
             let what = format!("{cells:?}, {transport:?}");
             let (mut twins, _) = Twins::with_colliders(cells, HALF_OPEN);
-            let [(nodes, expected), (_, found)] = twins.both(|fluid| {
+            let counts = twins.gpu.domain.extent();
+            let [expected, found] = twins.both(|fluid| {
                 fluid.carry(&BATCH_OF_TWO, &transport)?;
                 fluid.follow_colliders(&BATCH_OF_TWO)?;
-                fluid.tally(&BATCH_OF_TWO, &transport)
+                let (nodes, budgets) = fluid.tally(&BATCH_OF_TWO, &transport)?;
+                fluid.restore(&BATCH_OF_TWO, &random_shares(&nodes, counts))?;
+                Ok(Vec::from_iter(budgets.iter().map(|it| in_box(&nodes, it, counts))))
             });
             // One trace that passes a solid's edge on its other side moves a sum by a part in 500.
             for (found, expected) in found.iter().zip(&expected) {
                 assert_budgets_close(found, expected, 2e-3, &what);
             }
-            twins.both(|fluid| fluid.restore(&BATCH_OF_TWO, &random_shares(nodes)));
             twins.both(|fluid| fluid.accept(&BATCH_OF_TWO, &[1.0; 2]));
             twins.assert_agree(ROUNDING, 500, &what);
         }
@@ -256,12 +258,17 @@ fn burning_agrees() {
     for cells in sizes() {
         let domain = domain(cells, HALF_OPEN);
         let mut twins = Twins {
-            cpu: Cpu::new(domain, burning_fields(cells, 7), crate::simd::level()).unwrap(),
+            cpu: Cpu::new(
+                domain,
+                burning_fields(cells, 7).to_patches(&domain),
+                crate::simd::level(),
+            ),
             gpu: Gpu::new(domain, burning_fields(cells, 7)).unwrap(),
         };
         twins.both(|fluid| fluid.dilute_fuel(0.05));
         twins.assert_agree(ROUNDING, EVERYWHERE, "dilution");
-        let [expected, found] = twins.both(|fluid| fluid.burn(&REACTION, true));
+        let [mut expected, found] = twins.both(|fluid| fluid.burn(&REACTION, true));
+        expected.sort_by_key(|Span { run, .. }| (run.first.z, run.first.y, run.first.x));
         twins.assert_agree(ROUNDING, EVERYWHERE, "burning");
         assert_eq!(found.len(), expected.len());
         for (found, expected) in found.iter().zip(expected) {

@@ -4,54 +4,59 @@
 //! and the solve then takes up to twice the iterations. So the children on the smaller side go to
 //! a neighbouring coarse cell on their own side.
 
-use std::collections::HashMap;
-
 use glam::IVec3;
+use rustc_hash::FxHashMap as HashMap;
 
-use super::laplacian::{Laplacian, SIDES, outward};
-use crate::grid::dense::DenseGrid;
+use super::laplacian::Laplacian;
+use super::stencil::Equation;
+use crate::grid::arena::PatchBox;
+use crate::grid::block::{Block, Place, SIDES, outward};
+use crate::grid::patches::patch_offset;
 use crate::solver::mask::{corner, flood_corners};
 
-/// A fine cell that belongs to a coarse cell other than `child / 2`.
+/// A fine cell that belongs to a coarse cell other than the one that it lies in.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Adoption {
     pub child: IVec3,
     pub parent: IVec3,
 }
 
-/// Finds the adoptions, and moves their faces' weights in `coarse` to match. `shrink` gives the
-/// distance across a fine face over that across a coarse one, each as an axis and an index.
+/// Finds the adoptions among the children of the `split` cells, and moves their faces' weights in
+/// `coarse` to match. `shrink` gives the distance across a fine face over that across a coarse one,
+/// each as an axis and an index.
 pub(super) fn adopt(
     fine: &Laplacian,
     coarse: &mut Laplacian,
+    split: &[IVec3],
     shrink: impl Fn((usize, i32), (usize, i32)) -> f32,
 ) -> Vec<Adoption> {
-    let is_inside =
-        |cell: IVec3| cell.cmpge(IVec3::ZERO).all() && cell.cmplt(fine.layout.cells).all();
-    let split = coarse.cells_where(|parent| strays(fine, parent) != 0);
     let members = |&parent: &IVec3| {
-        let strays = strays(fine, parent);
+        let strays =
+            strays(fine.equation_at(Place::of_sample(2 * parent)), fine.tiling.bounds, parent);
         (0..8)
             .filter(move |index| strays >> index & 1 != 0)
             .map(move |index| 2 * parent + corner(index))
     };
     let strays: Vec<_> = split.iter().flat_map(members).collect();
-    let mut parents: HashMap<_, _> = strays.iter().map(|&child| (child, child / 2)).collect();
+    let mut parents: HashMap<_, _> = strays.iter().map(|&child| (child, child >> 1)).collect();
     let adoption = |&child: &IVec3| {
         let links = SIDES
             .iter()
             .map(|&(axis, side)| (child + outward(axis, side), fine.weight(child, axis, side)));
         let (neighbour, _) = links
             .filter(|&(other, weight)| {
-                weight > 0.0 && is_inside(other) && !parents.contains_key(&other)
+                weight > 0.0
+                    && fine.has(other)
+                    && coarse.has(other >> 1)
+                    && !parents.contains_key(&other)
             })
             .max_by(|one, other| one.1.total_cmp(&other.1))?;
-        Some(Adoption { child, parent: neighbour / 2 })
+        Some(Adoption { child, parent: neighbour >> 1 })
     };
     let adoptions: Vec<_> = strays.iter().filter_map(adoption).collect();
     parents = adoptions.iter().map(|adoption| (adoption.child, adoption.parent)).collect();
 
-    let mut changes: HashMap<_, f32> = HashMap::new();
+    let mut changes: HashMap<_, f32> = HashMap::default();
     for &Adoption { child, parent } in &adoptions {
         for (axis, side) in SIDES {
             let (other, weight) = (child + outward(axis, side), fine.weight(child, axis, side));
@@ -59,15 +64,15 @@ pub(super) fn adopt(
                 continue;
             }
             let beyond = |mut inner: IVec3| {
-                inner[axis] = if side == 0 { -1 } else { coarse.layout.cells[axis] };
+                inner[axis] = (child[axis] >> 1) + outward(axis, side)[axis];
                 inner
             };
-            let [was, is] = if is_inside(other) {
-                [other / 2, parents.get(&other).copied().unwrap_or(other / 2)]
+            let [was, is] = if fine.has(other) {
+                [other >> 1, parents.get(&other).copied().unwrap_or(other >> 1)]
             } else {
-                [beyond(child / 2), beyond(parent)]
+                [beyond(child >> 1), beyond(parent)]
             };
-            for (one, other, sign) in [(child / 2, was, -1.0), (parent, is, 1.0)] {
+            for (one, other, sign) in [(child >> 1, was, -1.0), (parent, is, 1.0)] {
                 // A face that now joins diagonal neighbours has no place in the stencil.
                 if one.manhattan_distance(other) == 1 {
                     let (face, across) = (one.max(other), (one - other).abs().max_position());
@@ -82,14 +87,14 @@ pub(super) fn adopt(
 }
 
 /// The children of air that no open face joins to their parent's largest group, as corner bits.
-fn strays(fine: &Laplacian, parent: IVec3) -> u8 {
+pub(super) fn strays(fine: &Equation, bounds: Block, parent: IVec3) -> u8 {
     let (mut air, mut joined) = (0u8, [0u8; 3]);
     for index in 0..8 {
         let child = 2 * parent + corner(index);
-        if child.cmplt(fine.layout.cells).all() && fine.is_air(child) {
+        if bounds.contains(child) && fine.is_air(child) {
             air |= 1 << index;
             for (axis, joined) in joined.iter_mut().enumerate() {
-                let has_sibling = child[axis] + 1 < fine.layout.cells[axis];
+                let has_sibling = child[axis] + 1 < bounds.high[axis];
                 *joined |= u8::from(has_sibling && fine.weight(child, axis, 1) > 0.0) << index;
             }
         }
@@ -98,34 +103,55 @@ fn strays(fine: &Laplacian, parent: IVec3) -> u8 {
     air & !groups.max_by_key(|group| group.count_ones()).unwrap_or(0)
 }
 
+/// Where a cell that a level has lies in its vectors.
+fn locate(level: &Laplacian, cell: IVec3) -> (usize, usize) {
+    (level.tiling.number(Place::of_sample(cell)).expect("the level has it"), patch_offset(cell))
+}
+
+fn at(level: &Laplacian, vector: &[PatchBox], cell: IVec3) -> f32 {
+    let (number, offset) = locate(level, cell);
+    vector[number][offset]
+}
+
+fn add(level: &Laplacian, vector: &mut [PatchBox], cell: IVec3, more: f32) {
+    let (number, offset) = locate(level, cell);
+    vector[number][offset] += more;
+}
+
 /// Moves each adopted child's residual, b − A x, from its usual parent to its own.
 pub(super) fn move_residuals(
     adoptions: &[Adoption],
-    fine: &Laplacian,
-    right_side: &DenseGrid,
-    smoothed: &DenseGrid,
-    coarse: &mut DenseGrid,
+    [fine, coarse]: [&Laplacian; 2],
+    [right_side, smoothed]: [&[PatchBox]; 2],
+    residuals: &mut [PatchBox],
 ) {
     for &Adoption { child, parent } in adoptions {
+        let (own, equation) =
+            (at(fine, smoothed, child), fine.equation_at(Place::of_sample(child)));
         let flow = |(axis, side): (usize, usize)| {
             let other = child + outward(axis, side);
-            let is_inside = (0..fine.layout.cells[axis]).contains(&other[axis]);
-            fine.weight(child, axis, side)
-                * (smoothed.at(child) - if is_inside { smoothed.at(other) } else { 0.0 })
+            equation.weight(child, axis, side)
+                * (own - if fine.has(other) { at(fine, smoothed, other) } else { 0.0 })
         };
-        let residual = right_side.at(child) - SIDES.into_iter().map(flow).sum::<f32>();
-        *coarse.at_mut(child / 2) -= residual;
-        *coarse.at_mut(parent) += residual;
+        let residual = at(fine, right_side, child) - SIDES.into_iter().map(flow).sum::<f32>();
+        add(coarse, residuals, child >> 1, -residual);
+        add(coarse, residuals, parent, residual);
     }
 }
 
 /// Makes up for the usual parent's correction, which each child is about to get.
 pub(super) fn swap_corrections(
     adoptions: &[Adoption],
-    correction: &DenseGrid,
-    smoothed: &mut DenseGrid,
+    [fine, coarse]: [&Laplacian; 2],
+    correction: &[PatchBox],
+    smoothed: &mut [PatchBox],
 ) {
     for &Adoption { child, parent } in adoptions {
-        *smoothed.at_mut(child) += correction.at(parent) - correction.at(child / 2);
+        add(
+            fine,
+            smoothed,
+            child,
+            at(coarse, correction, parent) - at(coarse, correction, child >> 1),
+        );
     }
 }
