@@ -51,6 +51,8 @@ pub(crate) struct Needs {
     pictures: f64,
     /// For the copy in a checkpoint of each cell that has no box.
     per_cell: f64,
+    /// In a frame's bricks, for each of those cells. With detail, the load has them instead.
+    voxels_per_cell: f64,
     /// Of a box.
     cells: [usize; 3],
     picture_size: [u32; 2],
@@ -76,7 +78,6 @@ impl Needs {
     pub fn rehearsed(mut self, job: &Job, Rehearsal { cells, voxels, .. }: &Rehearsal) -> Self {
         if job.scene.domain().is_some_and(|domain| !domain.is_box()) {
             (self.load.cells, self.load.voxels) = (cells.most, voxels.most);
-            self.voxels = if job.scene.detail().is_none() { SMOKY_SHARE * cells.most } else { 0.0 };
             self.cache_disk =
                 self.cache_bytes(job, cells.most, [cells.mean, MEAN_FULLNESS * voxels.mean]);
         }
@@ -109,7 +110,7 @@ impl Needs {
             bytes,
             per_particle: self.per_particle,
             per_voxel: self.per_voxel + self.per_fine_voxel,
-            per_cell: self.per_cell,
+            per_cell: self.per_cell + self.voxels_per_cell * self.per_voxel,
         }
     }
 
@@ -200,6 +201,7 @@ impl Needs {
         self.grids = Simulation::bytes_needed(&job.scene) as f64;
         if !is_detailed {
             self.voxels = self.load.emitted_cells.clamp(BRICKED_SHARE * cells, cells);
+            self.voxels_per_cell = BRICKED_SHARE;
         }
         let Some(stored) = Stored::of(job) else { return Ok(()) };
         self.per_cell = stored.state_bytes;
@@ -208,9 +210,6 @@ impl Needs {
         // Velocity stays on the solver's cells, which are few beside the detail's voxels.
         let components = stored.scalars + if is_detailed { 0.0 } else { stored.velocity };
         self.per_voxel += components * (4.0 + stored.value_bytes);
-        if !domain.is_box() && !is_detailed {
-            self.per_cell += SMOKY_SHARE * self.per_voxel;
-        }
         // The solver goes on from a copy while a frame or a checkpoint is written.
         self.per_particle += PARTICLE_BYTES;
         self.cache_disk = self.cache_bytes(job, cells, [cells, MEAN_FULLNESS * self.load.voxels]);
