@@ -10,6 +10,9 @@ use super::block::{Block, PATCH_SIDE, SIDES};
 use super::dense::{Beyond, DenseGrid, Layout};
 use super::patches::{CLEAR, Patch, Patches, patch_offset};
 
+const SIDE: usize = PATCH_SIDE as usize;
+/// Most windows reach no more samples than this into the patches on either side, along x.
+const FRINGE: usize = 4;
 /// Cells along the side of the smallest that is made. Most windows fit in it.
 const USUAL_SIDE: usize = 40;
 /// Samples in the largest that is kept for the next task.
@@ -83,9 +86,44 @@ impl Window {
         &self[self.index(first)..][..length as usize]
     }
 
+    /// The rest of it may then hold anything.
     pub(super) fn copy(&mut self, patches: &Patches, samples: Block) {
+        let start = (samples.low.x + FRINGE as i32) & -PATCH_SIDE;
+        let is_one_patch_wide = (start - FRINGE as i32..=start).contains(&samples.low.x)
+            && samples.high.x <= start + (SIDE + FRINGE) as i32;
+        if is_one_patch_wide && self.layout().row >= SIDE + 2 * FRINGE {
+            let own =
+                Block { low: samples.low.with_x(start), high: samples.high.with_x(start + 1) };
+            for place in own.places().filter(|_| !samples.is_empty()) {
+                let along = [place.beside(0, 0), place, place.beside(0, 1)];
+                self.copy_with_fringes(
+                    along.map(|it| patches.patch(it)),
+                    place.block().within(own),
+                );
+            }
+            return;
+        }
         for place in samples.places() {
             self.copy_part(patches.patch(place), place.block().within(samples));
+        }
+    }
+
+    /// Copies the rows that begin at some samples of the middle patch, each with the ends of those beside
+    /// it. That writes each of its cache lines once, and not three times.
+    fn copy_with_fringes(&mut self, patches: [&Patch; 3], starts: Block) {
+        let (layout, size) = (self.layout(), starts.size().as_usizevec3());
+        let (to, from) = (self.index(starts.low) - FRINGE, patch_offset(starts.low) / SIDE);
+        let [before, own, after] = patches.map(|patch| patch.as_chunks::<SIDE>().0);
+        let window = &mut self[..];
+        for z in 0..size.z {
+            for y in 0..size.y {
+                let from = (from + z * SIDE + y) % (SIDE * SIDE);
+                let row =
+                    &mut window[to + z * layout.plane + y * layout.row..][..SIDE + 2 * FRINGE];
+                row[..FRINGE].copy_from_slice(&before[from][SIDE - FRINGE..]);
+                row[FRINGE..][..SIDE].copy_from_slice(&own[from]);
+                row[FRINGE + SIDE..].copy_from_slice(&after[from][..FRINGE]);
+            }
         }
     }
 
@@ -103,7 +141,6 @@ impl Window {
     }
 
     fn copy_rows<const LENGTH: usize>(&mut self, patch: &Patch, part: Block) {
-        const SIDE: usize = PATCH_SIDE as usize;
         let (layout, to, from) = (self.layout(), self.index(part.low), patch_offset(part.low));
         let (window, size) = (&mut self[..], part.size().as_usizevec3());
         for z in 0..size.z {

@@ -191,21 +191,10 @@ impl Part {
         Self { samples, site, grids: indices.into_iter().map(carried).collect() }
     }
 
-    /// What to fetch while it is traced: its own patches, and some of what the next task will gather.
-    fn upcoming<'a>(
-        &self,
-        tracer: &Tracer<'a>,
-        owner: Place,
-        read: impl Iterator<Item = &'a Patches>,
-    ) -> Vec<(Address, i32)> {
-        let flow = match self.site {
-            _ if self.place() != owner => return Vec::new(),
-            Site::Face(axis) => &tracer.flow[axis..=axis],
-            Site::Center => &tracer.flow[..],
-        };
+    /// The patches that it writes, to fetch while it is traced.
+    fn upcoming(&self) -> Vec<Address> {
         let own = self.grids.iter().flat_map(|it| it.next.iter().chain(&it.range));
-        let gathered = flow.iter().chain(read).filter_map(|grid| tracer.upcoming(grid, owner));
-        gathered.chain(own.map(|patch| (Address::of::<Patch>(patch), 1))).collect()
+        own.map(|patch| Address::of::<Patch>(patch)).collect()
     }
 
     fn place(&self) -> Place {
@@ -304,10 +293,7 @@ impl Cpu {
                 grid.range = PatchBox::many(if is_corrected { 3 } else { 1 });
                 grid.next = grid.range.pop();
             }
-            let sources_of =
-                |it: &Carried| (!carries_itself).then(|| &self.fields[batch[it.index]]);
-            let upcoming =
-                part.upcoming(tracer, task.place, part.grids.iter().filter_map(sources_of));
+            let upcoming = part.upcoming();
             let samples = (part.samples, part.site);
             tracer.each_plane(&flow, samples, &upcoming, &mut traces, &mut |plane, traces| {
                 for Carried { index, next, range } in &mut part.grids {
@@ -365,6 +351,10 @@ impl Cpu {
         let (mut traces, mut returned) = (Traces::default(), [Packet::default(); PLANE]);
         for part in &mut task.parts {
             let place = part.place();
+            // The next window then takes the last one's memory, which is still in the cache.
+            if windows[part.grids[0].index].is_none() {
+                windows.fill_with(|| None);
+            }
             for &Carried { index, .. } in &part.grids {
                 if windows[index].is_none() {
                     // Air that has left is unknown, and not clean: the way back must not find it empty.
@@ -383,11 +373,7 @@ impl Cpu {
                     .map(|it| it.patch(place))
             };
             let patches = Vec::from_iter(part.grids.iter().map(patches));
-            let upcoming = part.upcoming(
-                tracer,
-                task.place,
-                part.grids.iter().map(|it| &self.batch.next[it.index]),
-            );
+            let upcoming = part.upcoming();
             tracer.each_plane(
                 &flow,
                 (part.samples, part.site),

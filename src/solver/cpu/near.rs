@@ -7,7 +7,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::{IVec3, Vec3};
 
-use super::lanes::{Packet, load, load_at};
+use super::lanes::{PLANE, Packet, load, load_at, splat};
 use super::sample::{Cube, Stretch};
 use crate::grid::dense::LANES;
 
@@ -90,47 +90,68 @@ impl Near {
                 *row = &grid[corner + nth % 3 * layout.row + nth / 3 * layout.plane..][..length];
             }
         }
-        for (packet, ((u, v), w)) in u.iter().zip(v).zip(w).enumerate() {
-            let offset = stretch.offset(packet);
-            let mut shares = [
-                load(simd, u).mul_add(scale, shift.x),
-                load(simd, v).mul_add(scale, shift.y),
-                load(simd, w).mul_add(scale, shift.z),
-            ];
-            let is_back = [shares[0].simd_lt(0.0), shares[1].simd_lt(0.0), shares[2].simd_lt(0.0)];
-            for (axis, share) in shares.iter_mut().enumerate() {
-                *share = if WIDE >> axis & 1 != 0 { share.abs() } else { *share };
+        let [u, v, w] = [whole_plane(u), whole_plane(v), whole_plane(w)];
+        for column in 0..stretch.across {
+            // With two samples along each axis, a packet's upper rows are the next one's lower rows.
+            let mut lower = [[splat(simd, 0.0); 2]; 3];
+            for z in 1..3 {
+                let row = &rows[3 * z + 1][column * LANES..];
+                lower[z] = [load_at(simd, row, 1), load_at(simd, row, 2)];
             }
-            let mut planes = [[shares[0]; 4]; 3];
-            for (z, plane) in planes.iter_mut().enumerate() {
-                let mut pairs = [[shares[0]; 2]; 3];
-                for (y, pair) in pairs.iter_mut().enumerate() {
-                    let row = &rows[3 * z + y][offset..offset + LANES + 2];
-                    let (low, high) = (load_at(simd, row, 0), load_at(simd, row, 2));
-                    *pair = [
-                        load_at(simd, row, 1),
-                        if WIDE & 1 != 0 { is_back[0].select(low, high) } else { high },
+            stretch.each_in_column(
+                column,
+                #[inline(always)]
+                |packet, offset| {
+                    let mut shares = [
+                        load(simd, &u[packet]).mul_add(scale, shift.x),
+                        load(simd, &v[packet]).mul_add(scale, shift.y),
+                        load(simd, &w[packet]).mul_add(scale, shift.z),
                     ];
-                }
-                for x in 0..2 {
-                    plane[x] = pairs[1][x];
-                    plane[2 + x] = if WIDE & 2 != 0 {
-                        is_back[1].select(pairs[0][x], pairs[2][x])
-                    } else {
-                        pairs[2][x]
-                    };
-                }
-            }
-            let mut corners = [shares[0]; 8];
-            for nth in 0..4 {
-                corners[nth] = planes[1][nth];
-                corners[4 + nth] = if WIDE & 4 != 0 {
-                    is_back[2].select(planes[0][nth], planes[2][nth])
-                } else {
-                    planes[2][nth]
-                };
-            }
-            visit(packet, Cube(corners), shares);
+                    let is_back =
+                        [shares[0].simd_lt(0.0), shares[1].simd_lt(0.0), shares[2].simd_lt(0.0)];
+                    for (axis, share) in shares.iter_mut().enumerate() {
+                        *share = if WIDE >> axis & 1 != 0 { share.abs() } else { *share };
+                    }
+                    let mut planes = [[shares[0]; 4]; 3];
+                    for (z, plane) in planes.iter_mut().enumerate() {
+                        let mut pairs = [[shares[0]; 2]; 3];
+                        for (y, pair) in pairs.iter_mut().enumerate() {
+                            let row = &rows[3 * z + y][offset..offset + LANES + 2];
+                            let (low, high) = (load_at(simd, row, 0), load_at(simd, row, 2));
+                            *pair = [
+                                load_at(simd, row, 1),
+                                if WIDE & 1 != 0 { is_back[0].select(low, high) } else { high },
+                            ];
+                        }
+                        if WIDE == 0 {
+                            pairs[1] = std::mem::replace(&mut lower[z], pairs[2]);
+                        }
+                        for x in 0..2 {
+                            plane[x] = pairs[1][x];
+                            plane[2 + x] = if WIDE & 2 != 0 {
+                                is_back[1].select(pairs[0][x], pairs[2][x])
+                            } else {
+                                pairs[2][x]
+                            };
+                        }
+                    }
+                    let mut corners = [shares[0]; 8];
+                    for nth in 0..4 {
+                        corners[nth] = planes[1][nth];
+                        corners[4 + nth] = if WIDE & 4 != 0 {
+                            is_back[2].select(planes[0][nth], planes[2][nth])
+                        } else {
+                            planes[2][nth]
+                        };
+                    }
+                    visit(packet, Cube(corners), shares);
+                },
+            );
         }
     }
+}
+
+#[inline(always)]
+fn whole_plane(packets: &[Packet]) -> &[Packet; PLANE] {
+    packets.first_chunk().expect("traces have room for a plane")
 }

@@ -7,7 +7,7 @@
 use fearless_simd::{f32x4, f32x8, i32x8, prelude::*};
 use glam::{IVec3, Vec3};
 
-use super::lanes::{ACROSS, LANE_NUMBERS, Packet, in_packets, load, splat};
+use super::lanes::{LANE_NUMBERS, PLANE, Packet, in_packets, load, splat};
 use crate::grid::block::Block;
 use crate::grid::dense::{LANES, Layout};
 use crate::grid::window::Window;
@@ -49,12 +49,15 @@ impl Stretch {
         (self.layout.index(self.first), (self.rows - 1) * self.layout.row + self.across * LANES)
     }
 
-    /// How far one of its packets lies from the first.
+    /// Visits the packets of one column: each one's number, and how far it lies from the first sample.
     #[inline(always)]
-    pub(super) fn offset(&self, packet: usize) -> usize {
-        const { assert!(ACROSS == 2) };
-        let more = self.across - 1;
-        (packet >> more) * self.layout.row + (packet & more) * LANES
+    pub(super) fn each_in_column(&self, column: usize, mut visit: impl FnMut(usize, usize)) {
+        // Numbers that cannot overflow leave one check on each read.
+        let (mut packet, mut offset) = (column, (column * LANES) as u32);
+        for _ in 0..self.rows {
+            visit(packet % PLANE, offset as usize);
+            (packet, offset) = (packet + self.across, offset + self.layout.row as u32);
+        }
     }
 }
 

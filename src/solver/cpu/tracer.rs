@@ -16,7 +16,6 @@ use crate::grid::patches::{Patch, Patches};
 use crate::grid::tiling::Tiling;
 use crate::grid::window::Ghosts;
 use crate::solver::fields::FlowWindow;
-use crate::solver::mask::ROWS;
 
 pub(super) struct Tracer<'a> {
     pub level: Level,
@@ -53,40 +52,30 @@ impl Tracer<'_> {
         FlowWindow::new(self.tiling, self.flow, place, cells, ghosts)
     }
 
-    /// The patch of a grid that the task after the one at `place` will be the first to read.
-    pub fn upcoming(&self, grid: &Patches, place: Place) -> Option<(Address, i32)> {
-        let later = self.tiling.places.get(self.tiling.number(place)? + 2)?;
-        Some((Address::of::<Patch>(grid.0.get(later)?), 0))
-    }
-
-    /// Visits each plane of some samples, with its traces. Meanwhile it fetches the `upcoming`
-    /// patches, each from some planes ahead.
+    /// Visits each plane of some samples, with its traces. Meanwhile it fetches the next plane
+    /// of the `upcoming` patches.
     pub fn each_plane(
         &self,
         flow: &FlowWindow,
         (samples, site): (Block, Site),
-        upcoming: &[(Address, i32)],
+        upcoming: &[Address],
         traces: &mut Traces,
         visit: &mut dyn FnMut(&Plane, &Traces),
     ) {
         let velocity = flow.0.each_ref().map(|window| &window[..]);
-        let mut planes = Vec::with_capacity(upcoming.len());
         for samples in (samples.low.z..samples.high.z).map(|z| samples.layer(2, z)) {
             let stretch = Stretch::new(&flow.0[0], samples);
             traces.reset(stretch.len(), self.cells_per_speed);
-            let row =
-                |ahead: i32| (((samples.low.z & (PATCH_SIDE - 1)) + ahead) * PATCH_SIDE) as usize;
-            planes.clear();
-            planes.extend(
-                upcoming.iter().map(|&(patch, ahead)| (patch, row(ahead))).filter(|it| it.1 < ROWS),
-            );
             let width = samples.high.x - in_packets(samples).low.x;
             let traced = Samples {
                 stretch,
                 site,
                 width,
                 interpolation: self.interpolation,
-                upcoming: &planes,
+                upcoming: (
+                    upcoming,
+                    (((samples.low.z + 1) & (PATCH_SIDE - 1)) * PATCH_SIDE) as usize,
+                ),
             };
             dispatch!(self.level, simd => trace(simd, &traced, &velocity, traces));
             visit(&Plane { samples, stretch }, traces);

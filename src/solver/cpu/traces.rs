@@ -13,8 +13,6 @@ use crate::grid::Interpolation;
 use crate::grid::dense::{DenseGrid, LANES, Layout, Site};
 use crate::solver::advection::FAINTEST;
 
-const ROWS_IN_A_PLANE: usize = PLANE / ACROSS;
-
 /// Where the flow takes each sample of a stretch.
 #[derive(Default)]
 pub(super) struct Traces {
@@ -28,9 +26,10 @@ pub(super) struct Traces {
 }
 
 impl Traces {
+    /// For one plane.
     pub(super) fn reset(&mut self, packets: usize, cells_per_speed: f32) {
         self.ends.resize(packets, Points::default());
-        self.velocities.iter_mut().flatten().for_each(|row| row.resize(packets, Packet::default()));
+        self.velocities.iter_mut().flatten().for_each(|row| row.resize(PLANE, Packet::default()));
         self.cells_per_speed = cells_per_speed;
     }
 
@@ -67,29 +66,30 @@ impl Traces {
 
 /// Stores a stretch's velocities along one axis, and finds the least and the greatest.
 struct Extremes<'a, S: Simd> {
-    values: &'a mut [Packet],
+    values: &'a mut [Packet; PLANE],
     range: [f32x8<S>; 2],
 }
 
 impl<'a, S: Simd> Extremes<'a, S> {
     #[inline(always)]
     fn new(simd: S, values: &'a mut [Packet]) -> Self {
+        let values = values.first_chunk_mut().expect("traces have room for a plane");
         Self { values, range: [splat(simd, f32::INFINITY), splat(simd, f32::NEG_INFINITY)] }
     }
 
     #[inline(always)]
     fn store(&mut self, packet: usize, velocity: f32x8<S>) {
-        velocity.store_array(&mut self.values[packet]);
+        velocity.store_array(&mut self.values[packet % PLANE]);
         self.range = [self.range[0].min(velocity), self.range[1].max(velocity)];
     }
 
     /// Of the first `width` lanes in each row. Those past them may hold anything.
     #[inline(always)]
-    fn range(self, width: usize) -> [f32; 2] {
+    fn range(self, width: usize, rows: usize) -> [f32; 2] {
         if width.is_multiple_of(LANES) {
             return [self.range[0].reduce_min(), self.range[1].reduce_max()];
         }
-        let rows = self.values.as_flattened().chunks(width.next_multiple_of(LANES));
+        let rows = self.values.as_flattened().chunks(width.next_multiple_of(LANES)).take(rows);
         rows.flat_map(|row| &row[..width])
             .fold([f32::MAX, f32::MIN], |[least, most], &it| [least.min(it), most.max(it)])
     }
@@ -103,8 +103,8 @@ pub(super) struct Samples<'a> {
     pub width: i32,
     /// How the ends will be read, if they will.
     pub interpolation: Option<Interpolation>,
-    /// Some planes to fetch meanwhile, each as a patch and the number of its first row.
-    pub upcoming: &'a [(Address, usize)],
+    /// Patches of which to fetch a plane meanwhile, and that plane's first row.
+    pub upcoming: (&'a [Address], usize),
 }
 
 /// Follows the flow from each sample with the midpoint rule.
@@ -130,20 +130,33 @@ pub(super) fn trace<S: Simd>(
         let c = &component[start - below..][..length];
         let d = &component[start + above - below..][..length];
         let mut here = Extremes::new(simd, here);
-        for packet in 0..here.values.len() {
-            let at = stretch.offset(packet);
-            let pairs = [
-                load_at(simd, a, at) + load_at(simd, b, at),
-                load_at(simd, c, at) + load_at(simd, d, at),
-            ];
-            here.store(packet, (pairs[0] + pairs[1]) * 0.25);
+        for column in 0..stretch.across {
+            if above == 0 {
+                stretch.each_in_column(
+                    column,
+                    #[inline(always)]
+                    |packet, at| here.store(packet, load_at(simd, a, at)),
+                );
+                continue;
+            }
+            stretch.each_in_column(
+                column,
+                #[inline(always)]
+                |packet, at| {
+                    let pairs = [
+                        load_at(simd, a, at) + load_at(simd, b, at),
+                        load_at(simd, c, at) + load_at(simd, d, at),
+                    ];
+                    here.store(packet, (pairs[0] + pairs[1]) * 0.25);
+                },
+            );
         }
-        [at_start[0][axis], at_start[1][axis]] = here.range(width as usize);
+        [at_start[0][axis], at_start[1][axis]] = here.range(width as usize, stretch.rows);
     }
     for (axis, (component, halfway)) in velocity.iter().zip(halfway.iter_mut()).enumerate() {
-        for &(patch, first) in samples.upcoming.iter().skip(axis).step_by(3) {
-            for row in 0..ROWS_IN_A_PLANE {
-                patch.fetch(simd, first + row);
+        for patch in samples.upcoming.0.iter().skip(axis).step_by(3) {
+            for row in 0..PLANE / ACROSS {
+                patch.fetch(simd, samples.upcoming.1 + row);
             }
         }
         let way = (0.5 * *cells_per_speed, site.offset() - Site::Face(axis).offset());
@@ -161,7 +174,7 @@ pub(super) fn trace<S: Simd>(
                 halfway.store(packet, cube.linear(shares));
             },
         );
-        [at_middle[0][axis], at_middle[1][axis]] = halfway.range(width as usize);
+        [at_middle[0][axis], at_middle[1][axis]] = halfway.range(width as usize, stretch.rows);
     }
     let Some(interpolation) = samples.interpolation else { return };
     let way = (*cells_per_speed, Vec3::ZERO);

@@ -43,6 +43,21 @@ impl Stencil {
         });
     }
 
+    /// A times some values, given their neighbours. Taking the differences first keeps a large, smooth
+    /// pressure from drowning its own Laplacian in rounding.
+    #[inline(always)]
+    fn apply<S: Simd>(&self, values: f32x8<S>, beside: [[f32x8<S>; 2]; 3]) -> f32x8<S> {
+        let mut sums = [values; 2];
+        for (side, sum) in sums.iter_mut().enumerate() {
+            for (axis, beside) in beside.iter().enumerate() {
+                let drop = values - beside[side];
+                let weight = load(values.simd, &self.weights[axis][side]);
+                *sum = if axis == 0 { drop * weight } else { drop.mul_add(weight, *sum) };
+            }
+        }
+        sums[0] + sums[1]
+    }
+
     /// `values` in the cells that are part of the equation, and zero in the others.
     #[inline(always)]
     pub(super) fn in_air<S: Simd>(&self, values: f32x8<S>) -> f32x8<S> {
@@ -146,9 +161,6 @@ impl Equation {
 
     /// Visits each packet with its stencil, its values, and A times them. `values` gives those of a
     /// packet of this patch or a neighbour, so what it computes is never stored in memory.
-    ///
-    /// Taking the differences first keeps a large, smooth pressure from drowning its own Laplacian
-    /// in rounding.
     #[inline(always)]
     pub(super) fn apply<S: Simd>(
         &self,
@@ -158,17 +170,16 @@ impl Equation {
         mut visit: impl FnMut(usize, &Stencil, f32x8<S>, f32x8<S>),
     ) {
         let (height, depth) = ((self.size.y as usize).min(SIDE), (self.size.z as usize).min(SIDE));
-        let mut ring = [Sheet([[Packet::default(); ACROSS + 2]; SIDE + 2]); 3];
-        let [mut behind, mut own, mut ahead] = ring.each_mut();
-        own.fill_inside(simd, height, &values, 4, SIDE - 1);
-        ahead.fill(simd, height, &values, 0);
-        for z in 0..depth {
-            (behind, own, ahead) = (own, ahead, behind);
-            match z + 1 {
-                next if next < depth => ahead.fill(simd, height, &values, next),
-                SIDE => ahead.fill_inside(simd, height, &values, 5, 0),
-                _ => ahead.0.fill([Packet::default(); ACROSS + 2]),
+        // This plane's values, and the last one's, which give way to the next one's row by row.
+        let mut sheets = [Sheet([[Packet::default(); ACROSS]; SIDE + 1]); 2];
+        let [mut own, mut other] = sheets.each_mut();
+        for y in 0..height {
+            for x in 0..ACROSS {
+                values(OWN, y * ACROSS + x).store_array(&mut own.0[y][x]);
+                values(4, PATCH_PACKETS - PLANE + y * ACROSS + x).store_array(&mut other.0[y][x]);
             }
+        }
+        for z in 0..depth {
             for [below, above, behind, ahead] in upcoming.sides {
                 below.fetch(simd, z * SIDE + SIDE - 1);
                 above.fetch(simd, z * SIDE);
@@ -176,34 +187,35 @@ impl Equation {
                 ahead.fetch(simd, z);
             }
             upcoming.kinds.fetch(simd, z);
+            let (next, next_plane) = if z + 1 < depth { (OWN, z + 1) } else { (5, 0) };
+            let [mut lower, mut current] = [[splat(simd, 0.0); ACROSS]; 2];
+            for x in 0..ACROSS {
+                values(3, z * PLANE + x).store_array(&mut own.0[height][x]);
+                lower[x] = values(2, z * PLANE + PLANE - ACROSS + x);
+                current[x] = load(simd, &own.0[0][x]);
+            }
             for y in 0..height {
                 for patch in upcoming.whole {
                     patch.fetch(simd, z * SIDE + y);
                 }
-                let row = own.0[y + 1].as_flattened();
+                const { assert!(ACROSS == 2) };
+                let (below, here, row) = (lower, current, own.0[y].as_flattened());
+                let first = z * PLANE + y * ACROSS;
+                let along = [
+                    [values(0, first + 1).slide::<{ LANES - 1 }>(here[0]), load_at(simd, row, 1)],
+                    [load_at(simd, row, LANES - 1), here[1].slide::<1>(values(1, first))],
+                ];
                 for x in 0..ACROSS {
-                    let packet = z * PLANE + y * ACROSS + x;
-                    let (stencil, value) = (self.stencil(packet), load(simd, &own.0[y + 1][x + 1]));
-                    let beside = [
-                        [
-                            load_at(simd, row, (x + 1) * LANES - 1),
-                            load_at(simd, row, (x + 1) * LANES + 1),
-                        ],
-                        [load(simd, &own.0[y][x + 1]), load(simd, &own.0[y + 2][x + 1])],
-                        [load(simd, &behind.0[y + 1][x + 1]), load(simd, &ahead.0[y + 1][x + 1])],
-                    ];
-                    let mut sums = [value; 2];
-                    for (side, sum) in sums.iter_mut().enumerate() {
-                        for (axis, beside) in beside.iter().enumerate() {
-                            let (drop, weight) =
-                                (value - beside[side], load(simd, &stencil.weights[axis][side]));
-                            *sum =
-                                if axis == 0 { drop * weight } else { drop.mul_add(weight, *sum) };
-                        }
-                    }
-                    visit(packet, stencil, value, sums[0] + sums[1]);
+                    let above = load(simd, &own.0[y + 1][x]);
+                    let ahead = values(next, next_plane % SIDE * PLANE + y * ACROSS + x);
+                    let beside = [along[x], [below[x], above], [load(simd, &other.0[y][x]), ahead]];
+                    ahead.store_array(&mut other.0[y][x]);
+                    (lower[x], current[x]) = (here[x], above);
+                    let stencil = self.stencil(first + x);
+                    visit(first + x, stencil, here[x], stencil.apply(here[x], beside));
                 }
             }
+            (own, other) = (other, own);
         }
     }
 }
@@ -212,46 +224,7 @@ fn lane_of(cell: IVec3) -> usize {
     cell.x as usize % LANES
 }
 
-/// One plane of a patch, with a packet more on each side and a row more at each end.
+/// One plane of a patch, and the row after it.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Sheet([[Packet; ACROSS + 2]; SIDE + 2]);
-
-impl Sheet {
-    #[inline(always)]
-    fn fill_inside<S: Simd>(
-        &mut self,
-        _: S,
-        height: usize,
-        values: &impl Fn(usize, usize) -> f32x8<S>,
-        of: usize,
-        z: usize,
-    ) {
-        for y in 0..height {
-            for x in 0..ACROSS {
-                values(of, z * PLANE + y * ACROSS + x).store_array(&mut self.0[y + 1][x + 1]);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn fill<S: Simd>(
-        &mut self,
-        simd: S,
-        height: usize,
-        values: &impl Fn(usize, usize) -> f32x8<S>,
-        z: usize,
-    ) {
-        self.fill_inside(simd, height, values, OWN, z);
-        for y in 0..height {
-            values(0, z * PLANE + y * ACROSS + ACROSS - 1).store_array(&mut self.0[y + 1][0]);
-            values(1, z * PLANE + y * ACROSS).store_array(&mut self.0[y + 1][ACROSS + 1]);
-        }
-        for x in 0..ACROSS {
-            values(2, z * PLANE + PLANE - ACROSS + x).store_array(&mut self.0[0][x + 1]);
-            if height == SIDE {
-                values(3, z * PLANE + x).store_array(&mut self.0[SIDE + 1][x + 1]);
-            }
-        }
-    }
-}
+struct Sheet([[Packet; ACROSS]; SIDE + 1]);
