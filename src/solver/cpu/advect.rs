@@ -191,10 +191,21 @@ impl Part {
         Self { samples, site, grids: indices.into_iter().map(carried).collect() }
     }
 
-    /// The patches that it writes, to fetch while it is traced.
-    fn upcoming(&self) -> Vec<Address> {
+    /// What to fetch while it is traced: its own patches, and some of what the next task will gather.
+    fn upcoming<'a>(
+        &self,
+        tracer: &Tracer<'a>,
+        owner: Place,
+        read: impl Iterator<Item = &'a Patches>,
+    ) -> Vec<Address> {
+        let flow = match self.site {
+            _ if self.place() != owner => return Vec::new(),
+            Site::Face(axis) => &tracer.flow[axis..=axis],
+            Site::Center => &tracer.flow[..],
+        };
         let own = self.grids.iter().flat_map(|it| it.next.iter().chain(&it.range));
-        own.map(|patch| Address::of::<Patch>(patch)).collect()
+        let gathered = flow.iter().chain(read).filter_map(|grid| tracer.upcoming(grid, owner));
+        gathered.chain(own.map(|patch| Address::of::<Patch>(patch))).collect()
     }
 
     fn place(&self) -> Place {
@@ -293,7 +304,9 @@ impl Cpu {
                 grid.range = PatchBox::many(if is_corrected { 3 } else { 1 });
                 grid.next = grid.range.pop();
             }
-            let upcoming = part.upcoming();
+            let read = part.grids.iter().filter(|_| !carries_itself);
+            let read = read.map(|it| &self.fields[batch[it.index]]);
+            let upcoming = part.upcoming(tracer, task.place, read);
             let samples = (part.samples, part.site);
             tracer.each_plane(&flow, samples, &upcoming, &mut traces, &mut |plane, traces| {
                 for Carried { index, next, range } in &mut part.grids {
@@ -373,7 +386,8 @@ impl Cpu {
                     .map(|it| it.patch(place))
             };
             let patches = Vec::from_iter(part.grids.iter().map(patches));
-            let upcoming = part.upcoming();
+            let read = part.grids.iter().map(|it| &self.batch.next[it.index]);
+            let upcoming = part.upcoming(tracer, task.place, read);
             tracer.each_plane(
                 &flow,
                 (part.samples, part.site),

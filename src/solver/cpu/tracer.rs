@@ -52,6 +52,12 @@ impl Tracer<'_> {
         FlowWindow::new(self.tiling, self.flow, place, cells, ghosts)
     }
 
+    /// The patch of a grid that the task after the one at `place` will be the first to read.
+    pub fn upcoming(&self, grid: &Patches, place: Place) -> Option<Address> {
+        let later = self.tiling.places.get(self.tiling.number(place)? + 2)?;
+        Some(Address::of::<Patch>(grid.0.get(later)?))
+    }
+
     /// Visits each plane of some samples, with its traces. Meanwhile it fetches the next plane
     /// of the `upcoming` patches.
     pub fn each_plane(

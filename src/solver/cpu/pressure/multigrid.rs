@@ -12,13 +12,13 @@ use glam::IVec3;
 
 use super::adoption::{Adoption, move_residuals, swap_corrections};
 use super::laplacian::{Laplacian, Vector};
-use super::stencil::{Around, Equation, Upcoming};
+use super::stencil::{Around, Equation, OWN, Upcoming};
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{PATCH_SIDE, Place};
 use crate::grid::dense::LANES;
 use crate::grid::patches::{CLEAR, PATCH_SAMPLES, Patch, patch_offset};
 use crate::grid::tiling::Tiling;
-use crate::solver::cpu::lanes::{ACROSS, PLANE, load, splat};
+use crate::solver::cpu::lanes::{ACROSS, PLANE, Packet, load, splat};
 use crate::solver::cpu::prefetch::Address;
 use crate::solver::mask::CellMask;
 use crate::solver::smoother::sweep_weights;
@@ -221,6 +221,12 @@ fn sweep_patch<S: Simd>(simd: S, sweep: &Sweep, start: Start, result: &mut Patch
                     .and_then(|&(parent, eighth)| Some((&**correction.get(parent)?, eighth)));
                 found.unwrap_or((&CLEAR, 0))
             });
+            // Past an odd width lie children of a real parent, which must stay at zero pressure.
+            let inside: [Packet; ACROSS] = std::array::from_fn(|x| {
+                std::array::from_fn(|lane| {
+                    f32::from(((x * LANES + lane) as i32) < equations[OWN].size.x)
+                })
+            });
             smooth(
                 simd,
                 sweep,
@@ -232,7 +238,8 @@ fn sweep_patch<S: Simd>(simd: S, sweep: &Sweep, start: Start, result: &mut Patch
                         f32x4::load_array(simd, parent.as_chunks().0[parents_of(packet, eighth)]);
                     let sum = load(simd, &x[of].packets()[packet])
                         + four.zip_low(four).combine(four.zip_high(four));
-                    equations[of].stencil(packet).in_air(sum)
+                    // Only the first two neighbours, which lie along x, may have another width.
+                    if of < 2 { sum } else { sum * load(simd, &inside[packet % ACROSS]) }
                 },
             )
         }
@@ -255,8 +262,8 @@ fn smooth<S: Simd>(
         #[inline(always)]
         |packet, stencil, own, applied| {
             let wanted = load(simd, &wanted[packet]);
-            let next =
-                (wanted - applied).mul_add(load(simd, &stencil.inverse_diagonal) * weight, own);
+            let step = load(simd, &stencil.inverse_diagonal) * weight;
+            let next = stencil.in_air((wanted - applied).mul_add(step, own));
             next.store_array(&mut result[packet]);
             product = next.mul_add(wanted, product);
         },
