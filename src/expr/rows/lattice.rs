@@ -11,6 +11,8 @@ use super::Operands;
 
 /// Below this, neighbouring planes are distinct numbers.
 const LARGEST_PLANE: f32 = (1 << 23) as f32;
+/// Points that are not one line are tried this many at a time, which is a row of the solver's patches.
+const SHORT_LINE: usize = 16;
 
 /// A noise on one line along x in each lane.
 pub(super) trait Line<S: Simd, const COEFFICIENTS: usize, const RESULTS: usize> {
@@ -26,6 +28,23 @@ pub(super) trait Line<S: Simd, const COEFFICIENTS: usize, const RESULTS: usize> 
 /// The operands are the seed and the coordinates.
 #[simd]
 pub(super) fn fill<S: Simd, L, const COEFFICIENTS: usize, const RESULTS: usize>(
+    simd: S,
+    operands: &Operands,
+    mut results: [&mut [f32]; RESULTS],
+) where
+    L: Line<S, COEFFICIENTS, RESULTS>,
+{
+    let count = operands[1].len();
+    let run = if is_dense_line(simd, operands) { count } else { SHORT_LINE.max(S::f32s::LEN) };
+    for start in (0..count).step_by(run) {
+        let end = count.min(start + run);
+        let results = results.each_mut().map(|result| &mut result[start..end]);
+        fill_run::<S, L, COEFFICIENTS, RESULTS>(simd, &operands.map(|it| &it[start..end]), results);
+    }
+}
+
+#[inline(always)]
+fn fill_run<S: Simd, L, const COEFFICIENTS: usize, const RESULTS: usize>(
     simd: S,
     operands: &Operands,
     mut results: [&mut [f32]; RESULTS],
@@ -88,7 +107,7 @@ pub(super) fn fill<S: Simd, L, const COEFFICIENTS: usize, const RESULTS: usize>(
 fn is_dense_line<S: Simd>(simd: S, operands: &Operands) -> bool {
     let (lanes, xs) = (S::f32s::LEN, operands[1]);
     let is_dense = xs[xs.len() - 1] - xs[0] < xs.len() as f32 && xs[0].abs() < LARGEST_PLANE;
-    if !is_dense || xs.len() == lanes {
+    if !is_dense || xs.len() == lanes || operands[2][0] != operands[2][xs.len() - 1] {
         return false;
     }
     let mut is_line = S::mask32s::splat(simd, true);
