@@ -6,15 +6,15 @@ from typing import Any
 
 from harness import CASES, PEER_PYTHON, PEERS, ROOT, in_turns, overrides, peer, plumetrace, report, scratch
 from versus_render import render
-from versus_solver import compare, mantaflow_plume, simulate
+from versus_solver import around_mantaflow, compare
 
 EXPLOSION = ROOT / "scenes" / "explosion.toml"
 FRAMES = ("12", "28")
 
 
 def fire() -> None:
-    (ours,) = in_turns(partial(simulate, scene=CASES / "fire.toml"))
-    theirs = mantaflow_plume("--resolution", "132", "--fire")["seconds"]
+    run, other = around_mantaflow(CASES / "fire.toml", "--resolution", "132", "--fire")
+    ours, theirs = run["wall"], other["seconds"]
     report("Fire against mantaflow", f"{ours:.1f} s", f"{theirs:.0f} s", f"{theirs / ours:.1f}× faster", "15× faster")
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from harness import CASES, PEERS, in_turns, overrides, peer, plumetrace, report, scratch
@@ -27,8 +28,16 @@ def mantaflow_plume(*flags: str) -> dict[str, Any]:
     return peer(*command, env={**os.environ, "PATH": "/usr/bin:/bin"})
 
 
+def around_mantaflow(scene: Path, *flags: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The peer's long run averages the machine's slow spells, so ours is the mean of runs on either side."""
+    runs = [simulate(scene=scene) for _ in range(3)]
+    theirs = mantaflow_plume(*flags)
+    runs += [simulate(scene=scene) for _ in range(3)]
+    return {**runs[0], "wall": mean(run["wall"] for run in runs)}, theirs
+
+
 def mantaflow() -> None:
-    ours, theirs = simulate(), mantaflow_plume()
+    ours, theirs = around_mantaflow(PLUME)
     solver = ours["simulate"]
     speed = f"{theirs['seconds'] / ours['wall']:.1f}× faster"
     report("Plume against mantaflow", f"{ours['wall']:.1f} s", f"{theirs['seconds']:.0f} s", speed, "20× faster")
@@ -60,7 +69,7 @@ def conserve() -> None:
 
 
 def wavelets() -> None:
-    ours, theirs = simulate(scene=DETAIL), mantaflow_plume("--resolution", "60", "--detail", "4")
+    ours, theirs = around_mantaflow(DETAIL, "--resolution", "60", "--detail", "4")
     speed = f"{theirs['seconds'] / ours['wall']:.0f}× faster"
     report("Detail against mantaflow", f"{ours['wall']:.2f} s", f"{theirs['seconds']:.0f} s", speed, "40× faster")
 

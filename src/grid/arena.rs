@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::patches::Patch;
 
-const CHUNK_BYTES: usize = 8 << 20;
+pub(crate) const CHUNK_BYTES: usize = 8 << 20;
 /// Five cache lines more than a patch, or the same row of every patch would compete for one cache set.
 const SLOT_BYTES: usize = size_of::<Patch>() + 5 * align_of::<Patch>();
 const SLOTS: usize = (CHUNK_BYTES - align_of::<Patch>()) / SLOT_BYTES;

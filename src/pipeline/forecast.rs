@@ -12,9 +12,9 @@ const VOXEL_COST: f64 = 0.5;
 const TRIAL_PIXELS: f64 = 10_000.0;
 const TRIAL_PATHS: u32 = 4;
 /// The light's work grows as this power of the pixels.
-const LIGHT_GROWTH: f64 = 0.35;
+const LIGHT_GROWTH: f64 = 0.28;
 /// A ray's and the light's grow as this power of the voxels along the smoke.
-const VOXEL_GROWTH: f64 = 0.5;
+const VOXEL_GROWTH: f64 = 0.3;
 
 pub(crate) struct Forecast {
     pub needs: Needs,

@@ -6,6 +6,7 @@ use super::sources::{EmittedFace, Span, cells_near, travel};
 use super::{Simulation, SolverError};
 use crate::expr::Field;
 use crate::frame::Particle;
+use crate::grid::arena::CHUNK_BYTES;
 use crate::grid::patches::PATCH_SAMPLES;
 use crate::memory::{self, Footprint, Shortage};
 use crate::particles::{Deposit, Swarm, birthplace_cell_size, trail_cells};
@@ -125,7 +126,9 @@ impl Load {
     }
 
     pub(crate) fn air_bytes(&self, reserve: Reserve) -> f64 {
-        self.cells * (self.per_cell + self.faces * reserve.per_cell)
+        // Patches are taken a chunk at a time, and the last may be all but empty.
+        let spare = if self.cells > 0.0 { CHUNK_BYTES as f64 } else { 0.0 };
+        spare + self.cells * (self.per_cell + self.faces * reserve.per_cell)
     }
 
     pub(crate) fn detail_bytes(&self, reserve: Reserve) -> f64 {
