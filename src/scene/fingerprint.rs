@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::tables::facing::Thing;
+
 /// Dotted keys that are not at their defaults, each with its value in one spelling.
 /// A file stands as its hash, and a variable within each expression that reads it.
 pub(crate) type Inputs = BTreeMap<String, String>;
@@ -26,25 +28,28 @@ pub(super) fn of_simulation(all: &Inputs) -> Inputs {
 
 /// A picture also depends on the smoke that it shows.
 pub(super) fn of_look(all: &Inputs) -> Inputs {
+    let followed = all.values().filter_map(|value| value.strip_prefix(Thing::RECORDED_AS));
+    let followed = Vec::from_iter(followed.map(|key| Vec::from_iter(key.split('.'))));
     select(all, &|parts| {
-        !matches!(
-            parts,
-            ["animation", "frames"]
-                | ["output", "formats"]
-                | ["collider" | "volume", _, "name"]
-                | ["volume", "name"]
-                | [
-                    "solver"
-                        | "detail"
-                        | "fire"
-                        | "initial"
-                        | "emitter"
-                        | "force"
-                        | "cache"
-                        | "variables",
-                    ..
-                ]
-        )
+        followed.iter().any(|thing| parts.starts_with(thing))
+            || !matches!(
+                parts,
+                ["animation", "frames"]
+                    | ["output", "formats"]
+                    | ["collider" | "volume", _, "name"]
+                    | ["volume", "name"]
+                    | [
+                        "solver"
+                            | "detail"
+                            | "fire"
+                            | "initial"
+                            | "emitter"
+                            | "force"
+                            | "cache"
+                            | "variables",
+                        ..
+                    ]
+            )
     })
 }
 

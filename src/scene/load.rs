@@ -10,6 +10,7 @@ use super::physics::{Domain, Emitter, Initial, Physics, Rates, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
 use super::scales::Scales;
+use super::tables::facing::{Landmarks, Thing};
 use super::tables::{SceneKeys, fire, particles, variables, volume};
 use super::{Animation, CacheSettings, Output, Volume};
 use crate::memory::Footprint;
@@ -38,7 +39,7 @@ impl Loaded {
     /// Relative paths start at `folder`.
     pub fn new(sources: &Sources, folder: &Path) -> Result<Self, Problem> {
         let root = sources.parse()?;
-        let mut context = Context::new(sources, folder);
+        let mut context = Context::new(sources, &root, folder);
         context.defaults = super::edition::read(&Entry::root(&root, &context))?;
         context.variables = variables::read(&Entry::root(&root, &context))?;
         let keys: SceneKeys = Sub::TABLE.read(&Entry::root(&root, &context))?;
@@ -134,11 +135,19 @@ impl Loaded {
     pub fn look(&self, frame: i32) -> Result<Look, Problem> {
         let Self { keys, animation, .. } = self;
         let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
-        let middle = domain.map(|_| self.scales.middle);
+        let middle_of = |thing| {
+            let body = match thing {
+                Thing::Collider(index) => &keys.collider[index].0.body,
+                Thing::Emitter(index) => &keys.emitter[index].0.body,
+            };
+            Ok(body.at(moment, animation)?.center())
+        };
+        let landmarks =
+            Landmarks { middle: domain.map(|_| self.scales.middle), middle_of: &middle_of };
         let settings = keys.render.resolve();
         let shutter = keys.camera.as_ref().and_then(|(keys, _)| keys.shutter.as_ref());
         let shutter = shutter.map_or(Ok(0.0), |key| key.number(moment))?;
-        let lights = keys.light.at(moment, middle)?;
+        let lights = keys.light.at(moment, landmarks)?;
         if let Some((_, origin)) = &keys.smoke.glow
             && keys.output.layers().lights
             && lights.iter().any(|light| light.name == Glow::LAYER)
@@ -146,7 +155,7 @@ impl Loaded {
             return Err(origin.problem("has the layer `glow`, so no light may have that name"));
         }
         let placed = keys.camera.as_ref().filter(|(keys, _)| keys.is_placed());
-        let camera = placed.map(|(keys, origin)| keys.at(origin, moment, middle, &settings));
+        let camera = placed.map(|(keys, origin)| keys.at(origin, moment, landmarks, &settings));
         let lens = keys.camera.as_ref().map(|(keys, _)| keys.lens(moment));
         let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
         Ok(Look {

@@ -1,4 +1,4 @@
-//! Spheres, boxes and meshes placed in the world: signed distances and ray hits.
+//! Primitives and meshes placed in the world: signed distances and ray hits.
 
 mod cuboid;
 mod distance_grid;
@@ -9,6 +9,8 @@ mod mesh;
 mod placed;
 mod placement;
 mod polygon;
+mod roots;
+mod round;
 mod surface;
 
 use glam::Vec3;
@@ -17,6 +19,7 @@ pub(crate) use mesh::{Interior, Mesh};
 pub(crate) use placed::PlacedShape;
 pub(crate) use placement::Placement;
 pub(crate) use polygon::triangulate;
+pub(crate) use round::Round;
 
 /// Where a ray first meets a surface, from either side.
 #[derive(Clone, Copy, Debug, PartialEq)]

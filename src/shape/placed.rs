@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Mat3, Vec3};
 
-use super::{Hit, Mesh, Placement, cuboid, ellipsoid};
+use super::{Hit, Mesh, Placement, Round, cuboid, ellipsoid};
 use crate::memory::Footprint;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Form {
     Sphere,
     Box,
+    Round(Round),
     Mesh(Arc<Mesh>),
 }
 
-/// A sphere, box or mesh, with its place in the world.
+/// A primitive or a mesh, with its place in the world.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PlacedShape {
     form: Form,
@@ -38,6 +39,10 @@ impl PlacedShape {
 
     pub(crate) fn cuboid(center: Vec3, size: Vec3) -> Self {
         Self::new(Form::Box, center, size / 2.0, center, Placement::IDENTITY)
+    }
+
+    pub(crate) fn round(form: Round, center: Vec3, radius: f32, height: f32) -> Self {
+        Self::new(Form::Round(form), center, form.half(radius, height), center, Placement::IDENTITY)
     }
 
     /// Without a `pivot`, it turns about the middle of its bounds.
@@ -88,7 +93,7 @@ impl PlacedShape {
     pub(crate) fn prepared_footprint(&self, cell_size: f32) -> Footprint {
         match &self.form {
             Form::Mesh(mesh) => mesh.prepared_footprint(cell_size),
-            Form::Sphere | Form::Box => Footprint::default(),
+            Form::Sphere | Form::Box | Form::Round(_) => Footprint::default(),
         }
     }
 
@@ -99,6 +104,7 @@ impl PlacedShape {
         match &self.form {
             Form::Sphere => ellipsoid::signed_distance(self.half, point),
             Form::Box => cuboid::signed_distance(self.half, point),
+            Form::Round(form) => form.profile(self.own_half, self.half).signed_distance(point),
             Form::Mesh(mesh) => mesh.signed_distance(point, self.placement.scale),
         }
     }
@@ -109,6 +115,7 @@ impl PlacedShape {
         let Hit { distance, normal } = match &self.form {
             Form::Sphere => ellipsoid::hit(self.half, start, heading),
             Form::Box => cuboid::hit(self.half, start, heading),
+            Form::Round(form) => form.profile(self.own_half, self.half).hit(start, heading),
             Form::Mesh(mesh) => mesh.hit(start, heading, max_distance, self.placement.scale),
         }
         .filter(|hit| hit.distance <= max_distance && hit.distance.is_finite())?;
@@ -140,6 +147,10 @@ impl PlacedShape {
         match &self.form {
             Form::Sphere => 4.0 / 3.0 * PI * self.half.element_product(),
             Form::Box => 8.0 * self.half.element_product(),
+            Form::Round(form) => {
+                8.0 * self.half.element_product()
+                    * form.profile(self.own_half, self.half).fullness()
+            }
             Form::Mesh(mesh) => 8.0 * self.half.element_product() * mesh.fullness(),
         }
     }

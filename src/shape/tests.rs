@@ -133,6 +133,70 @@ fn rays_stop_on_the_surface_and_face_it() {
     }
 }
 
+const ROUNDS: [Round; 4] = [Round::Cylinder, Round::Cone, Round::Capsule, Round::Torus];
+
+/// Of radius 0.5, and 1.6 high but for the torus, which is 0.4.
+fn round(form: Round, placement: Placement) -> (PlacedShape, impl Fn(Vec3) -> bool) {
+    let height = if form == Round::Torus { 0.4 } else { 1.6 };
+    let to_own = placement.about(Vec3::ZERO).inverse();
+    let contains = move |world| {
+        let own = to_own.transform_point3(world);
+        let (across, y) = (own.x.hypot(own.z), own.y);
+        match form {
+            Round::Cylinder => across < 0.5 && y.abs() < 0.8,
+            Round::Cone => y > -0.8 && across < 0.5 * (0.8 - y) / 1.6,
+            Round::Capsule => across.hypot((y.abs() - 0.3).max(0.0)) < 0.5,
+            Round::Torus => (across - 0.5).hypot(y) < 0.2,
+        }
+    };
+    (PlacedShape::round(form, Vec3::ZERO, 0.5, height).placed(placement), contains)
+}
+
+#[test]
+fn round_solids_have_the_inside_and_the_volume_of_their_equations() {
+    for form in ROUNDS {
+        let (shape, contains) = round(form, askew(Vec3::new(1.0, -0.7, 0.6)));
+        let mut inside = 0;
+        for point in points(200_000, 0.8) {
+            let distance = shape.signed_distance(point);
+            assert!(distance.abs() < 1e-5 || (distance < 0.0) == contains(point), "{form:?}");
+            inside += u32::from(contains(point));
+        }
+        let counted = inside as f32 / 200_000.0 * 1.6f32.powi(3);
+        assert!((shape.volume() / counted - 1.0).abs() < 0.03, "{form:?}: {}", shape.volume());
+    }
+    let cone = PlacedShape::round(Round::Cone, Vec3::ZERO, 3.0, 4.0);
+    for (point, distance) in [([0., 5., 0.], 3.0), ([0., -6., 6.], 5.0), ([4., 5., 0.], 5.0)] {
+        assert!((cone.signed_distance(point.into()) - distance).abs() < 1e-5);
+    }
+}
+
+#[test]
+fn a_ray_stops_where_it_first_crosses_a_round_solid() {
+    for (form, placement) in ROUNDS
+        .into_iter()
+        .flat_map(|it| [(it, askew(Vec3::new(1.0, -0.7, 0.6))), (it, Placement::IDENTITY)])
+    {
+        let ((shape, contains), mut hits) = (round(form, placement), 0);
+        let aimed =
+            points(300, 1.0).zip(points(600, 0.5).skip(300)).map(|(from, to)| (from, to - from));
+        for (origin, way) in aimed.chain(points(100, 1.0).zip(Vec3::AXES.into_iter().cycle())) {
+            let at = |distance: f32| origin + way.normalize() * distance;
+            let hit = shape.hit(origin, way.normalize(), 4.0);
+            let clear = hit.map_or(4.0, |hit| hit.distance - 1e-3);
+            assert!(
+                (0..400).all(|step| contains(at(clear * step as f32 / 400.0)) == contains(origin))
+            );
+            let Some(hit) = hit else { continue };
+            assert!(shape.signed_distance(at(hit.distance)).abs() < 1e-4, "{form:?}");
+            let height = shape.signed_distance(at(hit.distance) + hit.normal * 1e-3);
+            assert!((height.abs() - 1e-3).abs() < 3e-4, "{form:?}: {height}");
+            hits += 1;
+        }
+        assert!(hits > 80, "{form:?}: {hits}");
+    }
+}
+
 #[test]
 fn a_shape_between_two_moments_has_moved_and_turned_part_way() {
     let rod = PlacedShape::cuboid(Vec3::ZERO, Vec3::new(2.0, 0.1, 0.1));

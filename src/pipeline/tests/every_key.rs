@@ -19,8 +19,8 @@ animation.frames = 2
 domain = { min = [0, 0, 0], max = [1, 1, 1], resolution = 4 }
 variables.extra = 1
 initial.density = 0.2
-emitter = [{ shape.sphere = { center = [0.5, 0.3, 0.5], radius = 0.3 }, density = "$extra" }]
-collider = [{ shape.sphere = { center = [0.6, 0.8, 0.5], radius = 0.1 } }]
+emitter = [{ name = "one", shape.sphere = { center = [0.5, 0.3, 0.5], radius = 0.3 }, density = "$extra" }]
+collider = [{ name = "two", shape.sphere = { center = [0.6, 0.8, 0.5], radius = 0.1 } }]
 force.field = [{ expression = [1, 0, 0] }]
 force.wind = [{ velocity = [0, 0, 1] }]
 force.vortex = [{}]
@@ -52,32 +52,39 @@ smoke.glow = { color_grid = "temperature", color_range = [0, 1] }
 render = { width = 4, height = 4, samples = 1 }
 "#;
 
-/// Scenes, each with overrides. A key is tried in the first that takes two values for it.
-const SCENES: [(&str, &[&str]); 4] = [
-    (SIMULATED, &[]),
-    (
-        SIMULATED,
-        &[
-            "emitter.0.shape={ box.size = 0.5 }",
-            "collider.0.shape={ box.size = 0.5 }",
-            "particles.0.shape={ box.size = 0.5 }",
-            "particles.0.attraction.radius=1",
-            "camera={ file = 'first.chan' }",
-        ],
-    ),
-    (
-        SIMULATED,
-        &[
-            "emitter.0.shape={ mesh.file = 'first.obj' }",
-            "collider.0.shape={ mesh.file = 'first.obj' }",
-            "particles.0={ name = 'extra', count = 2, shape.mesh.file = 'first.obj' }",
-        ],
-    ),
-    (IMPORTED, &[]),
+const ROUND: &str = "{ radius = 0.3, height = 0.4 }";
+
+/// The keys of a table that is not in [`SIMULATED`] are tried with the first of these values for it
+/// that takes two values for them.
+const TABLES: [(&str, &str); 8] = [
+    ("shape.box", "{ size = 0.5 }"),
+    ("shape.cylinder", ROUND),
+    ("shape.cone", ROUND),
+    ("shape.capsule", ROUND),
+    ("shape.torus", ROUND),
+    ("shape.mesh", "{ file = 'first.obj' }"),
+    ("attraction", "{ matrix = [[1]], radius = 1 }"),
+    ("camera", "{ file = 'first.chan' }"),
 ];
 
+/// The scenes in which a key may be tried, each with overrides.
+fn scenes_for(key: &str) -> Vec<(&'static str, Vec<String>)> {
+    let with_table = |(table, value): (&str, &str)| {
+        let owner = &key[..key.find(&format!("{table}."))?];
+        Some(vec![match table.split_once('.') {
+            // The whole shape is replaced, since there can be only one.
+            Some((shape, kind)) => format!("{owner}{shape}={{ {kind} = {value} }}"),
+            None => format!("{owner}{table}={value}"),
+        }])
+    };
+    let simulated = [Vec::new()].into_iter().chain(TABLES.into_iter().filter_map(with_table));
+    simulated.map(|overrides| (SIMULATED, overrides)).chain([(IMPORTED, Vec::new())]).collect()
+}
+
 /// What is tried where a key takes a name or a file.
-const WORDS: [&str; 12] = [
+const WORDS: &[&str] = &[
+    "one",
+    "two",
     "first.hdr",
     "second.hdr",
     "first.obj",
@@ -131,9 +138,9 @@ fn usual_value(scene: &Scene, key: &str, schema: &Value) -> Value {
 
 /// The scene with each value of a key, beside the `--set` that gave it.
 fn variants(folder: &Path, key: &str, schema: &Value) -> Vec<(String, Scene)> {
-    for (text, overrides) in SCENES {
+    for (text, overrides) in scenes_for(key) {
         let load = |setting: Option<&str>| {
-            let all = overrides.iter().copied().chain(setting).map(str::to_owned);
+            let all = overrides.iter().map(String::as_str).chain(setting).map(str::to_owned);
             Scene::parse_at(&folder.join("shot.toml"), text, &Vec::from_iter(all))
         };
         let with = |value: &Value| {
@@ -141,7 +148,7 @@ fn variants(folder: &Path, key: &str, schema: &Value) -> Vec<(String, Scene)> {
             load(Some(&setting)).map(|scene| (setting, scene))
         };
         let usual = usual_value(&load(None).unwrap(), key, schema);
-        let constants = forms::constants(schema, &usual, &WORDS);
+        let constants = forms::constants(schema, &usual, WORDS);
         let mut variants: Vec<_> = constants.iter().flat_map(with).collect();
         if let ([_], [_]) = (&constants[..], &variants[..]) {
             // A key with one word is either given or left out.
@@ -154,7 +161,7 @@ fn variants(folder: &Path, key: &str, schema: &Value) -> Vec<(String, Scene)> {
             return variants;
         }
     }
-    panic!("no scene here takes two values for `{key}`; add to SCENES or to WORDS");
+    panic!("no scene here takes two values for `{key}`; add to TABLES or to WORDS");
 }
 
 /// Each file that a forced run writes, by its name and the inputs in its stamp, with its hash.

@@ -11,6 +11,8 @@ pub(in crate::scene) enum Ease {
     Smooth,
     /// Holds each value until the next key.
     Step,
+    /// Passes through each key without a kink.
+    Spline,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +41,23 @@ impl Keys {
             Ease::Linear => share,
             Ease::Smooth => share * share * (3.0 - 2.0 * share),
             Ease::Step => 0.0,
+            Ease::Spline => {
+                // Hermite's cubic, as the straight line and what the slopes add to it.
+                let [leaving, arriving] = [passed - 1, passed]
+                    .map(|index| self.slope(index) * (end - start) - (to - from));
+                let bend = (leaving * (1.0 - share) - arriving * share) * share * (1.0 - share);
+                return from + (to - from) * share + bend;
+            }
         };
         from + (to - from) * eased
+    }
+
+    /// That of the parabola through a key and its two nearest, so a thrown thing's path is exact.
+    fn slope(&self, index: usize) -> DVec3 {
+        let chord = |[from, to]: [(f64, DVec3); 2]| (to.1 - from.1) / (to.0 - from.0);
+        let first = index.saturating_sub(1).min(self.keys.len().saturating_sub(3));
+        let [a, b, c, ..] = self.keys[first..] else { return chord([self.keys[0], self.keys[1]]) };
+        let curvature = (chord([b, c]) - chord([a, b])) / (c.0 - a.0);
+        chord([a, b]) + curvature * (2.0 * self.keys[index].0 - a.0 - b.0)
     }
 }

@@ -44,7 +44,8 @@ impl Mappable {
     pub fn value(&self, moment: Moment) -> Result<DVec3, Problem> {
         let value = match &self.source {
             Source::Constant(value) => return Ok(*value),
-            Source::Keys(keys) => keys.at(moment),
+            // Only a spline overshoots its keys.
+            Source::Keys(keys) => keys.at(moment).map(|it| it.clamp(self.range.0, self.range.1)),
             Source::Components(parts) => {
                 let [x, y, z] = [0, 1, 2].map(|axis| parts[axis].value(moment));
                 return Ok(DVec3::new(x?.x, y?.x, z?.x));

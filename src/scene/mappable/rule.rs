@@ -13,8 +13,12 @@ use crate::scene::reader::{
     Choice, Entry, Node, Number, Problem, Range, Rule, Sub, Triple, Value, show, table,
 };
 
-const EASES: &[(&str, Ease)] =
-    &[("linear", Ease::Linear), ("smooth", Ease::Smooth), ("step", Ease::Step)];
+const EASES: &[(&str, Ease)] = &[
+    ("linear", Ease::Linear),
+    ("smooth", Ease::Smooth),
+    ("step", Ease::Step),
+    ("spline", Ease::Spline),
+];
 
 /// The rule for a [`Mappable`].
 #[derive(Clone, Copy)]

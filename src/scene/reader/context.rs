@@ -21,6 +21,8 @@ pub(in crate::scene) type Defaults = Vec<(&'static str, &'static str, Option<fn(
 /// What is shared by all the keys of one scene.
 pub(in crate::scene) struct Context<'a> {
     pub sources: &'a Sources,
+    /// The whole scene.
+    pub root: &'a Node,
     /// Relative paths start here.
     pub folder: &'a Path,
     pub defaults: Defaults,
@@ -36,9 +38,10 @@ pub(in crate::scene) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(sources: &'a Sources, folder: &'a Path) -> Self {
+    pub fn new(sources: &'a Sources, root: &'a Node, folder: &'a Path) -> Self {
         Self {
             sources,
+            root,
             folder,
             defaults: Vec::new(),
             variables: BTreeMap::new(),

@@ -77,7 +77,7 @@ impl Key {
 
     pub fn describe<T>(rule: &impl Rule<Value = T>) -> (Json, bool) {
         let (sources, nothing) = (Sources::new("", "", &[]), Node::empty_table(0..0));
-        let context = Context::new(&sources, "".as_ref());
+        let context = Context::new(&sources, &nothing, "".as_ref());
         let stand_in = rule.absent(&Entry::root(&nothing, &context));
         (rule.schema(), !matches!(stand_in, Some(Ok(_))))
     }

@@ -3,6 +3,7 @@
 use glam::{DVec3, Vec3};
 use serde_json::{Value as Json, json};
 
+use super::facing::{Facing, Landmarks};
 use crate::format::chan::{self, RotationOrder, Track};
 use crate::scene::look::{Camera, Lens, RenderSettings};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
@@ -28,54 +29,8 @@ const ROTATION_ORDERS: Choice<RotationOrder> = Choice(&[
 ]);
 
 table! {
-    /// Which way a camera or a quad faces.
-    struct Aim {
-        /// The point that it faces. By default the middle of the box, or else of the emitters.
-        look_at: Option<Mappable> = Mapped::VECTOR.optional(),
-        /// The direction toward its top edge.
-        up: Mappable = Mapped::VECTOR.or("[0, 1, 0]"),
-    }
-}
-
-impl Aim {
-    /// The position, the point faced and the up direction.
-    pub fn at(
-        &self,
-        position: &Mappable,
-        moment: Moment,
-        middle: Option<Vec3>,
-    ) -> Result<[Vec3; 3], Problem> {
-        let look_at = target(self.look_at.as_ref(), position, moment, middle)?;
-        let (place, up) = (position.vector(moment)?, self.up.vector(moment)?);
-        if up.try_normalize().is_none() {
-            return Err(self.up.problem_at(moment, "must have a direction, but is zero"));
-        }
-        Ok([place, look_at, up])
-    }
-}
-
-/// The point that something at `position` faces.
-pub(super) fn target(
-    look_at: Option<&Mappable>,
-    position: &Mappable,
-    moment: Moment,
-    middle: Option<Vec3>,
-) -> Result<Vec3, Problem> {
-    let look_at = match (look_at, middle) {
-        (Some(key), _) => key.vector(moment)?,
-        (None, Some(middle)) => middle,
-        (None, None) => return Err(position.origin.problem("needs `look_at` beside it")),
-    };
-    if position.vector(moment)?.distance(look_at) < Range::POSITIVE.0 as f32 {
-        let problem = position.problem_at(moment, "is the same point as `look_at`");
-        return Err(problem.help("move one of them, to give a direction to face"));
-    }
-    Ok(look_at)
-}
-
-table! {
     struct CameraKeys {
-        ..aim: Aim,
+        ..facing: Facing,
         /// In metres.
         position: Option<Mappable> = Mapped::VECTOR.optional(),
         /// Degrees from the bottom of the picture to the top. By default 30, or the tracked file's.
@@ -119,10 +74,11 @@ impl Rule for ChanFile {
 impl CameraKeys {
     /// A table that holds only the shutter and the lens leaves the smoke framed.
     pub fn is_placed(&self) -> bool {
-        let any = |keys: [&Option<Mappable>; 4]| keys.iter().any(|key| key.is_some());
+        let any = |keys: &[&Option<Mappable>]| keys.iter().any(|key| key.is_some());
         self.file.is_some()
-            || any([&self.position, &self.aim.look_at, &self.fov, &self.focal_length])
-            || !any([&self.shutter, &self.aperture, &self.focus_distance, &self.orthographic])
+            || self.facing.is_given()
+            || any(&[&self.position, &self.fov, &self.focal_length])
+            || !any(&[&self.shutter, &self.aperture, &self.focus_distance, &self.orthographic])
     }
 
     pub fn lens(&self, moment: Moment) -> Result<Lens, Problem> {
@@ -158,20 +114,22 @@ impl CameraKeys {
         &self,
         origin: &Origin,
         moment: Moment,
-        middle: Option<Vec3>,
+        landmarks: Landmarks,
         picture: &RenderSettings,
     ) -> Result<Camera, Problem> {
         let ([position, look_at, up], tracked_fov) = match (&self.file, &self.position) {
-            (Some((track, _)), None) if self.aim.look_at.is_none() => {
+            (Some((track, _)), None) if !self.facing.is_given() => {
                 let pose = track.at(moment.frame, self.rotation_order);
                 // A point far ahead keeps the direction from being lost in the position's rounding.
                 let ahead = pose.rotation * Vec3::NEG_Z * pose.position.length().max(1.0);
                 ([pose.position, pose.position + ahead, pose.rotation * Vec3::Y], pose.fov_degrees)
             }
             (Some((_, file)), _) => {
-                return Err(file.problem("aims the camera, so `position` and `look_at` must go"));
+                return Err(
+                    file.problem("aims the camera, so `position`, `look_at` and `follow` must go")
+                );
             }
-            (None, Some(position)) => (self.aim.at(position, moment, middle)?, None),
+            (None, Some(position)) => (self.facing.at(position, moment, landmarks)?, None),
             (None, None) => {
                 let problem = origin.problem("needs `position`, or a tracked `file`");
                 return Err(problem.note("with no [camera] at all, the smoke is framed"));

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use serde_json::{Value as Json, json};
 
-use super::shape::Transform;
+use super::transform::Transform;
 use crate::expr::Field;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::{Force, ForceKind, Shadow};

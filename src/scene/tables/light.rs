@@ -1,10 +1,8 @@
 //! `[light.*]`.
 
-use glam::Vec3;
-
 use std::collections::BTreeSet;
 
-use super::camera::{Aim, target};
+use super::facing::{Facing, Follow, Landmarks, PointOrName, Target};
 use super::sky::SkyKeys;
 use crate::scene::look::{Lamp, Light, LightKind, Quad, Spot};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
@@ -31,7 +29,7 @@ table! {
 
 table! {
     struct QuadKeys {
-        ..aim: Aim,
+        ..facing: Facing,
         /// For `--set`, and for its layer. By default quad0, quad1 and so on.
         name: Option<String> = Text.optional(),
         /// Its middle, in metres.
@@ -56,6 +54,7 @@ table! {
 
 table! {
     struct PointKeys {
+        ..following: Follow,
         /// For `--set`, and for its layer. By default point0 or spot0, and so on.
         name: Option<String> = Text.optional(),
         /// In metres.
@@ -70,8 +69,9 @@ table! {
 table! {
     struct SpotKeys {
         ..lamp: PointKeys,
-        /// The point that it faces. By default the middle of the box, or else of the emitters.
-        look_at: Option<Mappable> = Mapped::VECTOR.optional(),
+        /// The point that it faces, or the name of an emitter or a collider. By default what it
+        /// follows, or the middle of the box, or else of the emitters.
+        look_at: Option<Target> = PointOrName.optional(),
         /// The whole cone, in degrees.
         angle: Mappable = Mapped::number(Range(0.0, 360.0)).or("45"),
         /// The cone outside which it dims, evenly with the angle. By default 0.75 of `angle`.
@@ -80,7 +80,7 @@ table! {
 }
 
 impl Lights {
-    pub fn at(&self, moment: Moment, middle: Option<Vec3>) -> Result<Vec<Light>, Problem> {
+    pub fn at(&self, moment: Moment, landmarks: Landmarks) -> Result<Vec<Light>, Problem> {
         let (mut lights, mut names) = (Vec::new(), BTreeSet::new());
         let mut add = |name: &Option<String>, usual: String, kind: LightKind, origin: &Origin| {
             let name = name.clone().unwrap_or(usual);
@@ -91,7 +91,7 @@ impl Lights {
             Ok(())
         };
         for (index, (keys, origin)) in self.quad.iter().enumerate() {
-            add(&keys.name, format!("quad{index}"), keys.at(moment, middle)?, origin)?;
+            add(&keys.name, format!("quad{index}"), keys.at(moment, landmarks)?, origin)?;
         }
         let mut first_sun = None;
         for (index, (keys, origin)) in self.sun.iter().enumerate() {
@@ -105,10 +105,10 @@ impl Lights {
             )?;
         }
         for (index, (keys, origin)) in self.point.iter().enumerate() {
-            add(&keys.name, format!("point{index}"), keys.at(moment, None)?, origin)?;
+            add(&keys.name, format!("point{index}"), keys.at(moment, landmarks, None)?, origin)?;
         }
         for (index, (keys, origin)) in self.spot.iter().enumerate() {
-            add(&keys.lamp.name, format!("spot{index}"), keys.at(moment, middle)?, origin)?;
+            add(&keys.lamp.name, format!("spot{index}"), keys.at(moment, landmarks)?, origin)?;
         }
         if let Some((keys, origin)) = &self.sky {
             add(&None, keys.name.clone(), keys.at(moment, first_sun)?, origin)?;
@@ -118,8 +118,8 @@ impl Lights {
 }
 
 impl QuadKeys {
-    fn at(&self, moment: Moment, middle: Option<Vec3>) -> Result<LightKind, Problem> {
-        let [position, look_at, up] = self.aim.at(&self.position, moment, middle)?;
+    fn at(&self, moment: Moment, landmarks: Landmarks) -> Result<LightKind, Problem> {
+        let [position, look_at, up] = self.facing.at(&self.position, moment, landmarks)?;
         let size = self.size.vector(moment)?.truncate().to_array();
         Ok(LightKind::Quad(Quad {
             position,
@@ -143,9 +143,14 @@ impl SunKeys {
 }
 
 impl PointKeys {
-    fn at(&self, moment: Moment, spot: Option<Spot>) -> Result<LightKind, Problem> {
+    fn at(
+        &self,
+        moment: Moment,
+        landmarks: Landmarks,
+        spot: Option<Spot>,
+    ) -> Result<LightKind, Problem> {
         Ok(LightKind::Lamp(Lamp {
-            position: self.position.vector(moment)?,
+            position: self.following.place(&self.position, moment, landmarks)?,
             intensity: self.intensity.vector(moment)?,
             radius: self.radius.number(moment)?,
             spot,
@@ -154,8 +159,9 @@ impl PointKeys {
 }
 
 impl SpotKeys {
-    fn at(&self, moment: Moment, middle: Option<Vec3>) -> Result<LightKind, Problem> {
-        let look_at = target(self.look_at.as_ref(), &self.lamp.position, moment, middle)?;
+    fn at(&self, moment: Moment, landmarks: Landmarks) -> Result<LightKind, Problem> {
+        let PointKeys { following, position, .. } = &self.lamp;
+        let look_at = following.target(self.look_at.as_ref(), position, moment, landmarks)?;
         let outer = self.angle.number(moment)?;
         let inner = match &self.inner_angle {
             Some(key) if key.number(moment)? > outer => {
@@ -165,6 +171,6 @@ impl SpotKeys {
             Some(key) => key.number(moment)?,
             None => INNER_SHARE * outer,
         };
-        self.lamp.at(moment, Some(Spot { look_at, degrees: [inner, outer] }))
+        self.lamp.at(moment, landmarks, Some(Spot { look_at, degrees: [inner, outer] }))
     }
 }

@@ -9,6 +9,7 @@ pub(super) mod collider;
 pub(super) mod detail;
 pub(super) mod domain;
 pub(super) mod emitter;
+pub(super) mod facing;
 pub(super) mod fire;
 pub(super) mod force;
 pub(super) mod glow;
@@ -21,6 +22,7 @@ pub(super) mod shape;
 pub(super) mod sky;
 pub(super) mod smoke;
 pub(super) mod solver;
+pub(super) mod transform;
 pub(super) mod variables;
 pub(super) mod volume;
 

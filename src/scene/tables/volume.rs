@@ -7,7 +7,7 @@ use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
 use serde_json::{Value as Json, json};
 
 use super::animation::LARGEST_FRAME_NUMBER;
-use super::shape::SMALLEST_SCALE;
+use super::transform::SMALLEST_SCALE;
 use crate::format::{FramePattern, blender_cache};
 use crate::scene::reader::{
     Choice, Entry, Number, Origin, Problem, Range, Rule, Text, Triple, Whole, table,

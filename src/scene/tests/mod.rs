@@ -4,6 +4,7 @@ mod files;
 mod inputs;
 mod manual;
 mod messages;
+mod paths;
 mod values;
 
 use std::path::Path;

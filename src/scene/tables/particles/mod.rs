@@ -10,7 +10,8 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::animation::Animation;
-use super::shape::{OneShape, Shape, Transform};
+use super::shape::{OneShape, Shape};
+use super::transform::AimedTransform;
 use crate::expr::Field;
 use crate::format::Sprite;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
@@ -28,10 +29,10 @@ const MASS: Range = Range(1e-15, Range::LARGEST);
 
 table! {
     struct ParticleKeys {
-        ..transform: Transform,
+        ..transform: AimedTransform,
         /// Names its files, and stands for it in `applies_to`, `--set` and messages.
         name: (String, Origin) = Text.located(),
-        /// What they are born in: one of `sphere`, `box` and `mesh`.
+        /// What they are born in.
         shape: Option<Shape> = OneShape.optional(),
         /// Births a second.
         rate: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).optional(),

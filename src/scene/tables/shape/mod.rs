@@ -8,35 +8,10 @@ use serde_json::{Value as Json, json};
 use crate::format::mesh;
 use crate::memory::{self, PROGRAM_BYTES};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, Sub, table};
+use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, Sub, Table, list, table};
 use crate::scene::tables::animation::Animation;
-use crate::shape::{Interior, Mesh, PlacedShape, Placement};
-
-/// A scale of zero has no inverse, so one that is animated through zero stops this short of it.
-pub(super) const SMALLEST_SCALE: f32 = 1e-6;
-
-table! {
-    /// Places a thing's own space in the world.
-    struct Transform {
-        /// In metres, after scale and rotation.
-        translate: Mappable = Mapped::VECTOR.or("[0, 0, 0]"),
-        /// Degrees about X, then Y, then Z.
-        rotate: Mappable = Mapped::VECTOR.or("[0, 0, 0]"),
-        /// Along its own axes, before rotation. A negative scale mirrors.
-        scale: Mappable = Mapped::triple(Range(-1e6, 1e6)).or("1"),
-    }
-}
-
-impl Transform {
-    pub fn at(&self, moment: Moment) -> Result<Placement, Problem> {
-        let scale = self.scale.vector(moment)?;
-        if self.scale.constant().is_some() && scale.abs().min_element() < SMALLEST_SCALE {
-            return Err(self.scale.origin.problem("must not be zero on any axis"));
-        }
-        let scale = scale.abs().max(Vec3::splat(SMALLEST_SCALE)).copysign(scale);
-        Ok(Placement::new(self.translate.vector(moment)?, self.rotate.vector(moment)?, scale))
-    }
-}
+use crate::scene::tables::transform::AimedTransform;
+use crate::shape::{Interior, Mesh, PlacedShape, Round};
 
 table! {
     struct SphereKeys {
@@ -53,6 +28,18 @@ table! {
         center: Mappable = Mapped::VECTOR.or("[0, 0, 0]"),
         /// From side to side, in metres.
         size: Mappable = Mapped::triple(Range::POSITIVE),
+    }
+}
+
+table! {
+    /// A solid of revolution about the Y axis.
+    struct RoundKeys {
+        /// In metres, half way up.
+        center: Mappable = Mapped::VECTOR.or("[0, 0, 0]"),
+        /// In metres. That of a torus reaches the middle of its tube.
+        radius: Mappable = Mapped::number(Range::POSITIVE),
+        /// From the bottom to the top, in metres. For a torus that is its tube's thickness.
+        height: Mappable = Mapped::number(Range::POSITIVE),
     }
 }
 
@@ -103,6 +90,14 @@ table! {
         sphere: Option<(SphereKeys, Origin)> = Sub::TABLE.located().optional(),
         /// A box along the axes.
         r#box: Option<(BoxKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// A cylinder along Y.
+        cylinder: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// A cone with its tip toward +Y.
+        cone: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// A cylinder along Y with round ends.
+        capsule: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// A ring about Y.
+        torus: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
         /// A mesh from a file.
         mesh: Option<(MeshKeys, Origin)> = Sub::TABLE.located().optional(),
     }
@@ -111,6 +106,7 @@ table! {
 pub(in crate::scene) enum Shape {
     Sphere(SphereKeys),
     Box(BoxKeys),
+    Round(Round, RoundKeys),
     /// The mesh is built on first use, since that takes its owner's scale.
     Mesh(MeshKeys, OnceLock<Arc<Mesh>>),
 }
@@ -122,10 +118,16 @@ impl Rule for OneShape {
     type Value = Shape;
 
     fn read(&self, entry: &Entry) -> Result<Shape, Problem> {
-        let ShapeKeys { sphere, r#box, mesh } = Sub::TABLE.read(entry)?;
+        let ShapeKeys { sphere, r#box, cylinder, cone, capsule, torus, mesh } =
+            Sub::TABLE.read(entry)?;
+        let round = |form| move |(keys, origin)| (Shape::Round(form, keys), origin);
         let shapes = [
             sphere.map(|(keys, origin)| (Shape::Sphere(keys), origin)),
             r#box.map(|(keys, origin)| (Shape::Box(keys), origin)),
+            cylinder.map(round(Round::Cylinder)),
+            cone.map(round(Round::Cone)),
+            capsule.map(round(Round::Capsule)),
+            torus.map(round(Round::Torus)),
             mesh.map(|(keys, origin)| (Shape::Mesh(keys, OnceLock::new()), origin)),
         ];
         let mut shapes: Vec<_> = shapes.into_iter().flatten().collect();
@@ -136,7 +138,10 @@ impl Rule for OneShape {
                 "keep one; after --set, replace the whole of it: '{}={{ box = … }}'",
                 entry.key
             ))),
-            (None, _) => Err(entry.origin().problem("needs `sphere`, `box` or `mesh`")),
+            (None, _) => {
+                let names = Vec::from_iter(ShapeKeys::keys().iter().map(|key| key.name));
+                Err(entry.origin().problem(format!("needs {}", list(&names, '`', "or"))))
+            }
         }
     }
 
@@ -151,8 +156,8 @@ impl Rule for OneShape {
 table! {
     /// A shape, which is scaled and rotated about its centre and then translated.
     struct Body {
-        ..transform: Transform,
-        /// One of `sphere`, `box` and `mesh`.
+        ..transform: AimedTransform,
+        /// One primitive, or what a file holds.
         shape: Shape = OneShape,
     }
 }
@@ -166,7 +171,7 @@ impl Body {
 impl Shape {
     pub fn at(
         &self,
-        transform: &Transform,
+        transform: &AimedTransform,
         moment: Moment,
         animation: &Animation,
     ) -> Result<PlacedShape, Problem> {
@@ -177,24 +182,31 @@ impl Shape {
             Shape::Box(BoxKeys { center, size }) => {
                 PlacedShape::cuboid(center.vector(moment)?, size.vector(moment)?)
             }
+            Shape::Round(form, RoundKeys { center, radius, height }) => {
+                let (radius, height) = (radius.number(moment)?, height.number(moment)?);
+                PlacedShape::round(*form, center.vector(moment)?, radius, height)
+            }
             Shape::Mesh(MeshKeys { file, center, interior }, built) => {
-                let build =
-                    || Arc::new(Mesh::new(file, *interior, transform.largest_scale(animation)));
+                let build = || {
+                    Arc::new(Mesh::new(
+                        file,
+                        *interior,
+                        transform.transform.largest_scale(animation),
+                    ))
+                };
                 let pivot = center.as_ref().map(|center| center.vector(moment)).transpose()?;
                 PlacedShape::mesh(built.get_or_init(build).clone(), pivot)
             }
         };
-        Ok(shape.placed(transform.at(moment)?))
+        Ok(shape.placed(transform.at(self.center(), moment, animation)?))
     }
-}
 
-impl Transform {
-    /// Over the first ten seconds, however long the shot: more frames must not change the earlier.
-    fn largest_scale(&self, animation: &Animation) -> Vec3 {
-        (0..=100)
-            .filter_map(|tenths| self.at(animation.at_time(f64::from(tenths) / 10.0)).ok())
-            .map(|placement| placement.scale.abs())
-            .reduce(Vec3::max)
-            .unwrap_or(Vec3::ONE)
+    fn center(&self) -> Option<&Mappable> {
+        match self {
+            Shape::Sphere(SphereKeys { center, .. })
+            | Shape::Box(BoxKeys { center, .. })
+            | Shape::Round(_, RoundKeys { center, .. }) => Some(center),
+            Shape::Mesh(keys, _) => keys.center.as_ref(),
+        }
     }
 }
