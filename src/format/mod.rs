@@ -20,6 +20,7 @@ mod ranges;
 mod rate;
 mod sprite;
 mod text;
+pub(crate) mod unread;
 pub(crate) mod vdb;
 mod view;
 

@@ -4,10 +4,37 @@ use std::collections::BTreeMap;
 
 use glam::Vec3;
 
-/// Triangles that close every hole of each connected piece whose lids come to no more than
-/// `largest_share` of its own area. A cup, a pipe and a sheet lack far more than a damaged body.
-pub(super) fn lids(vertices: &[Vec3], faces: &[[u32; 3]], largest_share: f32) -> Vec<[Vec3; 3]> {
-    let corners = |face: &[u32; 3]| face.map(|index| vertices[index as usize]);
+/// What counts as the inside of a mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interior {
+    /// What its faces enclose, once small holes are closed.
+    Auto,
+    /// What its faces enclose, once every hole is closed.
+    Solid,
+    /// Nothing: it is a sheet.
+    Hollow,
+}
+
+/// Holes are small if they come to this share of a piece's area. A cube that lacks half a side
+/// (1/11) is a damaged body; one that lacks a whole side (1/5) is a cup.
+const SMALL_HOLES: f32 = 0.1;
+
+/// The edges around one hole.
+pub(super) type Rim = Vec<[u32; 2]>;
+
+/// Those of each connected piece whose lids would be small beside it, if that is asked for. A cup,
+/// a pipe and a sheet lack far more than a damaged body. `faces` join the `kept` vertices.
+pub(super) fn rims_to_close(
+    vertices: &[Vec3],
+    kept: &[u32],
+    faces: &[[u32; 3]],
+    interior: Interior,
+) -> Vec<Rim> {
+    let largest_share = match interior {
+        Interior::Auto => SMALL_HOLES,
+        Interior::Solid => f32::INFINITY,
+        Interior::Hollow => return Vec::new(),
+    };
     let mut edges: Vec<[u32; 2]> = (faces.iter())
         .flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]])
         .map(|[from, to]| [from.min(to), from.max(to)])
@@ -19,33 +46,49 @@ pub(super) fn lids(vertices: &[Vec3], faces: &[[u32; 3]], largest_share: f32) ->
     if rim_edges.is_empty() {
         return Vec::new();
     }
-    let (piece_of, rim_of) = (connect(vertices.len(), &edges), connect(vertices.len(), &rim_edges));
+    let (piece_of, rim_of) = (connect(kept.len(), &edges), connect(kept.len(), &rim_edges));
 
-    let mut rims: BTreeMap<u32, Vec<[Vec3; 2]>> = BTreeMap::new();
+    let mut rims: BTreeMap<u32, Rim> = BTreeMap::new();
     for edge in &rim_edges {
-        rims.entry(rim_of[edge[0] as usize])
-            .or_default()
-            .push(edge.map(|end| vertices[end as usize]));
+        rims.entry(rim_of[edge[0] as usize]).or_default().push(edge.map(|end| kept[end as usize]));
     }
-    let mut lids: BTreeMap<u32, Vec<[Vec3; 3]>> = BTreeMap::new();
+    let mut pieces: BTreeMap<u32, Vec<Rim>> = BTreeMap::new();
     for (vertex, rim) in rims {
-        let middle = rim.as_flattened().iter().sum::<Vec3>() / (2 * rim.len()) as f32;
-        let fan = rim.into_iter().map(|[from, to]| [from, to, middle]);
-        lids.entry(piece_of[vertex as usize])
-            .or_default()
-            .extend(fan.filter(|lid| area(lid) > 0.0));
+        pieces.entry(piece_of[vertex as usize]).or_default().push(rim);
     }
-    let mut piece_areas = vec![0.0; vertices.len()];
+    let mut piece_areas = vec![0.0; kept.len()];
     for face in faces {
-        piece_areas[piece_of[face[0] as usize] as usize] += area(&corners(face));
+        let corners = face.map(|corner| kept[corner as usize]);
+        piece_areas[piece_of[face[0] as usize] as usize] += area(vertices, corners);
     }
-    lids.retain(|piece, lids| {
-        lids.iter().map(area).sum::<f32>() <= largest_share * piece_areas[*piece as usize]
+    pieces.retain(|piece, rims| {
+        let lid_areas = rims.iter().flat_map(|rim| {
+            let middle = middle(rim, vertices);
+            let ends = rim.iter().map(|edge| edge.map(|end| vertices[end as usize]));
+            ends.map(move |[from, to]| area(&[from, to, middle], [0, 1, 2]))
+        });
+        lid_areas.sum::<f32>() <= largest_share * piece_areas[*piece as usize]
     });
-    lids.into_values().flatten().collect()
+    pieces.into_values().flatten().collect()
 }
 
-fn area([a, b, c]: &[Vec3; 3]) -> f32 {
+/// A fan over each rim, about the vertex that [`add_middles`] adds for it.
+pub(super) fn lids(rims: &[Rim], vertex_count: usize) -> impl Iterator<Item = [u32; 3]> {
+    let fans = rims.iter().zip(vertex_count as u32..);
+    fans.flat_map(|(rim, middle)| rim.iter().map(move |&[from, to]| [from, to, middle]))
+}
+
+pub(super) fn add_middles(rims: &[Rim], vertices: &mut Vec<Vec3>) {
+    rims.iter().for_each(|rim| vertices.push(middle(rim, vertices)));
+}
+
+fn middle(rim: &Rim, vertices: &[Vec3]) -> Vec3 {
+    let ends = rim.as_flattened();
+    ends.iter().map(|&end| vertices[end as usize]).sum::<Vec3>() / ends.len() as f32
+}
+
+pub(super) fn area(vertices: &[Vec3], face: [u32; 3]) -> f32 {
+    let [a, b, c] = face.map(|corner| vertices[corner as usize]);
     (b - a).cross(c - a).length() / 2.0
 }
 

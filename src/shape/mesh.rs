@@ -1,34 +1,19 @@
 //! A triangle mesh as a shape, however it was exported.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::OnceLock;
 
 use glam::Vec3;
 
 use super::distance_grid::DistanceGrid;
+use super::indexed::{bounds_of, picked, weld};
 use super::surface::Surface;
-use super::{Hit, holes};
+use super::{Hit, Indexed, Interior, holes};
 use crate::memory::Footprint;
 
-/// What counts as the inside of a mesh.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Interior {
-    /// What its faces enclose, once small holes are closed.
-    Auto,
-    /// What its faces enclose, once every hole is closed.
-    Solid,
-    /// Nothing: it is a sheet.
-    Hollow,
-}
-
-/// Holes are small if they come to this share of a piece's area. A cube that lacks half a side
-/// (1/11) is a damaged body; one that lacks a whole side (1/5) is a cup.
-const SMALL_HOLES: f32 = 0.1;
-
-/// Bytes for each triangle: the file's own corners, and the welded surface with its hierarchy.
+/// Bytes for each triangle: the file's own, and the welded surface with its hierarchy.
 const HELD_PER_TRIANGLE: f64 = 130.0;
-/// And while it is built: the corners in unit space, and the work space of welding and sorting.
+/// And while it is built: the vertices in unit space, and the work space of welding and sorting.
 const TEMPORARY_PER_TRIANGLE: f64 = 110.0;
 
 /// Its triangles are kept in unit space: about the middle of their bounds, in the proportions in
@@ -50,27 +35,22 @@ pub(crate) struct Mesh {
 
 impl Mesh {
     /// Distances are most accurate when it is placed at `usual_scale`, which is positive.
-    pub(crate) fn new(triangles: &[[Vec3; 3]], interior: Interior, usual_scale: Vec3) -> Self {
-        let corners = triangles.as_flattened().iter().copied();
-        let min = corners.clone().fold(Vec3::INFINITY, Vec3::min);
-        let max = corners.fold(Vec3::NEG_INFINITY, Vec3::max);
+    pub(crate) fn new(mesh: &Indexed, interior: Interior, usual_scale: Vec3) -> Self {
+        let corners = mesh.faces_with_area().flat_map(|face| mesh.corners(face));
+        let (min, max) = bounds_of(corners).expect("an empty mesh is refused");
         let (center, half) = (min.midpoint(max), (max - min) / 2.0);
         let usual_size = (half * usual_scale).max_element();
         let unit = usual_size / usual_scale;
-        let mut triangles: Vec<_> = triangles
-            .iter()
-            .map(|corners| corners.map(|corner| (corner - center) / unit))
-            .collect();
-        let (vertices, faces) = weld(&triangles);
-        let lids = match interior {
-            Interior::Auto => holes::lids(&vertices, &faces, SMALL_HOLES),
-            Interior::Solid => holes::lids(&vertices, &faces, f32::INFINITY),
-            Interior::Hollow => Vec::new(),
-        };
-        let closed = (!lids.is_empty()).then(|| {
-            triangles.extend(lids);
-            let (vertices, faces) = weld(&triangles);
-            Surface::new(vertices, faces)
+        let mut all = Vec::from_iter(mesh.vertices.iter().map(|vertex| (vertex - center) / unit));
+        let (kept, faces) = weld(&all, mesh.faces_with_area());
+        let vertices = picked(&all, &kept);
+        let rims = holes::rims_to_close(&all, &kept, &faces, interior);
+        let closed = (!rims.is_empty()).then(|| {
+            let lids = holes::lids(&rims, all.len());
+            holes::add_middles(&rims, &mut all);
+            let lids = lids.filter(|&lid| holes::area(&all, lid) > 0.0);
+            let (kept, faces) = weld(&all, mesh.faces_with_area().chain(lids));
+            Surface::new(picked(&all, &kept), faces)
         });
         let (surface, is_hollow) = (Surface::new(vertices, faces), interior == Interior::Hollow);
         Self { center, half, unit, usual_size, is_hollow, surface, closed, grid: OnceLock::new() }
@@ -135,28 +115,6 @@ impl Mesh {
         let bounds = 8.0 * (self.half / self.unit).element_product();
         self.grid.get().map_or(1.0, |grid| (grid.volume() / bounds).min(1.0))
     }
-}
-
-/// Joins corners that lie at one place, since STL keeps no connections and OBJ breaks them at seams.
-/// Faces that this collapses, and copies of a face, are dropped.
-fn weld(triangles: &[[Vec3; 3]]) -> (Vec<Vec3>, Vec<[u32; 3]>) {
-    /// Far finer than any voxel, and coarser than the rounding of most exports.
-    const STEPS_PER_UNIT: f32 = 65_536.0;
-    let mut vertices = Vec::new();
-    let mut indices = HashMap::new();
-    let mut index_of = |corner: Vec3| {
-        *indices.entry((corner * STEPS_PER_UNIT).round().as_ivec3()).or_insert_with(|| {
-            vertices.push(corner);
-            vertices.len() as u32 - 1
-        })
-    };
-    let mut faces: Vec<[u32; 3]> =
-        triangles.iter().map(|corners| corners.map(&mut index_of)).collect();
-    faces.iter_mut().for_each(|face| face.sort_unstable());
-    faces.sort_unstable();
-    faces.dedup();
-    faces.retain(|[a, b, c]| a != b && b != c);
-    (vertices, faces)
 }
 
 /// Meshes are shared and never copied, so each is equal only to itself.

@@ -4,6 +4,7 @@ mod cuboid;
 mod distance_grid;
 mod ellipsoid;
 mod holes;
+mod indexed;
 mod lattice;
 mod mesh;
 mod placed;
@@ -15,10 +16,11 @@ mod surface;
 
 use glam::Vec3;
 
-pub(crate) use mesh::{Interior, Mesh};
+pub(crate) use holes::Interior;
+pub(crate) use indexed::{Indexed, Polygons};
+pub(crate) use mesh::Mesh;
 pub(crate) use placed::PlacedShape;
 pub(crate) use placement::Placement;
-pub(crate) use polygon::triangulate;
 pub(crate) use round::Round;
 
 /// Where a ray first meets a surface, from either side.

@@ -2,15 +2,18 @@
 
 use glam::{Vec2, Vec3};
 
+use super::indexed::picked;
+
 /// Clips ears: corners whose triangle turns the face's way and holds no other corner.
-pub(crate) fn triangulate(mut corners: Vec<Vec3>, triangles: &mut Vec<[Vec3; 3]>) {
+pub(super) fn triangulate(face: &[u32], vertices: &[Vec3], triangles: &mut Vec<[u32; 3]>) {
+    let corners = picked(vertices, face);
     let Some(&first) = corners.first() else { return };
     let areas = corners.windows(2).map(|pair| (pair[0] - first).cross(pair[1] - first));
     let (across, along) = areas.sum::<Vec3>().normalize_or(Vec3::Z).any_orthonormal_pair();
     let flatten =
         |corner: &Vec3| Vec2::new((corner - first).dot(across), (corner - first).dot(along));
     let mut flat: Vec<Vec2> = corners.iter().map(flatten).collect();
-    let (mut tip, mut misses) = (0, 0);
+    let (mut corners, mut tip, mut misses) = (face.to_vec(), 0, 0);
     // A face that crosses itself runs out of ears, and what is left of it becomes a fan.
     while corners.len() > 3 && misses < corners.len() {
         let count = corners.len();

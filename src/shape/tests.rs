@@ -53,7 +53,7 @@ fn cube() -> Triangles {
 }
 
 fn mesh(triangles: &[[Vec3; 3]], interior: Interior, placement: Placement) -> PlacedShape {
-    let mesh = Mesh::new(triangles, interior, placement.scale.abs());
+    let mesh = Mesh::new(&Indexed::of_corners(triangles), interior, placement.scale.abs());
     let shape = PlacedShape::mesh(Arc::new(mesh), None).placed(placement);
     shape.prepare(CELL);
     shape
@@ -292,9 +292,10 @@ fn a_concave_face_is_cut_within_its_outline() {
     let mut corners = outline.map(|[x, z]| Vec3::new(x as f32, 5.0, z as f32)).to_vec();
     for _ in 0..corners.len() {
         corners.rotate_left(1);
-        let mut triangles = Vec::new();
-        triangulate(corners.clone(), &mut triangles);
-        let area: f32 = triangles.iter().map(|[a, b, c]| (b - a).cross(c - a).length() / 2.0).sum();
+        let mut polygons = Polygons::among(corners.clone());
+        polygons.add(&Vec::from_iter(0..corners.len() as u32));
+        let area: f32 =
+            polygons.finish().faces.iter().map(|&face| holes::area(&corners, face)).sum();
         assert_eq!(area, 7.0);
     }
 }

@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use glam::Vec3;
-
-use super::vertex;
+use super::{MOST_CORNERS, vertex};
 use crate::format::text;
-use crate::shape::triangulate;
+use crate::shape::{Indexed, Polygons};
 
-const MOST_CORNERS: usize = 10_000;
+/// The statements of a file that was exported with nothing in it.
+const LABELS: [&str; 5] = ["", "mtllib", "usemtl", "o", "g"];
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
+pub(super) fn decode(bytes: &[u8]) -> Result<Indexed, String> {
     let text = text::decode(bytes);
     let at_line = |number: usize| move |cause: String| format!("line {number} {cause}");
     // A face may come before its vertices, so they are all read first.
@@ -21,18 +20,20 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
             _ => faces.push((statement, number, vertices.len())),
         }
     }
-    // A file of nothing but comments is a sound one, and its caller says that it is empty.
-    let is_blank = || text::lines(&text).all(|(line, _)| text::without_comment(line).is_empty());
+    let is_blank = || {
+        text::lines(&text).all(|(line, _)| LABELS.contains(&keyword(text::without_comment(line))))
+    };
     if vertices.is_empty() && !is_blank() {
         let start = text::quoted(text.trim_start().lines().next().unwrap_or_default());
         return Err(format!("no line gives a vertex, as `v 0 1 0` does; it begins with {start}"));
     }
-    let mut triangles = Vec::new();
-    for (statement, number, vertices_before) in faces {
-        let corners = face(&statement, &vertices, vertices_before).map_err(at_line(number))?;
-        triangulate(corners, &mut triangles);
+    let (count, mut polygons, mut corners) =
+        (vertices.len(), Polygons::among(vertices), Vec::new());
+    for (statement, number, before) in faces {
+        read_face(&statement, [before, count], &mut corners).map_err(at_line(number))?;
+        polygons.add(&corners);
     }
-    Ok(triangles)
+    Ok(polygons.finish())
 }
 
 pub(super) fn count_triangles(bytes: &[u8]) -> usize {
@@ -65,20 +66,27 @@ fn arguments(statement: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Vertices count from 1, or back from −1, which is the last of those before the face.
-fn face(statement: &str, vertices: &[Vec3], vertices_before: usize) -> Result<Vec<Vec3>, String> {
+fn read_face(
+    statement: &str,
+    [before, all]: [usize; 2],
+    corners: &mut Vec<u32>,
+) -> Result<(), String> {
     let corner = |word: &str| {
         let index: isize = text::number(word.split('/').next().unwrap_or_default())?;
         let (place, count) = match index {
-            ..0 => (vertices_before.checked_add_signed(index), vertices_before),
-            _ => (index.unsigned_abs().checked_sub(1), vertices.len()),
+            ..0 => (before.checked_add_signed(index), before),
+            _ => (index.unsigned_abs().checked_sub(1), all),
         };
-        let found = place.and_then(|place| vertices.get(place).copied());
+        let found = place.filter(|place| *place < all).map(|place| place as u32);
         found.ok_or_else(|| format!("names vertex {index}, but they run from 1 to {count}"))
     };
+    corners.clear();
     match arguments(statement).count() {
         // A point or a line.
-        ..3 => Ok(Vec::new()),
-        3..=MOST_CORNERS => arguments(statement).map(corner).collect(),
+        ..3 => Ok(()),
+        3..=MOST_CORNERS => {
+            arguments(statement).try_for_each(|word| corner(word).map(|it| corners.push(it)))
+        }
         _ => Err(format!("has a face over the limit of {MOST_CORNERS} corners")),
     }
 }

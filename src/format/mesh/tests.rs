@@ -6,8 +6,13 @@ use super::*;
 
 const SQUARE: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n";
 
+fn triangles(name: &str, bytes: &[u8]) -> Result<Vec<[Vec3; 3]>, String> {
+    let mesh = refuse_empty(decode(Path::new(name), bytes)?)?;
+    Ok(mesh.faces_with_area().map(|face| mesh.corners(face)).collect())
+}
+
 fn area(name: &str, bytes: impl Into<Vec<u8>>) -> Result<f32, String> {
-    let triangles = decode(Path::new(name), bytes.into())?;
+    let triangles = triangles(name, &bytes.into())?;
     Ok(triangles.iter().map(|[a, b, c]| (b - a).cross(c - a).length() / 2.0).sum())
 }
 
@@ -47,7 +52,7 @@ fn a_damaged_mesh_is_refused_with_its_cause() {
         ("a.obj", format!("{SQUARE}f 1 2 -9\n"), "not a sound OBJ"),
         ("a.obj", format!("{SQUARE}f 0 1 2\n"), "not a sound OBJ"),
         ("a.obj", format!("{SQUARE}v nan 0 0\nf 1 2 5\n"), "NaN"),
-        ("a.fbx", SQUARE.to_owned(), ".obj or .stl"),
+        ("a.dae", SQUARE.to_owned(), ".obj or .stl"),
     ] {
         let message = area(name, text.clone()).expect_err(&text);
         assert!(message.contains(cause), "{message}");
@@ -59,7 +64,7 @@ fn sample(name: &str) -> Vec<u8> {
 }
 
 fn triangles_in(name: &str) -> Result<Vec<[Vec3; 3]>, String> {
-    decode(Path::new(name), sample(name))
+    triangles(name, &sample(name))
 }
 
 #[test]
@@ -104,7 +109,7 @@ fn padding_after_an_stl_is_dropped_but_uncounted_triangles_are_not() {
     let (text, mut binary) = (sample("ref.stl"), sample("padded.stl"));
     for (bytes, padding) in [(&text, 0), (&text, 0x1a), (&binary, 0), (&binary, b' ')] {
         let padded = [&bytes[..], &[padding; 512]].concat();
-        assert_eq!(decode(Path::new("a.stl"), padded), triangles_in("ref.stl"));
+        assert_eq!(triangles("a.stl", &padded), triangles_in("ref.stl"));
     }
     binary[80] = 4;
     assert!(area("a.stl", binary).unwrap_err().contains("counts 4 triangles, but it has 12"));
@@ -127,4 +132,87 @@ fn a_fault_in_a_text_mesh_is_named_with_its_line() {
         let message = area(name, text).unwrap_err();
         assert!(message.contains(cause), "{message}");
     }
+}
+
+/// A square and a triangle, with colours and edges that are not read.
+fn ply(format: &str, number: fn(f32, &str) -> Vec<u8>, end: &[u8]) -> Vec<u8> {
+    let mut bytes = format!(
+        "ply\nformat {format} 1.0\ncomment Créé ici\nobj_info none\nelement vertex 5\nproperty float x\n\
+         property float y\nproperty double z\nproperty uchar red\nelement face 2\n\
+         property list uchar int vertex_indices\nproperty uchar flags\nelement edge 1\n\
+         property int vertex1\nproperty int vertex2\nend_header\n"
+    )
+    .into_bytes();
+    let vertices = [[0., 0.], [2., 0.], [2., 2.], [0., 2.], [1., 3.]]
+        .map(|[x, y]| (vec![x, y, 0.5, 9.], "ffdb"));
+    let others = [
+        (vec![4., 0., 1., 2., 3., 0.], "biiiib"),
+        (vec![3., 3., 2., 4., 0.], "biiib"),
+        (vec![0., 1.], "ii"),
+    ];
+    for (row, kinds) in vertices.into_iter().chain(others) {
+        bytes.extend(row.iter().enumerate().flat_map(|(nth, &it)| number(it, &kinds[nth..=nth])));
+        bytes.extend(end);
+    }
+    bytes
+}
+
+fn little_endian(value: f32, kind: &str) -> Vec<u8> {
+    match kind {
+        "f" => value.to_le_bytes().into(),
+        "d" => f64::from(value).to_le_bytes().into(),
+        "i" => (value as i32).to_le_bytes().into(),
+        _ => vec![value as u8],
+    }
+}
+
+#[test]
+fn a_ply_is_the_same_as_text_and_in_either_byte_order() {
+    let text = ply("ascii", |value, _| format!("{value} ").into(), b"\n");
+    let windows = String::from_utf8(text.clone())
+        .unwrap()
+        .replace('\n', "\r\n")
+        .replace("_indices", "_index");
+    let big = ply(
+        "binary_big_endian",
+        |it, kind| little_endian(it, kind).into_iter().rev().collect(),
+        b"",
+    );
+    for bytes in [text, windows.into(), ply("binary_little_endian", little_endian, b""), big] {
+        assert_eq!(area("a.PLY", bytes), Ok(5.0));
+    }
+}
+
+#[test]
+fn a_damaged_ply_is_refused_with_its_cause() {
+    let binary = ply("binary_little_endian", little_endian, b"");
+    for length in 1..binary.len() {
+        assert!(
+            area("a.ply", &binary[..length]).unwrap_err().contains("not a sound PLY"),
+            "{length}"
+        );
+    }
+    let text =
+        String::from_utf8(ply("ascii", |value, _| format!("{value} ").into(), b"\n")).unwrap();
+    for (from, to, cause) in [
+        ("3 3 2 4", "3 3 2 5", "face 1 names vertex 5, but it has 5"),
+        ("vertex 5", "vertex 99999999999", "cut short"),
+        ("element face 2", "element dots 2", "no faces"),
+        ("float x", "float u", "`x`"),
+    ] {
+        let message = area("a.ply", text.replace(from, to)).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+    assert!(area("a.ply", &binary[..binary.len() - 20]).unwrap_err().contains("cut short"));
+    assert!(area("a.obj", b"\x1f\x8b\x08\x00").unwrap_err().contains("gzip; unpack it"));
+}
+
+#[test]
+fn poses_of_a_mesh_have_one_topology_however_their_faces_are_cut() {
+    let read = |text: String| decode(Path::new("a.obj"), text.as_bytes()).unwrap();
+    let flat = read(format!("{SQUARE}f 1 2 3 4"));
+    let dented = read(format!("{}f 1 2 3 4", SQUARE.replace("v 0 0 0", "v 0.8 0.8 0")));
+    assert_ne!(flat.faces, dented.faces);
+    assert_eq!(flat.topology, dented.topology);
+    assert_ne!(flat.topology, read(format!("{SQUARE}f 1 2 3\nf 1 3 4")).topology);
 }

@@ -146,6 +146,14 @@ impl<'a> Entry<'a> {
         Ok(path)
     }
 
+    /// The problem of the file that this value names.
+    pub fn unreadable(&self, cause: impl Display) -> Problem {
+        self.path().map_or_else(
+            |problem| problem,
+            |path| Problem::unreadable(&self.node.span, &path, cause),
+        )
+    }
+
     /// Decodes the file that this value names, and records a hash of what it holds.
     pub fn read_file<T>(
         &self,

@@ -2,16 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::Vec3;
 use serde_json::{Value as Json, json};
 
-use crate::format::mesh;
+use crate::format::{mesh, unread};
 use crate::memory::{self, PROGRAM_BYTES};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, Sub, Table, list, table};
 use crate::scene::tables::animation::Animation;
 use crate::scene::tables::transform::AimedTransform;
-use crate::shape::{Interior, Mesh, PlacedShape, Round};
+use crate::shape::{Indexed, Interior, Mesh, PlacedShape, Round};
 
 table! {
     struct SphereKeys {
@@ -45,8 +44,8 @@ table! {
 
 table! {
     struct MeshKeys {
-        /// An OBJ or STL file, in metres.
-        file: Vec<[Vec3; 3]> = MeshFile,
+        /// An OBJ, STL or PLY file, in metres.
+        file: Indexed = MeshFile,
         /// The point that it is scaled and rotated about. By default the middle of its bounds.
         center: Option<Mappable> = Mapped::VECTOR.optional(),
         /// "auto" closes small holes, "solid" closes all, and "hollow" keeps only the surface.
@@ -62,9 +61,10 @@ table! {
 struct MeshFile;
 
 impl Rule for MeshFile {
-    type Value = Vec<[Vec3; 3]>;
+    type Value = Indexed;
 
     fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
+        unread::refuse(&entry.path()?).map_err(|cause| entry.unreadable(cause))?;
         // Meshes are built while the scene is checked, which is before any job can count them.
         entry.read_file(mesh::MOST_BYTES, |path, bytes| {
             let count = mesh::count_triangles(path, &bytes);
@@ -75,7 +75,7 @@ impl Rule for MeshFile {
             let purpose = format!("a scene with its {count} triangles");
             memory::require((PROGRAM_BYTES + all.peak()) as u64, &purpose, "use a coarser mesh")
                 .map_err(|shortage| shortage.to_string())?;
-            mesh::decode(path, bytes)
+            mesh::decode(path, &bytes).and_then(mesh::refuse_empty)
         })
     }
 
