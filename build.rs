@@ -18,7 +18,7 @@ fn list(folder: &Path, prefix: &str, entries: &mut Vec<String>) -> io::Result<()
         let name = format!("{prefix}{}", entry.file_name().display());
         if entry.file_type()?.is_dir() {
             list(&entry.path(), &format!("{name}/"), entries)?;
-        } else if ["toml", "obj", "stl", "chan"].iter().any(|kind| name.ends_with(kind)) {
+        } else if ["toml", "obj", "glb"].iter().any(|kind| name.ends_with(kind)) {
             let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/", {name:?})"#);
             entries.push(format!("({name:?}, include_bytes!({path}))"));
         }

@@ -2,8 +2,9 @@
 # Builds plumetrace for 64-bit ARM Linux and for Windows, runs the builds under QEMU and Wine against
 # this machine's own, and type-checks it for macOS.
 #
-#     scripts/check-platforms.sh [arm] [windows] [macos]
+#     scripts/check-platforms.sh [--build] [arm] [windows] [macos]
 #
+# --build only builds, which does not use this machine's own build folder.
 # It needs x86-64 Debian 12, micromamba, and the cross linkers and emulators that .ci/run installs.
 # conda-forge has a prebuilt standard library for macOS; those of the other two are built from source.
 set -euo pipefail
@@ -41,6 +42,8 @@ check_arm() {
     # QEMU runs the twins ten times as fast at this level, which repays the longer build.
     local options=(-Zbuild-std --target $target --config profile.emulated.package.plumetrace.opt-level=2)
     cross_cargo build "${options[@]}"
+    cross_cargo test "${options[@]}" --lib --no-run
+    $runs || return 0
     run_some_tests cross_cargo test "${options[@]}" --lib twin
     compare_with_native "$qemu '$work/$target/emulated/plumetrace'"
 }
@@ -50,6 +53,7 @@ check_windows() {
     # The 1 MiB of stack that Microsoft's linker gives, where MinGW's gives 2.
     export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS="-C link-arg=-Wl,--stack,1048576"
     cross_cargo build -Zbuild-std --target $target
+    $runs || return 0
 
     export WINEPREFIX=$work/wine WINEDEBUG=-all LC_ALL=C.UTF-8
     # Without these, Wine offers to download .NET and a browser, and adds itself to the desktop's menus.
@@ -68,6 +72,11 @@ check_macos() {
     cross_cargo check --target aarch64-apple-darwin --features blake3/pure
 }
 
+runs=true
+if [ "${1:-}" = --build ]; then
+    runs=false
+    shift
+fi
 [ $# -gt 0 ] || set -- arm windows macos
 for platform; do
     declare -F "check_$platform" >/dev/null || {

@@ -21,11 +21,9 @@ pub(super) fn run(
     scene.warnings().iter().for_each(|warning| console.warn(warning));
     let needs = Needs::of(&job)?;
     needs.require_memory()?;
-    // An animated value can be sound on the first frame and wrong on a later one.
     for &frame in &job.frames {
         Failure::if_cancelled(cancellation)?;
-        scene.look(frame)?;
-        scene.physics_at(animation.time_of(frame))?;
+        scene.check_frame(frame)?;
     }
     let Forecast { needs, cells, simulate_seconds, render_seconds } = Forecast::of(&job, needs)?;
     // It is only foreseen, and a run that outgrows memory keeps what it has done.

@@ -75,7 +75,7 @@ enum Command {
     Eval(eval::Arguments),
     /// Write pictures of cuts through a force, the velocity or another field
     Slice(slice::Arguments),
-    /// List the grids of an OpenVDB file
+    /// List what an OpenVDB, glTF or mesh file holds
     Info(info::Arguments),
     /// List the templates, or write one into this folder
     New(new::Arguments),

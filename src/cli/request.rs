@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::{preview, volume_scene};
 use crate::cache::Cache;
-use crate::format::{self, FrameRanges};
+use crate::format::{self, FrameRanges, unread};
 use crate::pipeline::{Failure, Job, Work, shell_line};
 use crate::scene::Scene;
 use crate::solver::BackendKind;
@@ -57,6 +57,9 @@ pub(super) enum Backend {
 impl Request {
     /// The scene, with `--set`, then `extra`, then `--preview` applied.
     pub fn load(&self, extra: &[String]) -> Result<Scene, Failure> {
+        unread::refuse(&self.scene).map_err(|cause| {
+            Failure::Usage(format!("cannot read {}: {cause}", self.scene.display()))
+        })?;
         let load = |overrides: &[String]| {
             if volume_scene::is_volume(&self.scene) {
                 volume_scene::load(&self.scene, overrides)

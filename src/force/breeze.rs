@@ -36,7 +36,7 @@ impl Breeze {
         let (mut end, mut length) = (time, 0.5 * scene.animation().frame_seconds());
         while end > start && spells.last().is_none_or(|(winds, _)| !winds.is_empty()) {
             let from = (end - length).max(start);
-            let mut winds = scene.physics_at(from.midpoint(end))?.forces;
+            let mut winds = scene.outline_at(from.midpoint(end))?.forces;
             winds.retain(|force| matches!(force.kind, ForceKind::Wind { .. }));
             match spells.last_mut().filter(|(later, _)| *later == winds) {
                 Some((_, seconds)) => *seconds += end - from,

@@ -8,6 +8,7 @@ mod color_space;
 mod error;
 pub(crate) mod exr;
 pub(crate) mod gif;
+pub(crate) mod gltf;
 mod halves;
 mod image;
 mod layer_names;

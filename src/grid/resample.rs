@@ -98,7 +98,7 @@ fn reach<T: Voxel>(
     Ok(origins)
 }
 
-fn trilinear<T: Voxel>(voxel: &mut impl FnMut(IVec3) -> T, place: DVec3) -> T {
+pub(crate) fn trilinear<T: Voxel>(voxel: &mut impl FnMut(IVec3) -> T, place: DVec3) -> T {
     let low = (place + ON_CENTRE).floor();
     let past = place - low;
     let high_share =
@@ -132,19 +132,30 @@ impl<'a, T: Voxel> Voxels<'a, T> {
 
     /// It remembers the last brick, which as a rule holds the next voxel too.
     pub fn reader(&self) -> impl FnMut(IVec3) -> T {
-        let mut last: (_, Option<&[T; BRICK_VOXELS]>, _) = (None, None, T::default());
-        move |index| {
-            let origin = index & !(BRICK_SIDE - 1);
-            if last.0 != Some(origin) {
-                let mut sides = self.tile_sides.iter().copied();
-                let tile = sides.find_map(|side| self.tiles.get(&(index & !(side - 1), side)));
-                let brick = self.grid.brick(index).map(|brick| &*brick.values);
-                last = (Some(origin), brick, tile.copied().unwrap_or_default());
-            }
-            last.1.map_or(last.2, |values| values[brick_offset(index)])
+        let mut last = Last::default();
+        move |index| self.read(index, &mut last)
+    }
+
+    pub fn into_reader(self) -> impl FnMut(IVec3) -> T + use<'a, T> {
+        let mut last = Last::default();
+        move |index| self.read(index, &mut last)
+    }
+
+    #[inline]
+    fn read(&self, index: IVec3, last: &mut Last<'a, T>) -> T {
+        let origin = index & !(BRICK_SIDE - 1);
+        if last.0 != Some(origin) {
+            let mut sides = self.tile_sides.iter().copied();
+            let tile = sides.find_map(|side| self.tiles.get(&(index & !(side - 1), side)));
+            let brick = self.grid.brick(index).map(|brick| &*brick.values);
+            *last = (Some(origin), brick, tile.copied().unwrap_or_default());
         }
+        last.1.map_or(last.2, |values| values[brick_offset(index)])
     }
 }
+
+/// The origin of the brick that was read last, its voxels if it has any, and else its tile's value.
+type Last<'a, T> = (Option<IVec3>, Option<&'a [T; BRICK_VOXELS]>, T);
 
 /// A grid's values nearest to the voxels of another's brick.
 pub(crate) fn nearest(

@@ -85,6 +85,16 @@ impl<T: Copy + Default> SparseGrid<T> {
         &self.tiles
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        self.bricks.len() * size_of::<[T; BRICK_VOXELS]>()
+    }
+
+    /// Of each voxel of its bricks, and once of each tile.
+    pub(crate) fn values(&self) -> impl Iterator<Item = T> {
+        let of_bricks = self.bricks.iter().flat_map(|brick| brick.values.iter().copied());
+        of_bricks.chain(self.tiles.iter().map(|tile| tile.value))
+    }
+
     /// The brick that holds a voxel.
     pub(crate) fn brick(&self, index: IVec3) -> Option<&Brick<T>> {
         let key = sort_key(index & !(BRICK_SIDE - 1));

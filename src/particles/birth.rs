@@ -65,6 +65,15 @@ impl Births {
         let at_once = if is_starting { listed.len() + system.count as usize } else { 0 };
         let (from, elders) = (system.start.max(start), particles.len());
 
+        // A pose is scanned once, at the step's end, and each particle is taken back from there.
+        let deforming =
+            path.as_ref().filter(|_| count > listed.len()).and_then(|(before, after)| {
+                let cell_size = birthplace_cell_size(after).max(f32::MIN_POSITIVE.sqrt());
+                Some((after.scan(after.center(), cell_size, 1.0)?, after.ways_to(before)))
+            });
+        let inheriting = path.as_ref().filter(|_| system.inherit > 0.0);
+        let back = inheriting.map(|(before, after)| after.ways_to(before));
+
         // Room that doubled as it grew would count against `ulimit`, used or not.
         particles.reserve_exact(count);
         particles.resize(elders + count, Particle::zeroed());
@@ -77,8 +86,27 @@ impl Births {
                 let delay = from + wait.unwrap_or(0.0) - start;
                 let [position, velocity] = listed.get(number).copied().unwrap_or_else(|| {
                     let (before, after) = path.as_ref().expect("only listed points need no shape");
-                    let shape = before.between(after, (delay / (end - start)) as f32);
-                    [place_in(&shape, &mut random), Vec3::ZERO]
+                    let share = (delay / (end - start)) as f32;
+                    let (place, at_end) = match &deforming {
+                        Some((scan, back)) => {
+                            let at_end =
+                                place_in(after, &|it| scan.signed_distance(it), &mut random);
+                            (at_end + back(at_end, f32::MAX) * (1.0 - share), at_end)
+                        }
+                        None => {
+                            let shape = before.between(after, share);
+                            let place =
+                                place_in(&shape, &|it| shape.signed_distance(it), &mut random);
+                            (
+                                place,
+                                back.as_ref().map_or(place, |_| {
+                                    shape.carried_to(after).transform_point3(place)
+                                }),
+                            )
+                        }
+                    };
+                    let way = back.as_ref().map_or(Vec3::ZERO, |back| -back(at_end, f32::MAX));
+                    [place, way * (system.inherit / (end - start) as f32)]
                 });
                 let velocity = velocity + system.spread * in_unit_ball(&mut random);
                 let (age, flavor) = (-delay as f32, id % system.flavors);
@@ -110,12 +138,16 @@ fn in_unit_ball(random: &mut Pcg32) -> Vec3 {
 }
 
 /// Evenly through the shape's volume.
-fn place_in(shape: &PlacedShape, random: &mut Pcg32) -> Vec3 {
+fn place_in(
+    shape: &PlacedShape,
+    signed_distance: &dyn Fn(Vec3) -> f32,
+    random: &mut Pcg32,
+) -> Vec3 {
     let (min, max) = shape.bounds();
     let mut nearest = (f32::INFINITY, shape.center());
     for _ in 0..MOST_TRIES {
         let point = min + (max - min) * in_unit_cube(random);
-        let distance = shape.signed_distance(point);
+        let distance = signed_distance(point);
         if distance <= 0.0 {
             return point;
         } else if distance < nearest.0 {

@@ -1,6 +1,6 @@
 //! Moving a particle through a step, and off the ground and the colliders that it meets.
 
-use glam::{Affine3A, Vec3};
+use glam::Vec3;
 
 use crate::frame::Particle;
 use crate::scene::particles::Inertia;
@@ -11,27 +11,33 @@ const MOST_BOUNCES: usize = 4;
 /// A particle is lifted off a collider by this share of their coordinates, well above rounding.
 const LIFT: f32 = 1e-5;
 
+/// Where a collider would carry a particle that has a point and goes so many metres from it.
+type Carry<'a> = Box<dyn Fn(Vec3, f32) -> Vec3 + Sync + 'a>;
+
 pub(super) struct Walls<'a> {
     body: &'a Inertia,
     /// Each where the step ends, with the motion that took it there.
-    colliders: Vec<(&'a PlacedShape, Affine3A)>,
+    colliders: Vec<(&'a PlacedShape, Carry<'a>)>,
     dt: f32,
 }
 
 impl<'a> Walls<'a> {
     pub fn new(
         body: &'a Inertia,
-        before: &[PlacedShape],
+        before: &'a [PlacedShape],
         after: &'a [PlacedShape],
         dt: f32,
     ) -> Self {
-        let moved = |(before, after): (&PlacedShape, &'a PlacedShape)| {
+        let moved = |(before, after): (&'a PlacedShape, &'a PlacedShape)| -> (_, Carry<'a>) {
             if before == after {
-                return (after, Affine3A::IDENTITY);
+                return (after, Box::new(|point, _| point));
+            } else if before.deforms() {
+                // No part of the surface that is farther off can meet the particle in this step.
+                let (way, travel) = (before.ways_to(after), before.travel(after));
+                return (after, Box::new(move |point, metres| point + way(point, travel + metres)));
             }
-            let placing = after.to_world() * before.to_world().inverse();
-            let drift = after.center() - placing.transform_point3(before.center());
-            (after, Affine3A::from_translation(drift) * placing)
+            let motion = before.carried_to(after);
+            (after, Box::new(move |point, _| motion.transform_point3(point)))
         };
         Self { body, colliders: before.iter().zip(after).map(moved).collect(), dt }
     }
@@ -40,9 +46,9 @@ impl<'a> Walls<'a> {
     pub fn travel(&self, particle: &mut Particle, seconds: f32) {
         let start = particle.position;
         let mut end = start + particle.velocity * seconds;
-        for (shape, motion) in &self.colliders {
+        for (shape, carry) in &self.colliders {
             // As the collider sees it, the particle starts from where the collider would carry it.
-            let mut from = motion.transform_point3(start);
+            let mut from = carry(start, start.distance(end));
             let surface_velocity = (from - start) / self.dt;
             for bounces in 1..=MOST_BOUNCES {
                 let Some(direction) = (end - from).try_normalize() else { break };

@@ -11,7 +11,7 @@ struct Edition {
     with_fire: Table,
     /// In a table that gives fuel or flame.
     beside_fuel: Table,
-    /// In a scene with an emitter and no volume.
+    /// In a scene with an emitter or an initial volume, and no `[volume]`.
     with_emitter_alone: Table,
 }
 
@@ -57,7 +57,9 @@ pub(super) fn rule() -> WithDefault<Whole<u32>> {
 
 /// Such a scene needs no `[domain]` to have air. An edition that gives it none refuses it.
 pub(super) fn has_emitter_alone(root: &Node) -> bool {
-    root.get("emitter").is_some_and(|it| !it.items().is_empty()) && root.get("volume").is_none()
+    let starts_with_volume = root.get("initial").is_some_and(|it| it.get("volume").is_some());
+    let has_emitter = root.get("emitter").is_some_and(|it| !it.items().is_empty());
+    (has_emitter || starts_with_volume) && root.get("volume").is_none()
 }
 
 /// Read before any other key, since it says what those that are left out stand for.

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::fingerprint::Inputs;
 use super::look::{Glow, Look};
+use super::mappable::Moment;
 use super::particles::System;
 use super::physics::{Domain, Emitter, Initial, Physics, Rates, SolverSettings};
 use super::reader::{Context, Entry, Problem, Rule, Sources, Sub};
 use super::review::review;
 use super::scales::Scales;
+use super::tables::domain::CELLS_ACROSS_EMITTER;
 use super::tables::facing::{Landmarks, Thing};
+use super::tables::shape::Shape;
 use super::tables::{SceneKeys, fire, particles, variables, volume};
 use super::{Animation, CacheSettings, Output, Volume};
 use crate::memory::Footprint;
@@ -61,7 +64,7 @@ impl Loaded {
         let most_particles = particles::review(&keys, &root, &animation)?;
         let emitters =
             if keys.domain.is_some() { first_emitters(&keys, &animation)? } else { Vec::new() };
-        let width = emitters.iter().map(|(emitter, _)| emitter.shape.width()).reduce(f32::max);
+        let width = width_for_cells(&keys, &emitters);
         let domain = keys.domain.as_ref().map(|(keys, _)| keys.resolve(root.get("domain"), width));
         let domain = match domain.transpose()? {
             None if volumes.is_empty() => Some(particles::stand_in_domain(&keys, &animation)?),
@@ -104,17 +107,17 @@ impl Loaded {
         Ok(loaded)
     }
 
-    pub fn physics_at(&self, time: f64) -> Result<Physics, Problem> {
+    pub fn physics_at(&self, moment: Moment) -> Result<Physics, Problem> {
         let Self { keys, animation, .. } = self;
-        let moment = animation.at_time(time);
         let emitters = keys.emitter.iter().map(|(keys, _)| keys.at(moment, animation));
-        let colliders = keys.collider.iter().map(|(keys, _)| keys.body.at(moment, animation));
+        let colliders =
+            keys.collider.iter().map(|(keys, _)| keys.shape.at(&keys.transform, moment, animation));
         Ok(Physics {
             emitters: emitters.collect::<Result<_, _>>()?,
             colliders: colliders.collect::<Result<_, _>>()?,
             forces: keys.force.at(moment)?,
             rates: keys.solver.rates(moment)?,
-            disturbance: keys.solver.disturbance(moment, time, self.scales)?,
+            disturbance: keys.solver.disturbance(moment, moment.time, self.scales)?,
             fire: self.has_fire.then(|| keys.fire.at(moment)).transpose()?,
             designed_velocity: keys
                 .solver
@@ -132,15 +135,19 @@ impl Loaded {
         self.keys.particles[index].0.at(moment, &self.animation, ground)
     }
 
-    pub fn look(&self, frame: i32) -> Result<Look, Problem> {
+    pub fn look(&self, moment: Moment) -> Result<Look, Problem> {
         let Self { keys, animation, .. } = self;
-        let (moment, domain) = (animation.at_frame(frame), self.domain.as_ref());
+        let domain = self.domain.as_ref();
         let middle_of = |thing| {
-            let body = match thing {
-                Thing::Collider(index) => &keys.collider[index].0.body,
-                Thing::Emitter(index) => &keys.emitter[index].0.body,
+            let (shape, transform) = match thing {
+                Thing::Collider(index) => {
+                    (&keys.collider[index].0.shape, &keys.collider[index].0.transform)
+                }
+                Thing::Emitter(index) => {
+                    (&keys.emitter[index].0.shape, &keys.emitter[index].0.transform)
+                }
             };
-            Ok(body.at(moment, animation)?.center())
+            shape.middle(transform, moment, animation)
         };
         let landmarks =
             Landmarks { middle: domain.map(|_| self.scales.middle), middle_of: &middle_of };
@@ -155,7 +162,8 @@ impl Loaded {
             return Err(origin.problem("has the layer `glow`, so no light may have that name"));
         }
         let placed = keys.camera.as_ref().filter(|(keys, _)| keys.is_placed());
-        let camera = placed.map(|(keys, origin)| keys.at(origin, moment, landmarks, &settings));
+        let camera =
+            placed.map(|(keys, origin)| keys.at(origin, (moment, animation), landmarks, &settings));
         let lens = keys.camera.as_ref().map(|(keys, _)| keys.lens(moment));
         let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
         Ok(Look {
@@ -178,7 +186,8 @@ impl Loaded {
     }
 }
 
-/// Each emitter counts as it is in the first frame, or else when it comes on.
+/// Each emitter counts as it is in the first frame, or else when it comes on. A volume
+/// that the air starts with counts as one more.
 fn first_emitters(
     keys: &SceneKeys,
     animation: &Animation,
@@ -187,13 +196,31 @@ fn first_emitters(
     let rates = keys.solver.rates(animation.at_time(first))?;
     let mut emitters = Vec::new();
     for (emitter, _) in &keys.emitter {
-        let at_first = emitter.at(animation.at_time(first), animation)?;
-        let moment = animation.at_time(first.max(at_first.start));
+        let at_first = emitter.at(animation.at_time(first).in_outline(), animation)?;
+        let moment = animation.at_time(first.max(at_first.start)).in_outline();
         // The shot may be over by then, and its values need not be sound.
         let later = emitter.at(moment, animation).ok().zip(keys.solver.rates(moment).ok());
         emitters.push(later.unwrap_or((at_first, rates)));
     }
+    if let Some(volume) = &keys.initial.volume {
+        emitters.push((volume.at(animation.at_time(0.0).in_outline(), animation)?, rates));
+    }
     Ok(emitters)
+}
+
+/// That of the widest of [`first_emitters`]. Fog counts as the emitter that would be given its voxels.
+fn width_for_cells(keys: &SceneKeys, emitters: &[(Emitter, Rates)]) -> Option<f32> {
+    let shapes = keys.emitter.iter().map(|(keys, _)| &keys.shape);
+    let shapes = shapes.chain(keys.initial.volume.iter().map(|volume| &volume.shape));
+    let voxels_across =
+        CELLS_ACROSS_EMITTER as f32 * keys.detail.resolve().map_or(1.0, |it| it.scale as f32);
+    let width = |(shape, (emitter, _)): (&Shape, &(Emitter, Rates))| match shape.voxel_size() {
+        Some(voxel) => {
+            voxels_across * voxel * emitter.shape.to_world().matrix3.determinant().abs().cbrt()
+        }
+        None => emitter.shape.width(),
+    };
+    shapes.zip(emitters).map(width).reduce(f32::max)
 }
 
 fn scales(

@@ -30,10 +30,11 @@ use fingerprint::Inputs;
 use load::Loaded;
 use look::Look;
 use particles::System;
-use physics::{DetailSettings, Domain, Initial, Physics, SolverSettings};
+use physics::{DetailSettings, Domain, Emitter, Initial, Physics, SolverSettings};
 use reader::{Problem, Rule, Sources, Sub};
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
+pub(crate) use tables::shape::open_gltf;
 pub(crate) use tables::volume::{Volume, VolumeColor};
 
 /// Room for some 100,000 baked keys.
@@ -158,6 +159,15 @@ impl Scene {
         self.loaded.initial.clone()
     }
 
+    /// The volume that the air starts with, as an emitter of the scene's own scalars.
+    pub(crate) fn initial_volume(&self) -> Result<Option<Emitter>, SceneError> {
+        let Some(volume) = &self.loaded.keys.initial.volume else { return Ok(None) };
+        let emitter = volume.at(self.animation().at_time(0.0), self.animation());
+        let mut emitter = emitter.map_err(|problem| self.explain(&problem))?;
+        emitter.scalars.retain(|channel, _| self.scalars().contains(channel));
+        Ok(Some(emitter))
+    }
+
     pub(crate) fn cache(&self) -> &CacheSettings {
         &self.loaded.cache
     }
@@ -196,7 +206,22 @@ impl Scene {
 
     /// What moves the air at the solver's `time`, in seconds.
     pub(crate) fn physics_at(&self, time: f64) -> Result<Physics, SceneError> {
-        self.loaded.physics_at(time).map_err(|problem| self.explain(&problem))
+        self.loaded
+            .physics_at(self.animation().at_time(time))
+            .map_err(|problem| self.explain(&problem))
+    }
+
+    /// The same, but a sequence is only the box around it, so that no file is read.
+    pub(crate) fn outline_at(&self, time: f64) -> Result<Physics, SceneError> {
+        let moment = self.animation().at_time(time).in_outline();
+        self.loaded.physics_at(moment).map_err(|problem| self.explain(&problem))
+    }
+
+    /// An animated value can be sound in one frame and wrong in another.
+    pub(crate) fn check_frame(&self, frame: i32) -> Result<(), SceneError> {
+        let moment = self.animation().at_frame(frame).in_outline();
+        let outcome = self.loaded.look(moment).and_then(|_| self.loaded.physics_at(moment));
+        outcome.map(drop).map_err(|problem| self.explain(&problem))
     }
 
     /// Whether there is a `[domain]` to solve.
@@ -214,7 +239,7 @@ impl Scene {
         &self.loaded.most_particles
     }
 
-    /// The memory of its meshes' triangles.
+    /// The memory of its meshes' triangles, and of the fog that it takes from files.
     pub(crate) fn meshes_footprint(&self) -> Footprint {
         self.loaded.meshes
     }
@@ -225,7 +250,7 @@ impl Scene {
     }
 
     pub(crate) fn look(&self, frame: i32) -> Result<Look, SceneError> {
-        self.loaded.look(frame).map_err(|problem| self.explain(&problem))
+        self.loaded.look(self.animation().at_frame(frame)).map_err(|problem| self.explain(&problem))
     }
 
     /// The grids that its pictures show.

@@ -28,6 +28,8 @@ pub(crate) struct System {
     pub start: f64,
     pub end: f64,
     pub seed: u32,
+    /// The share of its shape's velocity that a particle is born with.
+    pub inherit: f32,
     /// At least 1.
     pub flavors: u32,
     /// The next three are read at birth.

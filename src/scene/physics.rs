@@ -224,6 +224,8 @@ pub(crate) struct Emitter {
     pub scalars: BTreeMap<Channel, [Field; 2]>,
     /// m/s, along the emitter's own axes.
     pub velocity: Option<Field>,
+    /// The share of its own motion that is added to that, which is present if this is not zero.
+    pub inherit: f32,
     /// 1/s of divergence. It may read the air.
     pub expansion: Field,
     /// From 0 to 1.

@@ -1,9 +1,10 @@
 //! Plays a scene through before any work, to find what would go wrong or come out empty.
 
 use super::load::Loaded;
-use super::physics::{Domain, Emitter};
+use super::physics::{Domain, Emitter, Physics};
 use super::reader::{Context, Node, Problem};
 use super::tables::domain::{MOST_CELLS_FROM_ORIGIN, too_far};
+use crate::shape::Scan;
 
 /// Longer shots are checked at this many frames, evenly spread, and the rest as they come.
 const MOST_FRAMES_CHECKED: usize = 250;
@@ -17,7 +18,7 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
     let stride = (scene.animation.frames as usize).div_ceil(MOST_FRAMES_CHECKED);
     let frames: Vec<i32> = (first..last).step_by(stride).chain([last]).collect();
     for &frame in &frames {
-        scene.look(frame)?;
+        scene.look(scene.animation.at_frame(frame).in_outline())?;
     }
     match &scene.domain {
         Some(domain) => review_physics(scene, domain, &frames, root, context)?,
@@ -39,10 +40,16 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
         );
         context.warn(&keys.file.1.span, message);
     }
+    let keys = &scene.keys;
+    let shapes = keys.emitter.iter().map(|(keys, _)| &keys.shape);
+    let shapes = shapes.chain(keys.collider.iter().map(|(keys, _)| &keys.shape));
+    let shapes = shapes.chain(keys.particles.iter().filter_map(|(keys, _)| keys.shape.as_ref()));
+    for (origin, message) in shapes.filter_map(|shape| shape.ends_early(&scene.animation)) {
+        context.warn(&origin.span, message);
+    }
     if let Some((camera, _)) = &scene.keys.camera
         && let Some((track, origin)) = &camera.file
-        && let (start, end) = track.frames()
-        && (start > first.into() || end < last.into())
+        && let Some((start, end)) = track.frames_if_short(&scene.animation)
     {
         let message = format!(
             "the track has frames {start} to {end} and the scene {first} to {last}; \
@@ -69,7 +76,8 @@ fn review_physics(
 ) -> Result<(), Problem> {
     let (keys, animation) = (&scene.keys, &scene.animation);
     let (begin, finish) = (-animation.preroll, animation.time_of(animation.last_frame()));
-    let mut given = root.get("initial").into_iter().flat_map(Node::members);
+    let mut given =
+        root.get("initial").into_iter().flat_map(Node::members).filter(|key| key.name != "volume");
     let is_even = scene.initial.velocity.as_ref().is_some_and(|it| it.constant().is_some());
     if let Some(key) = given.find(|key| !domain.is_box() && (key.name != "velocity" || !is_even)) {
         let fault = format!(
@@ -78,7 +86,7 @@ fn review_physics(
         );
         return Err(Problem::new(key.name_span.clone(), fault).help(
             "give `domain.min` and `domain.max`, or use an [[emitter]] with an early `end`; without a \
-             box, [initial] takes only one `velocity` for all the air",
+             box, [initial] takes only a `volume`, and one `velocity` for all the air",
         ));
     }
     let mut is_ever_inside = vec![false; keys.emitter.len()];
@@ -86,9 +94,12 @@ fn review_physics(
     let mut before = Vec::new();
     let mut times: Vec<f64> = frames.iter().map(|frame| animation.time_of(*frame)).collect();
     // An expression such as 1 / $time is sound if the solver never asks for that very instant.
-    times.splice(..0, scene.physics_at(begin).is_ok().then_some(begin));
+    let physics_at = |time| scene.physics_at(animation.at_time(time).in_outline());
+    times.splice(..0, physics_at(begin).is_ok().then_some(begin));
     for time in times {
-        let emitters = scene.physics_at(time)?.emitters;
+        let physics = physics_at(time)?;
+        refuse_vast_poses(scene, domain, &physics)?;
+        let emitters = physics.emitters;
         for (index, emitter) in emitters.iter().enumerate() {
             is_ever_inside[index] |= passes_through(domain, emitter, before.get(index));
             let (min, max) = emitter.shape.bounds();
@@ -121,6 +132,7 @@ fn review_physics(
         && keys.emitter.is_empty()
         && keys.particles.is_empty()
         && keys.initial.density.is_none()
+        && keys.initial.volume.is_none()
         && !scene.has_fire
     {
         context
@@ -130,6 +142,33 @@ fn review_physics(
         root.get("force").filter(|_| keys.solver.velocity.is_some() && keys.particles.is_empty())
     {
         context.warn(&force.span, "forces do nothing, since `solver.velocity` sets the flow");
+    }
+    Ok(())
+}
+
+/// A mesh that deforms is cut into cells whole, since its inside is found from all around it.
+fn refuse_vast_poses(scene: &Loaded, domain: &Domain, physics: &Physics) -> Result<(), Problem> {
+    let voxel = domain.cell_size / scene.keys.detail.resolve().map_or(1.0, |it| it.scale as f32);
+    let emitters = scene.keys.emitter.iter().zip(&physics.emitters);
+    let emitters =
+        emitters.map(|((keys, origin), placed)| (&keys.shape, origin, &placed.shape, voxel));
+    let colliders = scene.keys.collider.iter().zip(&physics.colliders);
+    let colliders =
+        colliders.map(|((keys, origin), placed)| (&keys.shape, origin, placed, domain.cell_size));
+    for (_, origin, placed, cell) in
+        emitters.chain(colliders).filter(|it| it.0.deforms() && scene.keys.domain.is_some())
+    {
+        let (min, max) = placed.bounds();
+        let (cells, most) = (Scan::cells((max - min) / cell), Scan::MOST_CELLS);
+        if cells > most {
+            let fault = format!(
+                "deforms, and is {:.1} m across: {cells:.0} cells of {cell} m, over the limit of {most}",
+                max - min
+            );
+            return Err(origin
+                .problem(fault)
+                .help("if its file is not in metres, set `scale`; or else use larger cells"));
+        }
     }
     Ok(())
 }

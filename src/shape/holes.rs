@@ -93,7 +93,7 @@ pub(super) fn area(vertices: &[Vec3], face: [u32; 3]) -> f32 {
 }
 
 /// For each vertex, the lowest one that `edges` join it to.
-fn connect(vertex_count: usize, edges: &[[u32; 2]]) -> Vec<u32> {
+pub(super) fn connect(vertex_count: usize, edges: &[[u32; 2]]) -> Vec<u32> {
     fn root(parents: &mut [u32], mut vertex: u32) -> u32 {
         while parents[vertex as usize] != vertex {
             let grandparent = parents[parents[vertex as usize] as usize];

@@ -105,9 +105,7 @@ impl Mesh {
         max_distance: f32,
         scale: Vec3,
     ) -> Option<Hit> {
-        let to_unit = (self.unit * scale).recip();
-        let hit = self.surface.hit(origin * to_unit, direction * to_unit, max_distance)?;
-        Some(Hit { normal: hit.normal * to_unit, ..hit })
+        self.surface.hit(origin, direction, max_distance, (self.unit * scale).recip())
     }
 
     /// The share of its bounds that it fills, once it is prepared.

@@ -36,11 +36,11 @@ impl Round {
         Vec3::new(radius, top, radius)
     }
 
-    /// `own_half` is before its scale, and `half` after.
-    pub(super) fn profile(self, own_half: Vec3, half: Vec3) -> Profile {
+    pub(super) fn profile(self, own_half: Vec3, scale: Vec3) -> Profile {
+        let half = own_half * scale;
         // A cylinder or a cone that is scaled along its axis is still one, so its distances stay exact.
         let round = match self {
-            Self::Cylinder | Self::Cone => half.with_z(half.x),
+            Self::Cylinder | Self::Cone => half.with_z(half.x).abs(),
             Self::Capsule | Self::Torus => own_half,
         };
         Profile { form: self, stretch: round / half, radius: round.x, top: round.y }

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 use parry3d::query::{PointQueryWithLocation, Ray, RayCast};
-use parry3d::shape::TriMesh;
+use parry3d::shape::{TriMesh, Triangle};
 
 use super::Hit;
 
@@ -15,6 +15,29 @@ pub(super) struct Nearest {
     pub point: Vec3,
     /// Of unit length, from the surface toward the point that was asked about.
     pub away: Vec3,
+}
+
+/// A point of a mesh, which stays the same point as the mesh deforms.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SurfacePoint {
+    /// The vertices of its triangle, and their weights.
+    pub(super) corners: [u32; 3],
+    pub(super) weights: [f32; 3],
+}
+
+impl SurfacePoint {
+    /// The value there of what is known at the vertices.
+    pub(super) fn blend(self, values: &[Vec3]) -> Vec3 {
+        let corners = self.corners.map(|corner| values[corner as usize]);
+        corners.iter().zip(self.weights).map(|(value, weight)| value * weight).sum()
+    }
+}
+
+/// The point of a triangle that is nearest to another, and the weights of the corners there.
+#[inline]
+pub(super) fn nearest_on_triangle([a, b, c]: [Vec3; 3], point: Vec3) -> (Vec3, [f32; 3]) {
+    let (found, place) = Triangle::new(a, b, c).project_local_point_and_get_location(point, false);
+    (found.point, place.barycentric_coordinates().unwrap_or([1.0, 0.0, 0.0]))
 }
 
 impl Surface {
@@ -38,9 +61,27 @@ impl Surface {
         Some(Nearest { point: found.point, away })
     }
 
-    pub fn hit(&self, origin: Vec3, direction: Vec3, max_distance: f32) -> Option<Hit> {
-        let ray = Ray::new(origin, direction);
+    pub fn locate(&self, point: Vec3, within: f32) -> Option<SurfacePoint> {
+        let (_, (face, place)) = self
+            .0
+            .as_ref()?
+            .project_local_point_and_get_location_with_max_dist(point, false, within)?;
+        Some(SurfacePoint {
+            corners: self.0.as_ref()?.indices()[face as usize],
+            weights: place.barycentric_coordinates()?,
+        })
+    }
+
+    /// `stretch` takes the ray into the surface's space.
+    pub fn hit(
+        &self,
+        origin: Vec3,
+        direction: Vec3,
+        max_distance: f32,
+        stretch: Vec3,
+    ) -> Option<Hit> {
+        let ray = Ray::new(origin * stretch, direction * stretch);
         let found = self.0.as_ref()?.cast_local_ray_and_get_normal(&ray, max_distance, false)?;
-        Some(Hit { distance: found.time_of_impact, normal: found.normal })
+        Some(Hit { distance: found.time_of_impact, normal: found.normal * stretch })
     }
 }

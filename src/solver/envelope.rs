@@ -13,6 +13,7 @@ use crate::grid::patches::occupied;
 use crate::grid::tiling::Tiling;
 use crate::scene::Scene;
 use crate::scene::physics::{Domain, Envelope};
+use crate::shape::PlacedShape;
 use crate::tasks;
 
 /// A patch is freed only when it is this many cells farther from the smoke than it was made. One
@@ -53,20 +54,29 @@ impl Reached {
             // What it emits moves in the advections that follow.
             let later = (parts.len() - 1 - nth) as f32 / parts.len() as f32;
             let breeze = if later > 0.0 { Breeze::new(scene, end)? } else { Breeze::default() };
-            for (index, path, _) in emitter_paths([&before, &middle, &after], [from, to]) {
+            for (index, path, share) in emitter_paths([&before, &middle, &after], [from, to]) {
                 let wind = breeze.at(&[path[1].center()])?[0].length();
-                let way = (emitter_speed(&middle.emitters[index]) + wind) * cells_per_speed * later;
+                let speed = emitter_speed(
+                    &middle.emitters[index],
+                    path.each_ref(),
+                    f64::from(share) * (to - from),
+                );
+                let way = (speed + wind) * cells_per_speed * later;
                 // A cell beside the shape is partly covered, and has a face beyond that.
                 let near = 2.0 + way.min(farthest);
                 blocks.extend(
-                    Cover::poses(domain, &path)
-                        .iter()
-                        .map(|it| cells_near(domain, it.bounds(), near)),
+                    Cover::poses(domain, &path).map(|it| cells_near(domain, it.bounds(), near)),
                 );
             }
         }
         blocks.retain(|block| !block.is_empty());
         Ok(Self { blocks, margin })
+    }
+
+    /// Where a shape is, before there is any smoke.
+    pub(super) fn around(shape: &PlacedShape, domain: &Domain, envelope: Envelope) -> Self {
+        let cells = Some(cells_near(domain, shape.bounds(), 2.0)).filter(|it| !it.is_empty());
+        Self { blocks: Vec::from_iter(cells), margin: envelope.margin }
     }
 
     /// The patches that the largest part takes, which can be told without making a list of them.

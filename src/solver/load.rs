@@ -2,7 +2,7 @@
 
 use glam::{IVec3, Vec3};
 
-use super::sources::{EmittedFace, Span, cells_near, travel};
+use super::sources::{Cover, EmittedFace, Span, cells_near};
 use super::{Simulation, SolverError};
 use crate::expr::Field;
 use crate::frame::Particle;
@@ -11,7 +11,7 @@ use crate::grid::patches::PATCH_SAMPLES;
 use crate::memory::{self, Footprint, Shortage};
 use crate::particles::{Deposit, Swarm, birthplace_cell_size, trail_cells};
 use crate::scene::particles::{Attraction, Inertia, Motion, Reach, System};
-use crate::scene::physics::{DetailSettings, Domain, Emitter};
+use crate::scene::physics::{DetailSettings, Domain, Emitter, Physics};
 use crate::scene::{Scene, SceneError};
 use crate::shape::PlacedShape;
 
@@ -71,13 +71,15 @@ impl Load {
             .map(|nth| begin + (finish - begin) * f64::from(nth) / count)
             .collect();
         // A blast may be over before the next of those.
-        let emitters = scene.physics_at(finish)?.emitters;
+        let emitters = scene.outline_at(finish)?.emitters;
         let starts = emitters.iter().map(|emitter| emitter.start.max(begin));
         ends.extend(starts.filter(|start| *start < finish).map(|start| start + 0.5 * dt));
         ends.sort_by(f64::total_cmp);
         ends.dedup();
         // The solver finds a fault in a value, if it ever reads that very moment.
-        let each = ends.into_iter().flat_map(|end| Self::of_emitters(scene, [end - dt, end]));
+        let each = ends
+            .into_iter()
+            .flat_map(|end| Self::of_emitters(scene, Scene::outline_at, [end - dt, end]));
         let most = each.max_by(|one, other| one.stamps.peak().total_cmp(&other.stamps.peak()));
         let mut most = most.unwrap_or_default();
         if let Some((domain, detail)) = scene.domain().filter(|it| it.is_box()).zip(scene.detail())
@@ -105,7 +107,7 @@ impl Load {
     ) -> Result<Self, SolverError> {
         let counts = swarms.iter().map(|swarm| swarm.most_alive(scene, times));
         let counts = counts.collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { voxels, ..Self::of_emitters(scene, times)? }
+        Ok(Self { voxels, ..Self::of_emitters(scene, Scene::physics_at, times)? }
             .with_things(scene, &counts, times[1])?)
     }
 
@@ -156,25 +158,53 @@ impl Load {
         memory::require((reserve.bytes + self.bytes(reserve)) as u64, &purpose, &advice)
     }
 
-    fn of_emitters(scene: &Scene, [start, end]: [f64; 2]) -> Result<Self, SceneError> {
+    fn of_emitters(
+        scene: &Scene,
+        at: fn(&Scene, f64) -> Result<Physics, SceneError>,
+        [start, end]: [f64; 2],
+    ) -> Result<Self, SceneError> {
         let mut load = Self::default();
         let Some(domain) = scene.domain().filter(|_| scene.has_air()) else { return Ok(load) };
-        let (before, after) = (scene.physics_at(start)?, scene.physics_at(end)?);
+        let (before, after) = (at(scene, start)?, at(scene, end)?);
         for (before, emitter) in before.emitters.iter().zip(&after.emitters) {
             if emitter.start < end && start < emitter.end {
-                let covered = cells_reached(domain, [&before.shape, &emitter.shape]);
-                let held = covered * stamp_bytes_per_cell(scene, emitter);
-                // It is made patch by patch, and then joined.
-                load.stamps = load.stamps.and(Footprint { held, temporary: held });
-                load.emitted_cells += covered;
-                if let Some(fine) = scene.detail().map(|detail| domain.refined(detail.scale)) {
-                    let covered = cells_reached(&fine, [&before.shape, &emitter.shape]);
-                    let held = covered * scalar_stamp_bytes(scene);
-                    load.stamps = load.stamps.and(Footprint { held, temporary: held });
-                }
+                load.add_emitter(scene, domain, emitter, [&before.shape, &emitter.shape]);
             }
         }
         Ok(load)
+    }
+
+    /// Of the fog with which the air starts.
+    pub(super) fn of_initial(scene: &Scene, fog: &Emitter) -> Self {
+        let mut load = Self::default();
+        scene.domain().inspect(|domain| load.add_emitter(scene, domain, fog, [&fog.shape; 2]));
+        load
+    }
+
+    fn add_emitter(
+        &mut self,
+        scene: &Scene,
+        domain: &Domain,
+        emitter: &Emitter,
+        path: [&PlacedShape; 2],
+    ) {
+        let covered = cells_reached(domain, path);
+        let held = covered * stamp_bytes_per_cell(scene, emitter);
+        // It is made patch by patch, and then joined.
+        self.stamps = self.stamps.and(Footprint { held, temporary: held });
+        self.emitted_cells += covered;
+        let fine = scene.detail().map(|detail| domain.refined(detail.scale));
+        if emitter.shape.deforms() {
+            let finest = fine.unwrap_or(*domain);
+            let scan = emitter.shape.prepared_footprint(finest.cell_size);
+            let temporary = scan.temporary + scan.held * f64::from(Cover::count(&finest, path));
+            self.stamps = self.stamps.and(Footprint { held: 0.0, temporary });
+        }
+        if let Some(fine) = fine {
+            let covered = cells_reached(&fine, path);
+            let held = covered * scalar_stamp_bytes(scene);
+            self.stamps = self.stamps.and(Footprint { held, temporary: held });
+        }
     }
 
     /// Adds the meshes, and `counts` of each system's particles.
@@ -209,7 +239,7 @@ fn cells_reached(domain: &Domain, [from, to]: [&PlacedShape; 2]) -> f64 {
     // Cells that are partly covered lie half a cell out, all round.
     let size = (max - min).as_dvec3() / f64::from(domain.cell_size) + 1.0;
     let fullness = f64::from(to.volume() / (max - min).element_product()).min(1.0);
-    let copies = 1.0 + f64::from(travel(from, to) / domain.cell_size) / size.max_element();
+    let copies = 1.0 + f64::from(from.travel(to) / domain.cell_size) / size.max_element();
     (fullness * size.element_product() * copies).min(bounding)
 }
 

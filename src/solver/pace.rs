@@ -4,11 +4,11 @@ use glam::Vec3;
 
 use super::SolverError;
 use super::backend::Backend;
-use super::sources::travel;
 use crate::channel::Channel;
 use crate::expr::{Field, Point};
 use crate::force;
 use crate::scene::physics::{Domain, Emitter, Physics};
+use crate::shape::PlacedShape;
 
 /// Automatic steps keep air from crossing more cells than this in one advection.
 pub(super) const CELLS_PER_ADVECTION: f32 = 4.0;
@@ -67,16 +67,26 @@ fn at_center(emitter: &Emitter, field: &Field) -> Vec3 {
     force::in_world(field, emitter.shape.to_world()).at(&center).unwrap_or(Vec3::ZERO)
 }
 
-/// Of its jet and its blast, in m/s.
-pub(super) fn emitter_speed(emitter: &Emitter) -> f32 {
+/// Of its jet, its blast, its fog and what its air inherits on a path of so many `seconds`, in m/s.
+pub(super) fn emitter_speed(emitter: &Emitter, [from, to]: [&PlacedShape; 2], seconds: f64) -> f32 {
+    let inherited = if emitter.inherit > 0.0 {
+        emitter.inherit * from.travel(to) / seconds as f32
+    } else {
+        0.0
+    };
     // An expanding ball's surface moves at a third of its radius times the expansion.
     let blast = at_center(emitter, &emitter.expansion).x.abs() * emitter.shape.thickness() / 6.0;
-    blast + emitter.velocity.as_ref().map_or(0.0, |it| at_center(emitter, it).length())
+    let jet = emitter.velocity.as_ref().map_or(0.0, |it| at_center(emitter, it).length());
+    blast + jet + inherited + to.flow_speed()
 }
 
 /// The top speed of jets, blasts and colliders.
 fn driven_speed([now, then]: [&Physics; 2], [time, end]: [f64; 2]) -> f32 {
     let colliders = now.colliders.iter().zip(&then.colliders);
-    let colliders = colliders.map(|(from, to)| travel(from, to) / (end - time) as f32);
-    emitters_on(then, [time, end]).map(emitter_speed).chain(colliders).fold(0.0, f32::max)
+    let colliders = colliders.map(|(from, to)| from.travel(to) / (end - time) as f32);
+    let emitters =
+        now.emitters.iter().zip(&then.emitters).filter(|(_, it)| it.start < end && time < it.end);
+    let emitters =
+        emitters.map(|(from, to)| emitter_speed(to, [&from.shape, &to.shape], end - time));
+    emitters.chain(colliders).fold(0.0, f32::max)
 }

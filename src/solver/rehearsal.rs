@@ -80,7 +80,7 @@ impl Rehearsal {
             .step_by(stride)
             .map(|it| animation.time_of(it))
         {
-            let emitters = scene.physics_at(time).map(|it| it.emitters).unwrap_or_default();
+            let emitters = scene.outline_at(time).map(|it| it.emitters).unwrap_or_default();
             let on = emitters.iter().filter(|it| (it.start..it.end).contains(&time));
             on.for_each(|emitter| rehearsal.enclose(emitter.shape.bounds()));
         }

@@ -9,7 +9,9 @@ use super::envelope::Reached;
 use super::fields::{Fields, evaluated};
 use super::pace::{Drivers, MOST_ADVECTIONS};
 use super::runaway::Watch;
-use super::sources::{Expansions, Forces, Obstacles, OutsideAir, Part, Rasterizer, Stamp};
+use super::sources::{
+    Emission, Expansions, Forces, Obstacles, OutsideAir, Part, Rasterizer, Stamp,
+};
 use super::step::Stepper;
 use super::{
     Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, expansion,
@@ -63,17 +65,35 @@ impl Simulation {
         let fields = initial_fields(scene, &domain, &domain.tiling())?;
         let mut simulation =
             Self::start(scene, backend, fields, Clock::at_start(scene.animation()))?;
+        let fog = scene.initial_volume()?.map(Emission::at_rest);
+        if let Some(fog) = &fog {
+            simulation.start_with(fog)?;
+        }
         let Self { stepper, rasterizer, watch, .. } = &mut simulation;
         stepper.fluid.clear_solids()?;
         if let Some(detail) = &mut stepper.detail {
-            detail.set_initial(&scene.initial(), &rasterizer.obstacles().solid)?;
+            detail.set_initial(&scene.initial(), fog.as_ref(), &rasterizer.obstacles().solid)?;
         }
         let is_solved = scene.physics_at(0.0)?.designed_velocity.is_none();
-        if is_solved && scene.initial().velocity.is_some() {
+        let is_moving = scene.initial().velocity.is_some()
+            || fog.is_some_and(|it| it.emitter.velocity.is_some());
+        if is_solved && is_moving {
             stepper.conform(&rasterizer.constraints(), scene.animation().frame_seconds() as f32)?;
             watch.note_driver(stepper.fluid.top_speeds()?.max_element());
         }
         Ok(simulation)
+    }
+
+    /// Lays a file's smoke into the air, which is made for it if there is no box.
+    fn start_with(&mut self, fog: &Emission) -> Result<(), SolverError> {
+        let (domain, load) = (self.stepper.domain, Load::of_initial(&self.scene, &fog.emitter));
+        match domain.envelope {
+            Some(envelope) => {
+                self.make_air(Reached::around(&fog.emitter.shape, &domain, envelope), load)?
+            }
+            None => load.require_memory(self.reserve)?,
+        }
+        self.stepper.fluid.emit(&[(Arc::new(Stamp::new(&domain, fog)?), 0.0)])
     }
 
     /// Goes on from a state that this scene gave.
@@ -207,15 +227,21 @@ impl Simulation {
     fn follow_smoke(&mut self, load: Load, step: [f64; 2]) -> Result<(), SolverError> {
         let Stepper { fluid, domain, settings, .. } = &mut self.stepper;
         let Some(envelope) = domain.envelope else { return Ok(load.require_memory(self.reserve)?) };
-        let require = |patches: f64, faces: f64| {
-            load.with_air(&self.scene, patches, faces).require_memory(self.reserve)
-        };
         let (speeds, times) = (
             fluid.speeds()?,
             Vec::from_iter(parts(settings.advection, step).into_iter().map(|it| it.1)),
         );
         let fields = fluid.fields(&self.scene.scalars())?;
         let reached = Reached::new(&self.scene, (domain, envelope), (fields, &speeds), &times)?;
+        self.make_air(reached, load)
+    }
+
+    fn make_air(&mut self, reached: Reached, load: Load) -> Result<(), SolverError> {
+        let require = |patches: f64, faces: f64| {
+            load.with_air(&self.scene, patches, faces).require_memory(self.reserve)
+        };
+        let fluid = &mut self.stepper.fluid;
+        let fields = fluid.fields(&self.scene.scalars())?;
         require(reached.fewest_patches(), 1.0)?;
         let tiling = reached.tiling(&fields.tiling);
         let faces: usize = (0..3).map(|axis| tiling.places_at(Site::Face(axis)).len()).sum();
@@ -240,7 +266,11 @@ impl Simulation {
 
     /// The patches that have air.
     pub(super) fn tiling(&self) -> &Tiling {
-        &self.rasterizer.obstacles().tiling
+        &self.obstacles().tiling
+    }
+
+    pub(super) fn obstacles(&self) -> &Obstacles {
+        self.rasterizer.obstacles()
     }
 
     fn take_part(&mut self, frame: i32, part: Part, times: [f64; 2]) -> Result<(), SolverError> {

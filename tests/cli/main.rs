@@ -1,5 +1,6 @@
 //! The `plumetrace` command as its users run it, with a module for each topic.
 
+mod animated;
 mod bench;
 mod cache;
 mod color;

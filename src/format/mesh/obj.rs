@@ -72,7 +72,8 @@ fn read_face(
     corners: &mut Vec<u32>,
 ) -> Result<(), String> {
     let corner = |word: &str| {
-        let index: isize = text::number(word.split('/').next().unwrap_or_default())?;
+        let index: isize =
+            text::number(&word[..word.bytes().position(|it| it == b'/').unwrap_or(word.len())])?;
         let (place, count) = match index {
             ..0 => (before.checked_add_signed(index), before),
             _ => (index.unsigned_abs().checked_sub(1), all),
@@ -81,12 +82,11 @@ fn read_face(
         found.ok_or_else(|| format!("names vertex {index}, but they run from 1 to {count}"))
     };
     corners.clear();
-    match arguments(statement).count() {
-        // A point or a line.
+    let outcome = arguments(statement).try_for_each(|word| corner(word).map(|it| corners.push(it)));
+    match if outcome.is_ok() { corners.len() } else { arguments(statement).count() } {
+        // A point or a line is passed over, whatever it names.
         ..3 => Ok(()),
-        3..=MOST_CORNERS => {
-            arguments(statement).try_for_each(|word| corner(word).map(|it| corners.push(it)))
-        }
+        3..=MOST_CORNERS => outcome,
         _ => Err(format!("has a face over the limit of {MOST_CORNERS} corners")),
     }
 }

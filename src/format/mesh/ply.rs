@@ -1,18 +1,48 @@
 //! PLY meshes, as text or binary. Only positions and faces are read.
 
+use std::fmt;
 use std::io::ErrorKind;
 
 use glam::Vec3;
-use serde::Deserialize;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::MOST_CORNERS;
 use crate::shape::{Indexed, Polygons};
 
-#[derive(Deserialize)]
+#[derive(Default)]
 struct File {
     vertex: Vec<Vertex>,
-    #[serde(default)]
     face: Vec<Face>,
+}
+
+/// The crate can pass over an element only as rows of something.
+#[derive(Deserialize)]
+struct Other {}
+
+impl<'de> Visitor<'de> for File {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("elements")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut elements: A) -> Result<Self, A::Error> {
+        while let Some(name) = elements.next_key::<String>()? {
+            match name.as_str() {
+                "vertex" => self.vertex = elements.next_value()?,
+                "face" => self.face = elements.next_value()?,
+                _ => drop(elements.next_value::<Vec<Other>>()?),
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for File {
+    fn deserialize<D: Deserializer<'de>>(file: D) -> Result<Self, D::Error> {
+        file.deserialize_map(Self::default())
+    }
 }
 
 #[derive(Deserialize)]

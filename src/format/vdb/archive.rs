@@ -171,6 +171,10 @@ impl<'a> Grid<'a> {
         self.metadata.get("class").map(printable)
     }
 
+    pub(super) fn is_level_set(&self) -> bool {
+        self.class().as_deref() == Some("level set")
+    }
+
     pub(super) fn index_to_world(&self) -> Result<DAffine3, FormatError> {
         self.transform.ok_or_else(|| {
             FormatError(format!(

@@ -20,10 +20,12 @@ mod values;
 mod write;
 
 pub(crate) use blender::BlenderDomain;
-pub(crate) use read::{ColorSource, Selection, decode};
+pub(crate) use read::{ColorSource, Selection, decode, is_level_set};
 pub(crate) use rounding::{Precision, round_frame};
 pub(crate) use summary::{GridSummary, float_grids, is_positive_anywhere, summarize};
 pub(crate) use write::encode;
+#[cfg(test)]
+pub(crate) use write::encode_level_set;
 
 /// The file's metadata holds a frame's time under this name, in seconds.
 const TIME_KEY: &str = "plumetrace_time";

@@ -31,12 +31,22 @@ const COLOR: &[Entry] = &[("is_color", "bool", &[1]), ("vector_type", "string", 
 ///
 /// This takes one core, since it runs beside the solver's next step.
 pub(crate) fn encode(frame: &Frame, precision: Precision, stamp: &str) -> Vec<u8> {
+    encode_as(FOG, frame, precision, stamp)
+}
+
+#[cfg(test)]
+pub(crate) fn encode_level_set(distances: crate::grid::sparse::SparseGrid<f32>) -> Vec<u8> {
+    encode_as(&[("class", "string", b"level set")], &Frame::of(distances), Precision::Float, "")
+}
+
+/// `class` is that of its density.
+fn encode_as(class: &'static [Entry], frame: &Frame, precision: Precision, stamp: &str) -> Vec<u8> {
     let density = Kept::of(&frame.density, precision);
     let scalars: Vec<_> =
         frame.scalars.iter().map(|(name, grid)| (name, Kept::of(grid, precision))).collect();
     let velocity = frame.velocity.as_ref().map(|grid| Kept::near(grid, precision, &density));
     let color = frame.color.as_ref().map(|grid| Kept::of(grid, precision));
-    let mut grids = vec![Grid::new("density", FOG, &density)];
+    let mut grids = vec![Grid::new("density", class, &density)];
     grids.extend(scalars.iter().map(|(name, kept)| Grid::new(name, FOG, kept)));
     grids.extend(velocity.as_ref().map(|kept| Grid::new("vel", VELOCITY, kept)));
     grids.extend(color.as_ref().map(|kept| Grid::new("color", COLOR, kept)));

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::cache::Fingerprint;
-use crate::format::{Picture, png};
+use crate::format::{Picture, gltf, png};
 use crate::scene::json_schema;
 
 const SIMULATED: &str = r#"
@@ -56,28 +56,35 @@ const ROUND: &str = "{ radius = 0.3, height = 0.4 }";
 
 /// The keys of a table that is not in [`SIMULATED`] are tried with the first of these values for it
 /// that takes two values for them.
-const TABLES: [(&str, &str); 8] = [
+const TABLES: &[(&str, &str)] = &[
     ("shape.box", "{ size = 0.5 }"),
     ("shape.cylinder", ROUND),
     ("shape.cone", ROUND),
     ("shape.capsule", ROUND),
     ("shape.torus", ROUND),
     ("shape.mesh", "{ file = 'first.obj' }"),
+    ("shape.mesh", "{ file = 'first.gltf' }"),
+    ("shape.volume", "{ file = 'first/cache/shot.####.vdb' }"),
+    ("volume", "{ file = 'first/cache/shot.0002.vdb' }"),
     ("attraction", "{ matrix = [[1]], radius = 1 }"),
     ("camera", "{ file = 'first.chan' }"),
+    ("camera", "{ file = 'first.gltf' }"),
 ];
 
 /// The scenes in which a key may be tried, each with overrides.
 fn scenes_for(key: &str) -> Vec<(&'static str, Vec<String>)> {
     let with_table = |(table, value): (&str, &str)| {
-        let owner = &key[..key.find(&format!("{table}."))?];
+        let owner =
+            &key[..key.find(&format!("{table}.")).filter(|_| !key.starts_with("volume."))?];
         Some(vec![match table.split_once('.') {
             // The whole shape is replaced, since there can be only one.
             Some((shape, kind)) => format!("{owner}{shape}={{ {kind} = {value} }}"),
             None => format!("{owner}{table}={value}"),
         }])
     };
-    let simulated = [Vec::new()].into_iter().chain(TABLES.into_iter().filter_map(with_table));
+    let plain = vec!["particles.0={ name = 'extra', count = 2, shape.box.size = 0.5 }".to_owned()];
+    let simulated =
+        [Vec::new(), plain].into_iter().chain(TABLES.iter().copied().filter_map(with_table));
     simulated.map(|overrides| (SIMULATED, overrides)).chain([(IMPORTED, Vec::new())]).collect()
 }
 
@@ -116,6 +123,11 @@ fn folder_of_inputs() -> TempDir {
         let sheet = format!("v 0 0.{number} 0\nv 1 0.5 0\nv 0.5 0.5 1\nf 1 2 3\n");
         fs::write(path.with_extension("obj"), sheet).unwrap();
         fs::write(path.with_extension("chan"), format!("1 0.5 0.{number} 3 9 9 0\n")).unwrap();
+        fs::write(
+            path.with_extension("gltf"),
+            gltf::tests::two_of_everything(0.3 * f32::from(number)).gltf(),
+        )
+        .unwrap();
         let sky = format!(
             "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nab{number}\x7f{number}ba\x7f"
         );

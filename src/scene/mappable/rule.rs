@@ -233,7 +233,7 @@ impl Rule for Mapped {
             && !expression.is_animated()
             && !PointInput::every().any(|input| expression.reads(input))
         {
-            let value = mappable.value(Moment { time: 0.0, frame: 0.0 })?;
+            let value = mappable.value(Moment::new(0.0, 0.0))?;
             mappable.source = Source::Constant(value);
         }
         Ok(mappable)

@@ -32,7 +32,7 @@ pub(in crate::scene) struct Context<'a> {
     pub inputs: RefCell<BTreeMap<String, String>>,
     /// Each key that names a file, with its path.
     pub files: RefCell<BTreeMap<String, PathBuf>>,
-    /// The memory of the meshes that have been read.
+    /// The memory of the meshes and the fog that have been read.
     pub meshes: Cell<Footprint>,
     pub warnings: RefCell<Vec<String>>,
 }
@@ -79,14 +79,19 @@ impl<'a> Entry<'a> {
         Entry { node, key, parent: Some(self.node), context: self.context }
     }
 
+    /// A key of this table, which has been found to be there.
+    pub fn member(&self, name: &str) -> Entry<'_> {
+        self.child(name, self.node.get(name).expect("a key that is required has been read"))
+    }
+
     /// A part of this value, which goes by the same key.
     pub fn part<'b>(&'b self, node: &'b Node) -> Entry<'b> {
         Entry { node, key: self.key.clone(), parent: self.parent, context: self.context }
     }
 
-    /// Whether the table that holds it also gives another key.
-    pub fn has_sibling(&self, name: &str) -> bool {
-        self.parent.is_some_and(|table| table.get(name).is_some())
+    /// Another key of the table that holds it.
+    pub fn sibling(&self, name: &str) -> Option<&'a Node> {
+        self.parent?.get(name)
     }
 
     pub fn origin(&self) -> Origin {

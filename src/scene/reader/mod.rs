@@ -14,7 +14,7 @@ pub(super) use message::{Origin, Problem, list, show};
 pub(super) use node::{Node, Value};
 pub(super) use range::Range;
 pub(super) use rule::{
-    Auto, Choice, Choices, Flag, Number, Rule, Text, Triple, Whole, WithDefault,
+    Auto, Choice, Choices, FileName, Flag, Number, Rule, Text, Triple, Whole, WithDefault,
 };
 pub(super) use source::Sources;
 pub(super) use table::{Key, List, OneOrMore, Sub, Table, table};

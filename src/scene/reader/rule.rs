@@ -1,5 +1,7 @@
 //! What a key takes: the trait, and the rules for plain values.
 
+use std::path::PathBuf;
+
 use glam::DVec3;
 use serde_json::{Value as Json, json};
 
@@ -265,6 +267,21 @@ impl Rule for Text {
 
     fn schema(&self) -> Json {
         json!({"type": "string", "minLength": 1, "maxLength": Self::MOST_BYTES})
+    }
+}
+
+/// A path. It is no input: what counts is what the file holds, which its reader records.
+pub(in crate::scene) struct FileName;
+
+impl Rule for FileName {
+    type Value = PathBuf;
+
+    fn read(&self, entry: &Entry) -> Result<PathBuf, Problem> {
+        entry.path()
+    }
+
+    fn schema(&self) -> Json {
+        json!({"type": "string"})
     }
 }
 

@@ -50,11 +50,11 @@ impl Animation {
     }
 
     pub(in crate::scene) fn at_frame(&self, frame: i32) -> Moment {
-        Moment { time: self.time_of(frame), frame: frame.into() }
+        Moment::new(self.time_of(frame), frame.into())
     }
 
     pub(in crate::scene) fn at_time(&self, time: f64) -> Moment {
-        Moment { time, frame: time / self.frame_seconds() + f64::from(self.first_frame - 1) }
+        Moment::new(time, time / self.frame_seconds() + f64::from(self.first_frame - 1))
     }
 }
 

@@ -1,13 +1,14 @@
 //! `[camera]`: aimed by keys, or tracked in a file.
 
-use glam::{DVec3, Vec3};
-use serde_json::{Value as Json, json};
+use glam::DVec3;
 
+use super::animation::Animation;
 use super::facing::{Facing, Landmarks};
-use crate::format::chan::{self, RotationOrder, Track};
+use super::track::{Track, TrackFile};
+use crate::format::chan::RotationOrder;
 use crate::scene::look::{Camera, Lens, RenderSettings};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, show, table};
+use crate::scene::reader::{Choice, Origin, Problem, Range, Rule, Text, show, table};
 
 const FOV_DEGREES: Range = Range(0.001, 179.0);
 const USUAL_FOV_DEGREES: f32 = 30.0;
@@ -42,8 +43,12 @@ table! {
         /// In millimetres. With it, a tracked file's field of view is that of the sensor's height,
         /// as Blender exports it, and not the picture's.
         sensor_height: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
-        /// A tracked camera as a .chan file, in place of `position`, `look_at` and `up`.
-        file: Option<(Track, Origin)> = ChanFile.located().optional(),
+        /// The camera of a glTF `file` to take. By default the first.
+        object: Option<(String, Origin)> = Text.located().optional(),
+        /// The clip of a glTF `file` to play. By default the first that moves the camera.
+        clip: Option<(String, Origin)> = Text.located().optional(),
+        /// A tracked camera as a glTF or a .chan file, in place of `position`, `look_at` and `up`.
+        file: Option<(Track, Origin)> = TrackFile.located().optional(),
         /// The order in which the file's angles turn the camera.
         rotation_order: RotationOrder = ROTATION_ORDERS.or(r#""ZXY""#),
         /// The share of a frame that the shutter is open, which blurs what moves. By default 0.
@@ -54,20 +59,6 @@ table! {
         focus_distance: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
         /// The picture's height in metres, for parallel rays in place of `fov`.
         orthographic: Option<Mappable> = Mapped::number(Range::POSITIVE).optional(),
-    }
-}
-
-struct ChanFile;
-
-impl Rule for ChanFile {
-    type Value = Track;
-
-    fn read(&self, entry: &Entry) -> Result<Track, Problem> {
-        entry.read_file(chan::MOST_BYTES, |_, bytes| Track::decode(&bytes))
-    }
-
-    fn schema(&self) -> Json {
-        json!({"type": "string"})
     }
 }
 
@@ -97,10 +88,17 @@ impl CameraKeys {
         {
             return Err(file.problem("does not say what is in focus").help("add `focus_distance`"));
         }
+        let is_gltf = matches!(self.file, Some((Track::Gltf(_), _)));
+        if let Some((_, origin)) = self.object.as_ref().or(self.clip.as_ref()).filter(|_| !is_gltf)
+        {
+            return Err(origin.problem("needs a glTF `file` beside it"));
+        }
+        let tracked = self.file.as_ref().and_then(|(track, _)| track.orthographic());
         Ok(Lens {
             aperture,
             focus_distance: at(&self.focus_distance)?,
-            orthographic: at(&self.orthographic)?,
+            orthographic: at(&self.orthographic)?
+                .or(tracked.filter(|_| self.fov.is_none() && self.focal_length.is_none())),
         })
     }
 
@@ -113,16 +111,16 @@ impl CameraKeys {
     pub fn at(
         &self,
         origin: &Origin,
-        moment: Moment,
+        (moment, animation): (Moment, &Animation),
         landmarks: Landmarks,
         picture: &RenderSettings,
     ) -> Result<Camera, Problem> {
         let ([position, look_at, up], tracked_fov) = match (&self.file, &self.position) {
-            (Some((track, _)), None) if !self.facing.is_given() => {
-                let pose = track.at(moment.frame, self.rotation_order);
-                // A point far ahead keeps the direction from being lost in the position's rounding.
-                let ahead = pose.rotation * Vec3::NEG_Z * pose.position.length().max(1.0);
-                ([pose.position, pose.position + ahead, pose.rotation * Vec3::Y], pose.fov_degrees)
+            (Some((track, file)), None) if !self.facing.is_given() => {
+                let pose = track.at(moment.frame, animation, self.rotation_order);
+                pose.ok_or_else(|| {
+                    file.problem(format!("has no direction in frame {}", show(moment.frame)))
+                })?
             }
             (Some((_, file)), _) => {
                 return Err(
@@ -141,7 +139,7 @@ impl CameraKeys {
 
     /// Where `sensor_height` stands, if it is given and the lens does not come from a track.
     pub fn idle_sensor_height(&self) -> Option<&Origin> {
-        let is_tracked = self.file.as_ref().is_some_and(|(track, _)| track.has_fov());
+        let is_tracked = self.file.as_ref().is_some_and(|(track, _)| track.may_have_sensor_fov());
         let is_idle = !is_tracked || self.fov.is_some() || self.focal_length.is_some();
         self.sensor_height.as_ref().filter(|_| is_idle).map(|key| &key.origin)
     }
@@ -160,7 +158,12 @@ impl CameraKeys {
             }
             (None, Some(length)) => (length, length.value(moment)?.x),
             (None, None) => {
-                let Some((height, fov)) = self.sensor_height.as_ref().zip(tracked_fov) else {
+                let Some((height, fov)) = self
+                    .sensor_height
+                    .as_ref()
+                    .filter(|_| self.idle_sensor_height().is_none())
+                    .zip(tracked_fov)
+                else {
                     return Ok(tracked_fov.unwrap_or(USUAL_FOV_DEGREES));
                 };
                 (height, height.value(moment)?.x / 2.0 / (f64::from(fov) / 2.0).to_radians().tan())

@@ -1,7 +1,8 @@
 //! `[[collider]]`: a solid that the air goes around.
 
 use super::animation::Animation;
-use super::shape::Body;
+use super::shape::{OneShape, Role, Shape};
+use super::transform::AimedTransform;
 use crate::scene::look::{Finish, Solid};
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::reader::{Choice, Problem, Range, Rule, Text, table};
@@ -18,8 +19,10 @@ const VISIBLE: Choice<Visible> =
 
 table! {
     struct ColliderKeys {
-        ..body: Body,
-        /// For `--set`.
+        ..transform: AimedTransform,
+        /// One primitive, or what a file holds.
+        shape: Shape = OneShape(Role::Solid),
+        /// For `--set`, `look_at` and `follow`.
         _name: Option<String> = Text.optional(),
         /// How the camera and the lights see it.
         visible: Visible = VISIBLE.or(r#""matte""#),
@@ -34,7 +37,7 @@ impl ColliderKeys {
         if matches!(self.visible, Visible::None) {
             return Ok(None);
         }
-        let shape = self.body.at(moment, animation)?;
+        let shape = self.shape.at(&self.transform, moment, animation)?;
         let finish = match self.visible {
             Visible::Matte => {
                 Finish::Matte { albedo: self.albedo.field(moment)?.placed(shape.to_world()).into() }

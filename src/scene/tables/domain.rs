@@ -15,7 +15,7 @@ pub(in crate::scene) const MOST_CELLS_FROM_ORIGIN: f64 = 131_072.0;
 /// Smoke without a box may drift twice as far, and is then lost as through an open side.
 const OPEN_AIR_CELLS: i32 = 2 * MOST_CELLS_FROM_ORIGIN as i32;
 /// The automatic size of a cell puts this many across the widest emitter.
-const CELLS_ACROSS_EMITTER: f64 = 12.0;
+pub(in crate::scene) const CELLS_ACROSS_EMITTER: f64 = 12.0;
 /// In metres, where there is no emitter.
 const USUAL_CELL_SIZE: f64 = 0.02;
 

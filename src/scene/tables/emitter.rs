@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 use super::animation::Animation;
-use super::shape::Body;
+use super::shape::{OneShape, Role, Shape};
+use super::transform::AimedTransform;
 use crate::channel::Channel;
 use crate::expr::Field;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
@@ -14,8 +15,10 @@ use crate::scene::reader::{Problem, Range, Rule, Text, show, table};
 
 table! {
     struct EmitterKeys {
-        ..body: Body,
-        /// For `--set` and for messages.
+        ..transform: AimedTransform,
+        /// One primitive, or what a file holds.
+        shape: Shape = OneShape(Role::Source),
+        /// For `--set`, `look_at`, `follow` and messages.
         name: Option<String> = Text.optional(),
         /// Cells inside are raised to this; a partly covered cell, to its share.
         density: Mappable = Mapped::number(Range::NOT_NEGATIVE).per_point().or("1"),
@@ -33,6 +36,8 @@ table! {
         flame: Mappable = Mapped::number(Range::SHARE).per_point().or("0"),
         /// Air inside moves at this, in m/s along the emitter's own axes. Absent, it is left alone.
         velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
+        /// The share of its own motion that is added to that.
+        inherit: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
         /// Moving variation in what it emits, which breaks symmetry.
         noise: Mappable = Mapped::number(Range::SHARE).per_point().or("0"),
         /// Picks the pattern of the noise.
@@ -74,10 +79,14 @@ impl EmitterKeys {
         for (primary, channel) in Channel::PIGMENT.into_iter().enumerate() {
             scalars.insert(channel, [color.component(primary), none.clone()]);
         }
+        let inherit = self.inherit.number(moment)?;
+        let velocity = self.velocity.as_ref().map(|key| key.field(moment)).transpose()?;
+        let sets_velocity = inherit > 0.0 || self.shape.gives(Channel::Velocity(0));
         Ok(Emitter {
-            shape: self.body.at(moment, animation)?,
+            shape: self.shape.at(&self.transform, moment, animation)?,
             scalars,
-            velocity: self.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
+            velocity: velocity.or_else(|| sets_velocity.then(|| Field::uniform(Vec3::ZERO))),
+            inherit,
             expansion: self.expansion.field(moment)?,
             noise: self.noise.field(moment)?,
             seed: self.seed.value(moment)?.x as u32,

@@ -14,6 +14,7 @@ pub(super) mod fire;
 pub(super) mod force;
 pub(super) mod glow;
 pub(super) mod ground;
+pub(super) mod initial;
 pub(super) mod light;
 pub(super) mod output;
 pub(super) mod particles;
@@ -22,6 +23,7 @@ pub(super) mod shape;
 pub(super) mod sky;
 pub(super) mod smoke;
 pub(super) mod solver;
+pub(super) mod track;
 pub(super) mod transform;
 pub(super) mod variables;
 pub(super) mod volume;
@@ -52,7 +54,7 @@ table! {
         /// How fuel burns. There is fire if this is given, or any fuel or flame.
         fire: fire::FireKeys = Sub::TABLE,
         /// The air at time 0.
-        initial: solver::InitialKeys = Sub::TABLE,
+        initial: initial::InitialKeys = Sub::TABLE,
         /// Where smoke comes from.
         emitter: Vec<(emitter::EmitterKeys, Origin)> = List::TABLES,
         /// What pushes the air.

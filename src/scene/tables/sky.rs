@@ -53,7 +53,7 @@ impl Radiance {
     const EVEN: &str = "[0.2, 0.3, 0.45]";
 
     fn rule(entry: &Entry) -> impl Rule<Value = Mappable> {
-        let is_multiplier = ["image", "model"].iter().any(|key| entry.has_sibling(key));
+        let is_multiplier = ["image", "model"].iter().any(|key| entry.sibling(key).is_some());
         RADIANCE.or(if is_multiplier { "1" } else { Self::EVEN })
     }
 }

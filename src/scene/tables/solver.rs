@@ -1,12 +1,9 @@
 //! `[solver]` and `[initial]`: how the air moves, and how it starts.
 
 use super::INTERPOLATION;
-use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::physics::{
-    Advection, Disturbance, Initial, Preconditioner, Rates, SolverSettings,
-};
+use crate::scene::physics::{Advection, Disturbance, Preconditioner, Rates, SolverSettings};
 use crate::scene::reader::{Auto, Choice, Flag, Number, Problem, Range, Rule, Whole, table};
 use crate::scene::scales::Scales;
 
@@ -98,38 +95,6 @@ impl SolverKeys {
             vorticity: self.vorticity.number(moment)?,
             dissipation: self.dissipation.number(moment)?,
             cooling: self.cooling.number(moment)?,
-        })
-    }
-}
-
-table! {
-    struct InitialKeys {
-        /// The density at time 0. `$P` is the world.
-        density: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).per_point().optional(),
-        /// The temperature at time 0.
-        temperature: Option<Mappable> = Mapped::number(Range::ANY).per_point().optional(),
-        /// The fuel at time 0.
-        fuel: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).per_point().optional(),
-        /// The flame at time 0.
-        flame: Option<Mappable> = Mapped::number(Range::SHARE).per_point().optional(),
-        /// The velocity at time 0, in m/s.
-        velocity: Option<Mappable> = Mapped::VECTOR.per_point().optional(),
-    }
-}
-
-impl InitialKeys {
-    pub fn at(&self, moment: Moment) -> Result<Initial, Problem> {
-        let keys = [
-            (Channel::Density, &self.density),
-            (Channel::Temperature, &self.temperature),
-            (Channel::Fuel, &self.fuel),
-            (Channel::Flame, &self.flame),
-        ];
-        let given = keys.into_iter().filter_map(|(channel, key)| Some((channel, key.as_ref()?)));
-        Ok(Initial {
-            scalars: (given.map(|(channel, key)| Ok((channel, key.field(moment)?))))
-                .collect::<Result<_, Problem>>()?,
-            velocity: self.velocity.as_ref().map(|key| key.field(moment)).transpose()?,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The keys that place a thing, and turn it along its path.
 
-use glam::{DVec3, Quat, Vec3};
+use glam::{DAffine3, DVec3, Quat, Vec3};
 use serde_json::{Value as Json, json};
 
 use super::animation::Animation;
@@ -10,6 +10,10 @@ use crate::shape::Placement;
 
 /// A scale of zero has no inverse, so one that is animated through zero stops this short of it.
 pub(super) const SMALLEST_SCALE: f32 = 1e-6;
+/// A quarter turn about X, written exactly so that voxels stay along the axes.
+const Z_UP_TO_Y_UP: DAffine3 = DAffine3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y, DVec3::ZERO);
+pub(super) const UP_AXES: Choice<DAffine3> =
+    Choice(&[("y", DAffine3::IDENTITY), ("z", Z_UP_TO_Y_UP)]);
 /// A way shorter than this share of its coordinates is rounding, and has no direction.
 const SHORTEST_WAY: f64 = 1e-5;
 /// A thing at rest looks this many times as far in time, again and again, for its nearest motion.

@@ -7,15 +7,13 @@ use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
 use serde_json::{Value as Json, json};
 
 use super::animation::LARGEST_FRAME_NUMBER;
-use super::transform::SMALLEST_SCALE;
-use crate::format::{FramePattern, blender_cache};
+use super::transform::{SMALLEST_SCALE, UP_AXES};
+use crate::format::{FramePattern, blender_cache, unread};
 use crate::scene::reader::{
-    Choice, Entry, Number, Origin, Problem, Range, Rule, Text, Triple, Whole, table,
+    Choice, Entry, FileName, Number, Origin, Problem, Range, Rule, Text, Triple, Whole, table,
 };
 
 const VECTOR: Triple = Triple { range: Range::ANY, or_one: false };
-/// A quarter turn about X, written exactly so that voxels stay along the axes.
-const Z_UP_TO_Y_UP: DAffine3 = DAffine3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y, DVec3::ZERO);
 
 /// What says where the voxels are.
 #[derive(Clone, Copy)]
@@ -36,14 +34,14 @@ table! {
         /// For `--set`, where there are several.
         _name: Option<String> = Text.optional(),
         /// One file, or a sequence with ####, %04d or $F4 for the frame number.
-        file: (PathBuf, Origin) = VolumeFile.located(),
+        file: (PathBuf, Origin) = FileName.located(),
         /// The grid to take as density. If none has this name and there is one float grid, that one.
         grid: String = Text.or(r#""density""#),
         /// Where the voxels are: as the "file" says, or as the config folder of a "blender" cache
         /// does. "auto" is "blender" where that folder is found.
         placement: Placement = PLACEMENTS.or(r#""file""#),
         /// "z" stands a Blender file upright.
-        up_axis: DAffine3 = Choice(&[("y", DAffine3::IDENTITY), ("z", Z_UP_TO_Y_UP)]).or(r#""y""#),
+        up_axis: DAffine3 = UP_AXES.or(r#""y""#),
         /// In metres, after scale and rotation.
         translate: DVec3 = VECTOR.or("[0, 0, 0]"),
         /// Degrees about X, then Y, then Z, through the file's origin.
@@ -98,21 +96,6 @@ impl Rule for Color {
     }
 }
 
-/// Its content is hashed by the pipeline, a frame at a time, so its name is no input.
-struct VolumeFile;
-
-impl Rule for VolumeFile {
-    type Value = PathBuf;
-
-    fn read(&self, entry: &Entry) -> Result<PathBuf, Problem> {
-        entry.path()
-    }
-
-    fn schema(&self) -> Json {
-        json!({"type": "string"})
-    }
-}
-
 /// Where a scene's smoke is read from.
 pub(crate) struct Volume {
     pub grid: String,
@@ -164,6 +147,8 @@ impl VolumeKeys {
             Problem::unreadable(&file_origin.span, file, cause)
                 .note("paths are relative to the scene file")
         };
+        unread::refuse(file)
+            .map_err(|cause| Problem::unreadable(&file_origin.span, file, cause))?;
         let pattern = FramePattern::parse(file);
         let numbers = match &pattern {
             Some(pattern) => pattern.frames_on_disk(),

@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::*;
+use crate::format::{gltf, vdb};
+use crate::frame::Frame;
+use crate::grid::sparse::{Brick, SparseGrid};
 use crate::scene::json_schema;
 
 fn root() -> &'static Path {
@@ -31,17 +34,22 @@ fn every_shipped_scene_loads_without_a_warning() {
 #[test]
 fn every_snippet_in_the_manual_loads() {
     let folder = tempfile::TempDir::new().unwrap();
-    let mut count = 0;
+    let brick = Brick { origin: Default::default(), values: Box::new([1.0; 512]) };
+    let (fog, mut count) = (SparseGrid::new(Default::default(), vec![brick], Vec::new()), 0);
     for page in files_in("docs", "md").into_iter().chain(files_in("", "md")) {
         let text = fs::read_to_string(&page).unwrap();
         for snippet in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
             for name in snippet.split("file = \"").skip(1).filter_map(|rest| rest.split('"').next())
             {
                 let path = folder.path().join(name.replace('#', "0"));
-                let is_track = name.ends_with(".chan");
                 fs::create_dir_all(path.parent().unwrap()).unwrap();
-                let stand_in =
-                    if is_track { "1 0 0 4 0 0 0" } else { "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3" };
+                let stand_in = match name.rsplit('.').next() {
+                    Some("chan") => "1 0 0 4 0 0 0".into(),
+                    Some("vdb") => vdb::encode(&Frame::of(fog.clone()), vdb::Precision::Half, ""),
+                    Some("glb") => fs::read(root().join("scenes").join(name))
+                        .unwrap_or_else(|_| gltf::tests::two_of_everything(1.0).glb()),
+                    _ => "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3".into(),
+                };
                 fs::write(path, stand_in).unwrap();
             }
             let sky = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nabc\x7fcba\x7f";
@@ -49,9 +57,10 @@ fn every_snippet_in_the_manual_loads() {
             if snippet.contains("[dependencies]") {
                 continue;
             }
-            let is_whole = ["[domain]", "[volume]", "edition = 2\n\n[[emitter]]"]
-                .iter()
-                .any(|it| snippet.contains(it));
+            let is_whole =
+                ["[domain]", "[volume]", "edition = 2\n\n[[emitter]]", "edition = 2\n\n[initial]"]
+                    .iter()
+                    .any(|it| snippet.contains(it));
             let domain = if is_whole { "" } else { "[domain]\nmin = [0, 0, 0]\nmax = [1, 1, 1]" };
             if let Err(error) =
                 Scene::parse_at(&folder.path().join("a.toml"), &format!("{snippet}{domain}"), &[])

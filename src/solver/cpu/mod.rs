@@ -243,9 +243,7 @@ impl Backend for Cpu {
         self.stage(Total::Forces, |Self { fields, obstacles, .. }| {
             for (axis, velocity) in fields.velocity.iter_mut().enumerate() {
                 velocity.change(|place, patch| {
-                    stamps::hold_faces((place, patch), axis, obstacles, |body, face| {
-                        body.motion.transform_point3(face)[axis]
-                    });
+                    stamps::hold_faces((place, patch), axis, obstacles, |speed| speed);
                 });
             }
         });

@@ -1,6 +1,6 @@
 //! Writing emitters and colliders into the fields.
 
-use glam::{IVec3, Vec3};
+use glam::IVec3;
 
 use crate::channel::{Channel, Emission};
 use crate::grid::block::{Block, Place};
@@ -8,7 +8,7 @@ use crate::grid::dense::Site;
 use crate::grid::patches::{Patch, Patches, patch_offset};
 use crate::solver::fields::{Fields, Scalars};
 use crate::solver::mask::Run;
-use crate::solver::sources::{Body, EmittedFace, Obstacles, Stamp};
+use crate::solver::sources::{EmittedFace, Obstacles, Stamp};
 
 pub(super) fn emit_scalars(scalars: &mut Scalars, stamp: &Stamp, seconds: f32) {
     for channel in stamp.channels() {
@@ -70,24 +70,29 @@ pub(super) fn refill(next: &mut Patches, before: &Patches, refills: &[[IVec3; 2]
 pub(super) fn clear_solids(grid: &mut Patches, obstacles: &Obstacles) {
     if obstacles.solid.bounds().is_some() {
         grid.change(|place, patch| {
-            for run in obstacles.bodies.iter().flat_map(|body| body.runs_in(place)) {
+            for (run, _) in obstacles.bodies.iter().flat_map(|body| body.runs_in(place)) {
                 patch.row_mut(run.first, run.length).fill(0.0);
             }
         });
     }
 }
 
-/// Sets a patch's faces across `axis` that touch a solid to `value` there, and then its walls to zero.
+/// Sets a patch's faces across `axis` that touch a solid to `value` of its velocity along that axis,
+/// and then its walls to zero.
 pub(super) fn hold_faces(
     (place, patch): (Place, &mut Patch),
     axis: usize,
     obstacles: &Obstacles,
-    value: impl Fn(&Body, Vec3) -> f32,
+    value: impl Fn(f32) -> f32,
 ) {
     let (site, tiling) = (Site::Face(axis), &obstacles.tiling);
     for body in &obstacles.bodies {
-        for run in [place.beside(axis, 0), place].into_iter().flat_map(|it| body.runs_in(it)) {
-            for first in [run.first, run.first + site.step()] {
+        // Between two solid cells the lower one's velocity holds, as on the GPU.
+        for shift in [IVec3::ZERO, site.step()] {
+            for (run, added) in
+                [place.beside(axis, 0), place].into_iter().flat_map(|it| body.runs_in(it))
+            {
+                let first = run.first + shift;
                 let faces = Block { low: first, high: first + IVec3::new(run.length, 1, 1) }
                     .within(place.block());
                 let faces = Run {
@@ -95,7 +100,9 @@ pub(super) fn hold_faces(
                     length: if faces.is_empty() { 0 } else { faces.size().x },
                 };
                 faces.cells().for_each(|face| {
-                    patch[patch_offset(face)] = value(body, face.as_vec3() + site.offset())
+                    let velocity =
+                        body.motion.transform_point3(face.as_vec3() + site.offset()) + added;
+                    patch[patch_offset(face)] = value(velocity[axis]);
                 });
             }
         }

@@ -53,7 +53,7 @@ fn diffuse_column(
     for (place, patch) in column.iter() {
         // It is 2 where the face is free. A held face becomes 1, and one that is absent 0.
         freedom.fill(2.0);
-        hold_faces((*place, &mut freedom), component, obstacles, |_, _| 0.0);
+        hold_faces((*place, &mut freedom), component, obstacles, |_| 0.0);
         freedom.iter_mut().for_each(|it| *it = it.max(1.0));
         freedom.clip(*place, obstacles.tiling.samples(*place, Site::Face(component)));
         layers.extend((0..SIDE).map(|layer| Layer {

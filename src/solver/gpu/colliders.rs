@@ -13,7 +13,7 @@ use crate::grid::block::{PATCH_SIDE, Place};
 use crate::grid::dense::{Layout, Site, rows};
 use crate::scene::physics::Domain;
 use crate::solver::mask::{CellMask, Run, row_of};
-use crate::solver::sources::Obstacles;
+use crate::solver::sources::{Obstacles, Span};
 
 pub(super) struct Colliders {
     /// `Solids` of `solids.wgsl`.
@@ -23,10 +23,16 @@ pub(super) struct Colliders {
     /// `refills` of `refill.wgsl`, if they moved in this step.
     pub refills: Option<List>,
     placed: Option<Arc<Obstacles>>,
-    /// Each one's cells, and its motion.
-    bodies: Vec<(Runs, Affine3A)>,
+    bodies: Vec<Body>,
     /// By axis: the faces on the sides that are closed.
     walls: [Runs; 3],
+}
+
+struct Body {
+    cells: Runs,
+    motion: Affine3A,
+    /// The same cells, with what deforming adds to the velocity along each axis.
+    deforming: Option<[Runs; 3]>,
 }
 
 impl Colliders {
@@ -70,10 +76,18 @@ impl Colliders {
             Some(before) => before.solid != obstacles.solid,
             None => obstacles.solid.bounds().is_some(),
         };
-        let bodies = obstacles.bodies.iter();
-        self.bodies = bodies
-            .map(|body| (Runs::upload(device, body.runs.iter().copied()), body.motion))
-            .collect();
+        let bodies = obstacles.bodies.iter().map(|body| {
+            let along = |axis: usize| {
+                let spans = body.moving_runs().map(|(run, added)| Span { run, value: added[axis] });
+                Runs::upload_spans(device, spans)
+            };
+            Body {
+                cells: Runs::upload(device, body.runs.iter().copied()),
+                motion: body.motion,
+                deforming: (!body.deforming.is_empty()).then(|| [0, 1, 2].map(along)),
+            }
+        });
+        self.bodies = bodies.collect();
         if has_changed {
             self.solids = upload_mask(device, &obstacles.solid);
         }
@@ -93,8 +107,8 @@ impl Colliders {
     }
 
     pub(super) fn clear(&self, commands: &mut Commands, grid: &Grid, buffer: &Buffer) {
-        for (runs, _) in &self.bodies {
-            runs.set(commands, grid, buffer, IVec3::ZERO, Vec4::ZERO);
+        for body in &self.bodies {
+            body.cells.set(commands, grid, buffer, IVec3::ZERO, Vec4::ZERO);
         }
     }
 
@@ -107,8 +121,11 @@ impl Colliders {
         axis: usize,
     ) {
         let from_face = Affine3A::from_translation(Site::Face(axis).offset());
-        let velocity = |motion: Affine3A| Mat4::from(motion * from_face).row(axis);
-        self.set_held(commands, grid, component, axis, velocity, Vec4::ZERO);
+        let velocities = self.bodies.iter().map(|body| {
+            let runs = body.deforming.as_ref().map_or(&body.cells, |runs| &runs[axis]);
+            (runs, Mat4::from(body.motion * from_face).row(axis))
+        });
+        self.set_held(commands, grid, component, axis, velocities, Vec4::ZERO);
     }
 
     /// Sets a buffer to 1 at the faces that [`Self::hold`] sets, and to 0 elsewhere.
@@ -120,21 +137,22 @@ impl Colliders {
         axis: usize,
     ) {
         commands.clear(marks);
-        self.set_held(commands, grid, marks, axis, |_| Vec4::W, Vec4::W);
+        let ones = self.bodies.iter().map(|body| (&body.cells, Vec4::W));
+        self.set_held(commands, grid, marks, axis, ones, Vec4::W);
     }
 
-    fn set_held(
+    fn set_held<'a>(
         &self,
         commands: &mut Commands,
         grid: &Grid,
         buffer: &Buffer,
         axis: usize,
-        on_body: impl Fn(Affine3A) -> Vec4,
+        on_bodies: impl Iterator<Item = (&'a Runs, Vec4)>,
         on_wall: Vec4,
     ) {
-        for (runs, motion) in &self.bodies {
+        for (runs, affine) in on_bodies {
             for shift in [IVec3::ZERO, IVec3::AXES[axis]] {
-                runs.set(commands, grid, buffer, shift, on_body(*motion));
+                runs.set(commands, grid, buffer, shift, affine);
             }
         }
         self.walls[axis].set(commands, grid, buffer, IVec3::ZERO, on_wall);

@@ -61,7 +61,7 @@ impl Runs {
         Self(List::upload(device, runs, RUN_LANES))
     }
 
-    /// Sets the samples `shift` away from the runs to `affine` · (x, y, z, 1).
+    /// Sets the samples `shift` away from the runs to `affine` · (x, y, z, 1), plus each span's value.
     pub(super) fn set(
         &self,
         commands: &mut Commands,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::{Affine3A, IVec3, Vec3};
 
 use super::cover::{Cover, Share, Shares};
-use super::{Span, world};
+use super::{Emission, Span, world};
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::force;
@@ -53,23 +53,22 @@ pub(super) fn is_noisy(emitter: &Emitter) -> bool {
 }
 
 impl Stamp {
-    /// The emitter as it moves along `path`. Only its noise reads `time`.
-    pub(in crate::solver) fn new(
-        domain: &Domain,
-        emitter: &Emitter,
-        path: &[PlacedShape; 2],
-        time: f32,
-    ) -> Result<Self, NonFinite> {
-        let (cover, values) = (Cover::new(domain, path), Values::new(emitter, time));
+    pub(in crate::solver) fn new(domain: &Domain, emission: &Emission) -> Result<Self, NonFinite> {
+        let Emission { emitter, path, time, inherited_per_metre } = emission;
+        let (cover, values) = (Cover::new(domain, path), Values::new(emitter, *time));
         let has_faces = values.velocity.is_some();
+        let ways = (*inherited_per_metre > 0.0).then(|| cover.ways());
+        let inherited =
+            |point| ways.as_ref().map_or(Vec3::ZERO, |way| way(point) * inherited_per_metre);
         let patch = |&place: &Place| {
-            let shares = cover.shares(place, has_faces);
-            let own = shares.cells.within(place.block()).indices();
-            let cells = own.filter(|&cell| shares.at(cell).most > 0.0).collect();
-            let mut stamp = values.in_cells(domain, &shares, cells)?;
+            let shares = Covered::new(&cover, emission, place);
+            let own = shares.whole.cells.within(place.block()).indices();
+            let mut stamp =
+                values.in_cells(domain, &shares, own.filter(|&it| shares.touches(it)).collect())?;
             if let Some(velocity) = &values.velocity {
                 for (axis, faces) in stamp.faces.iter_mut().enumerate() {
-                    *faces = gripped_faces(domain, &shares, &velocity[axis], axis, place)?;
+                    let own = (&velocity[axis], &inherited as &dyn Fn(Vec3) -> Vec3);
+                    *faces = gripped_faces(domain, (&shares.whole, &path[1]), own, axis, place)?;
                 }
             }
             Ok(stamp)
@@ -117,6 +116,30 @@ impl Stamp {
 /// One list of each patch, end to end. A list that grew as it went could take twice the memory.
 fn joined<T: Copy>(patches: &[Stamp], list: impl Fn(&Stamp) -> &[T]) -> Vec<T> {
     patches.iter().map(list).collect::<Vec<_>>().concat()
+}
+
+/// An emitter's shares of a patch's cells.
+struct Covered {
+    whole: Shares,
+    /// For fog, the values of those scalars that it has grids for.
+    own: BTreeMap<Channel, Shares>,
+}
+
+impl Covered {
+    fn new(cover: &Cover, Emission { emitter, path, .. }: &Emission, place: Place) -> Self {
+        let shares = |channel| cover.shares(place, emitter.velocity.is_some(), channel);
+        let fogs = || path.iter().filter_map(PlacedShape::fog);
+        let given = emitter.scalars.keys().filter(|&&channel| fogs().any(|fog| fog.has(channel)));
+        let own = BTreeMap::from_iter(given.map(|&channel| (channel, shares(channel))));
+        let whole = own
+            .get(&Channel::Density)
+            .map_or_else(|| shares(Channel::Density), Shares::at_most_whole);
+        Self { whole, own }
+    }
+
+    fn touches(&self, cell: IVec3) -> bool {
+        self.whole.at(cell).most > 0.0 || self.own.values().any(|it| it.at(cell).most != 0.0)
+    }
 }
 
 /// What an emitter gives to a cell that it wholly covers, over world space and with its noise.
@@ -178,24 +201,28 @@ impl Values {
     fn in_cells(
         &self,
         domain: &Domain,
-        cover: &Shares,
+        covered: &Covered,
         cells: Vec<IVec3>,
     ) -> Result<Stamp, NonFinite> {
         let points = Points::new(domain, &cells, Site::Center);
-        let shares: Vec<_> = cells.iter().map(|&cell| cover.at(cell)).collect();
+        let shares: Vec<_> = cells.iter().map(|&cell| covered.whole.at(cell)).collect();
         let mut stamp = Stamp::default();
         let left = [points.evaluate(&self.left[0])?, points.evaluate(&self.left[1])?];
         for (channel, [level, rate]) in &self.scalars {
             let left = &left[usize::from(Channel::FIRE.contains(channel))];
             let (levels, rates) = (points.evaluate(level)?, points.evaluate(rate)?);
-            let given = |(index, share): (usize, &Share)| match channel.is_tint() {
+            let shares = covered.own.get(channel).unwrap_or(&covered.whole);
+            let given = |(index, share): (usize, Share)| match channel.is_tint() {
                 true => [levels[index].clamp(0.0, 1.0), 0.0],
                 false => [
                     levels[index] * left[index] * share.most,
                     rates[index] * left[index] * share.mean,
                 ],
             };
-            stamp.scalars.insert(*channel, shares.iter().enumerate().map(given).collect());
+            stamp.scalars.insert(
+                *channel,
+                cells.iter().map(|&it| shares.at(it)).enumerate().map(given).collect(),
+            );
         }
         let expansions = points.evaluate(&self.expansion)?.into_iter().zip(&shares).zip(&cells);
         let spans = expansions.map(|((expansion, share), &first)| Span {
@@ -207,20 +234,31 @@ impl Values {
     }
 }
 
+/// `last` is the shape at the end of its path. Its air has a velocity of its own, and inherits one.
 fn gripped_faces(
     domain: &Domain,
-    cover: &Shares,
-    velocity: &Field,
+    (cover, last): (&Shares, &PlacedShape),
+    (velocity, inherited): (&Field, &dyn Fn(Vec3) -> Vec3),
     axis: usize,
     place: Place,
 ) -> Result<Vec<EmittedFace>, NonFinite> {
+    let site = Site::Face(axis);
     let share = |cell: IVec3| cover.at(domain.bounds.nearest(cell)).most;
-    let grip = |face: IVec3| 0.5 * (share(face) + share(face - IVec3::AXES[axis]));
-    let candidates = cover.cells.at(Site::Face(axis)).within(place.block()).indices();
-    let faces: Vec<_> = candidates.filter(|&face| grip(face) > 0.0).collect();
-    let velocities = Points::new(domain, &faces, Site::Face(axis)).evaluate(velocity)?;
-    let emitted = |(face, velocity)| EmittedFace { face, grip: grip(face), velocity };
-    Ok(faces.into_iter().zip(velocities).map(emitted).collect())
+    let mut fog = last.fog().map(|fog| fog.velocity(last.to_world(), domain.cell_size));
+    let emitted = |face: IVec3| {
+        let point = world(domain, face.as_vec3() + site.offset());
+        // Fog's velocity holds wherever it has one, however thin its smoke is there.
+        let flow = fog.as_mut().map_or(Vec3::ZERO, |flow| flow(point));
+        let covered = 0.5 * (share(face) + share(face - IVec3::AXES[axis]));
+        let grip = if flow == Vec3::ZERO { covered } else { 1.0 };
+        (grip > 0.0).then(|| EmittedFace { face, grip, velocity: (flow + inherited(point))[axis] })
+    };
+    let mut faces =
+        Vec::from_iter(cover.cells.at(site).within(place.block()).indices().filter_map(emitted));
+    let own = Points::new(domain, &Vec::from_iter(faces.iter().map(|it| it.face)), site)
+        .evaluate(velocity)?;
+    faces.iter_mut().zip(own).for_each(|(face, own)| face.velocity += own);
+    Ok(faces)
 }
 
 /// World positions, one list per axis.

@@ -1,9 +1,11 @@
 //! The scene during one step, cut into cells. The host does this once for every back end.
 
+mod body;
 mod cover;
 mod emission;
 mod obstacles;
 mod outside;
+mod passage;
 mod rasterizer;
 mod regions;
 mod sweep;
@@ -15,7 +17,7 @@ use glam::{IVec3, Vec3};
 pub(super) use crate::force::DENSE_SMOKE;
 pub(super) use cover::Cover;
 pub(super) use emission::{EmittedFace, Stamp};
-pub(super) use obstacles::{Body, Obstacles};
+pub(super) use obstacles::Obstacles;
 pub(super) use outside::OutsideAir;
 #[cfg(feature = "gpu")]
 pub(super) use outside::Side;
@@ -106,8 +108,30 @@ pub(super) struct Constraints {
     pub target: Vec<Vec<Span>>,
 }
 
-/// An emitter, its path during a step, and the time of its noise.
-pub(super) type Emission = (Emitter, [PlacedShape; 2], f32);
+/// An emitter during a step.
+#[derive(Clone, PartialEq)]
+pub(super) struct Emission {
+    pub emitter: Emitter,
+    pub path: [PlacedShape; 2],
+    /// That its noise reads.
+    pub time: f32,
+    /// Takes the way that a point of it goes to the velocity that its air inherits, in 1/s.
+    pub inherited_per_metre: f32,
+}
+
+impl Emission {
+    pub(super) fn at_rest(emitter: Emitter) -> Self {
+        let path = [emitter.shape.clone(), emitter.shape.clone()];
+        Self { emitter, path, time: 0.0, inherited_per_metre: 0.0 }
+    }
+
+    /// What is left of it for the detail, which has no flow of its own.
+    pub(super) fn of_scalars(&self) -> Self {
+        let emitter =
+            Emitter { velocity: None, expansion: Field::scalar(0.0), ..self.emitter.clone() };
+        Self { emitter, inherited_per_metre: 0.0, ..self.clone() }
+    }
+}
 
 /// An emitter that is on during a step.
 pub(super) struct Emitted {
@@ -181,15 +205,4 @@ pub(super) fn cells_near(domain: &Domain, (min, max): (Vec3, Vec3), margin: f32)
 /// The world position of a point given in cells, where cell centres are at whole numbers.
 pub(super) fn world(domain: &Domain, index: Vec3) -> Vec3 {
     domain.origin + (index + 0.5) * domain.cell_size
-}
-
-/// How far the farthest corner of a shape's bounds moves between two of its placements.
-pub(super) fn travel(from: &PlacedShape, to: &PlacedShape) -> f32 {
-    let (min, max) = from.bounds();
-    let (to_min, to_max) = to.bounds();
-    let motion = to.to_world() * from.to_world().inverse();
-    let corners = crate::grid::dense::indices(IVec3::ZERO, IVec3::splat(2));
-    let corners = corners.map(|corner| min + (max - min) * corner.as_vec3());
-    let growth = min.distance(to_min).max(max.distance(to_max));
-    corners.map(|corner| motion.transform_point3(corner).distance(corner)).fold(growth, f32::max)
 }

@@ -1,23 +1,21 @@
 //! Colliders as solid cells.
 
+use std::iter::repeat;
 use std::sync::Arc;
 
-use glam::{Affine3A, IVec3, Mat3A, Vec3};
+use glam::{IVec3, Vec3};
 
+use super::Span;
+use super::body::{Body, Collider};
+use super::passage::{Passage, Velocity};
 use super::regions::Regions;
 use super::sweep::Sweep;
-use super::{Span, cells_near, world};
-use crate::grid::block::{Place, in_place};
+use crate::grid::block::Place;
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
 use crate::shape::PlacedShape;
-use crate::solver::mask::{CellMask, ROWS, Run, row_of, runs_of};
+use crate::solver::mask::{CellMask, ROWS, Run};
 use crate::tasks;
-
-/// A cell is solid if its centre is inside a collider or within this many cells of it. A surface
-/// that passes between two neighbouring centres is within half a cell of one of them, so even a
-/// sheet makes a wall without holes. The rest is for rounding.
-const SOLID_WITHIN: f32 = 0.505;
 
 #[derive(Clone)]
 pub(in crate::solver) struct Obstacles {
@@ -30,21 +28,7 @@ pub(in crate::solver) struct Obstacles {
     pub regions: Regions,
     /// If they moved here in this step.
     pub sweep: Option<Sweep>,
-}
-
-/// The solid cells of one collider.
-#[derive(Clone)]
-pub(in crate::solver) struct Body {
-    /// In the order of their patches.
-    pub runs: Vec<Run>,
-    /// From a point, in cells with centres at whole numbers, to the velocity there in m/s.
-    pub motion: Affine3A,
-}
-
-impl Body {
-    pub(in crate::solver) fn runs_in(&self, place: Place) -> &[Run] {
-        &self.runs[in_place(&self.runs, place, |run| run.first)]
-    }
+    velocities: Vec<Velocity>,
 }
 
 impl Obstacles {
@@ -56,7 +40,16 @@ impl Obstacles {
         after: &[PlacedShape],
         dt: f32,
     ) -> Self {
-        Self::at_rest(domain, domain.tiling(), after).moving(domain, before, dt)
+        let velocity = |(before, after): (_, &PlacedShape)| match after.deforms() {
+            true => Velocity::between(domain, [after, before], -dt),
+            false => Velocity::between(domain, [before, after], dt),
+        };
+        Self::placed(
+            domain,
+            domain.tiling(),
+            after,
+            before.iter().zip(after).map(velocity).collect(),
+        )
     }
 
     pub(in crate::solver) fn at_rest(
@@ -64,71 +57,73 @@ impl Obstacles {
         tiling: Arc<Tiling>,
         shapes: &[PlacedShape],
     ) -> Self {
-        let (solid, bodies) = Self::rasterize(domain, &tiling, shapes);
+        Self::placed(domain, tiling, shapes, vec![Velocity::NONE; shapes.len()])
+    }
+
+    fn placed(
+        domain: &Domain,
+        tiling: Arc<Tiling>,
+        shapes: &[PlacedShape],
+        velocities: Vec<Velocity>,
+    ) -> Self {
+        let (solid, bodies) = Self::rasterize(domain, &tiling, shapes, &velocities);
         let regions = Regions::new(&tiling, &solid);
-        Self { tiling, shapes: shapes.to_vec(), regions, solid, bodies, sweep: None }
+        Self { tiling, shapes: shapes.to_vec(), regions, solid, bodies, sweep: None, velocities }
     }
 
-    fn moving(mut self, domain: &Domain, before: &[PlacedShape], dt: f32) -> Self {
-        for (body, (before, after)) in self.bodies.iter_mut().zip(before.iter().zip(&self.shapes)) {
-            body.motion = motion(domain, before, after, dt);
-        }
-        self
-    }
-
-    /// The solid cells, and the bodies at rest.
+    /// The solid cells, and the bodies.
     pub(super) fn rasterize(
         domain: &Domain,
         tiling: &Tiling,
         shapes: &[PlacedShape],
+        velocities: &[Velocity],
     ) -> (CellMask, Vec<Body>) {
-        shapes.iter().for_each(|shape| shape.prepare(domain.cell_size));
-        let near =
-            Vec::from_iter(shapes.iter().map(|it| cells_near(domain, it.bounds(), SOLID_WITHIN)));
-        let is_near = |place: &&Place| near.iter().any(|it| !it.within(place.block()).is_empty());
+        let collider = |(shape, velocity)| Collider::new(domain, tiling, shape, velocity);
+        let colliders = Vec::from_iter(shapes.iter().zip(velocities).map(collider));
+        let is_near =
+            |place: &&Place| colliders.iter().any(|it| !it.near.within(place.block()).is_empty());
         let of_patch = |&&place: &&Place| {
-            let (mut solid, mut runs) = (Box::new([0; ROWS]), Vec::new());
-            for (shape, near) in shapes.iter().zip(&near) {
-                let mut own = [0; ROWS];
-                for cell in near.within(place.block()).indices() {
-                    let distance = shape.signed_distance(world(domain, cell.as_vec3()));
-                    let is_solid = distance <= SOLID_WITHIN * domain.cell_size;
-                    own[row_of(cell)] |= u16::from(is_solid) << (cell.x - place.block().low.x);
-                }
-                for (own, solid) in own.iter_mut().zip(solid.iter_mut()) {
-                    (*own, *solid) = (*own & !*solid, *own | *solid);
-                }
-                runs.push(runs_of(place, &own));
-            }
+            let mut solid = Box::new([0; ROWS]);
+            let runs =
+                Vec::from_iter(colliders.iter().map(|it| it.claim(domain, place, &mut solid)));
             (place, solid, runs)
         };
         let patches = tasks::map(&Vec::from_iter(tiling.places.iter().filter(is_near)), of_patch);
-        let body = |index: usize| Body {
-            runs: Vec::from_iter(patches.iter().map(|it| &it.2[index][..])).concat(),
-            motion: Affine3A::ZERO,
+        let body = |(index, velocity): (usize, &Velocity)| Body {
+            runs: Vec::from_iter(patches.iter().map(|it| &it.2[index].0[..])).concat(),
+            deforming: Vec::from_iter(patches.iter().map(|it| &it.2[index].1[..])).concat(),
+            motion: velocity.rigid,
         };
-        let bodies = (0..shapes.len()).map(body).collect();
+        let bodies = velocities.iter().enumerate().map(body).collect();
         let patches = patches.into_iter().map(|(place, solid, _)| (place, solid));
         (CellMask::of_patches(tiling.bounds, patches), bodies)
     }
 
     /// The same colliders, in other air.
     pub(super) fn retiled(&self, domain: &Domain, tiling: Arc<Tiling>) -> Self {
-        let own = Self::at_rest(domain, tiling, &self.shapes).moving_as(self);
+        let own = Self::placed(domain, tiling, &self.shapes, self.velocities.clone());
         Self { sweep: self.sweep.clone(), ..own }
     }
 
-    /// Those that follow these, which are at `before`, after a step.
-    pub(in crate::solver) fn moved(
-        &self,
-        domain: &Domain,
-        [before, after]: [&[PlacedShape]; 2],
-        dt: f32,
-    ) -> Self {
-        let next =
-            Self::at_rest(domain, Arc::clone(&self.tiling), after).moving(domain, before, dt);
-        let sweep =
-            (before != after).then(|| Sweep::new(domain, [self, &next], [before, after], dt));
+    /// These, where they are, but moving as they do at the start of a passage.
+    pub(super) fn setting_off(&self, domain: &Domain, passage: &Passage) -> Self {
+        let velocities = &passage.velocities[0];
+        let mut own = Self { sweep: None, velocities: velocities.clone(), ..self.clone() };
+        if self.velocities.iter().zip(velocities).any(|(old, new)| old.deforming != new.deforming) {
+            own.bodies = Self::rasterize(domain, &self.tiling, &self.shapes, velocities).1;
+        }
+        own.bodies
+            .iter_mut()
+            .zip(velocities)
+            .for_each(|(body, velocity)| body.motion = velocity.rigid);
+        own
+    }
+
+    /// Those that follow these at the end of a passage.
+    pub(super) fn moved(&self, domain: &Domain, passage: &Passage) -> Self {
+        let (tiling, velocities) = (Arc::clone(&self.tiling), passage.velocities[1].clone());
+        let next = Self::placed(domain, tiling, &passage.poses[1], velocities);
+        let sweep = (!passage.is_still()).then(|| Sweep::new(domain, [self, &next], passage));
         Self { sweep, ..next }
     }
 
@@ -137,26 +132,22 @@ impl Obstacles {
         self.sweep.as_ref().map_or(&self.solid, |sweep| &sweep.before)
     }
 
-    /// The most by which any solid cell's velocity differs in `next`, in m/s.
-    pub(super) fn largest_change_of_speed(&self, next: &Self) -> f32 {
-        let of_body = |(own, next): (&Body, &Body)| {
-            let ends =
-                own.runs.iter().flat_map(|run| [run.first, run.first + IVec3::X * run.length]);
-            let change = |at: Vec3| {
-                next.motion.transform_point3(at).distance(own.motion.transform_point3(at))
+    /// The most by which any solid cell's velocity differs in `other`, which has the same, in m/s.
+    pub(super) fn largest_change_of_speed(&self, other: &Self) -> f32 {
+        let of_body = |(own, other): (&Body, &Body)| {
+            let of_run = |((run, added), (_, other_added)): ((Run, Vec3), (Run, Vec3))| {
+                [run.first, run.first + IVec3::X * run.length].map(|end| {
+                    let at = |body: &Body| body.motion.transform_point3(end.as_vec3());
+                    (at(other) + other_added).distance(at(own) + added)
+                })
             };
-            ends.map(|cell| change(cell.as_vec3())).fold(0.0, f32::max)
+            own.moving_runs().zip(other.moving_runs()).flat_map(of_run).fold(0.0, f32::max)
         };
-        let changed =
-            self.bodies.iter().zip(&next.bodies).filter(|(own, next)| own.motion != next.motion);
+        let changed = self.bodies.iter().zip(&other.bodies);
+        let changed = changed.filter(|(own, other)| {
+            (own.motion, &own.deforming) != (other.motion, &other.deforming)
+        });
         changed.map(of_body).fold(0.0, f32::max)
-    }
-
-    /// These, where they are, but moving as `next` do.
-    pub(super) fn moving_as(&self, next: &Self) -> Self {
-        let mut own = Self { sweep: None, ..self.clone() };
-        own.bodies.iter_mut().zip(&next.bodies).for_each(|(own, next)| own.motion = next.motion);
-        own
     }
 
     /// The divergence to aim for, given layers of expansion.
@@ -193,11 +184,14 @@ impl Obstacles {
             for span in layers.iter().flatten() {
                 span.run.cells().for_each(|cell| add(cell, -span.value));
             }
-            for body in walls.iter().filter(|body| body.motion != Affine3A::ZERO) {
-                for cell in body.runs.iter().flat_map(|run| run.cells()) {
+            for body in walls.iter().filter(|body| body.moves()) {
+                for (cell, added) in
+                    body.moving_runs().flat_map(|(run, added)| run.cells().zip(repeat(added)))
+                {
                     for outward in IVec3::AXES.into_iter().flat_map(|step| [step, -step]) {
                         let face = cell.as_vec3() + 0.5 * outward.as_vec3();
-                        let push = body.motion.transform_point3(face).dot(outward.as_vec3());
+                        let push =
+                            (body.motion.transform_point3(face) + added).dot(outward.as_vec3());
                         add(cell + outward, -push / cell_size);
                     }
                 }
@@ -207,26 +201,4 @@ impl Obstacles {
         layers.retain(|layer| !layer.is_empty());
         layers
     }
-}
-
-fn motion(domain: &Domain, before: &PlacedShape, after: &PlacedShape, dt: f32) -> Affine3A {
-    if before == after {
-        return Affine3A::ZERO;
-    }
-    // The map from where a point is now to where it was; a shape's own centre may move too.
-    let [from_before, from_after] = [before, after].map(|shape| shape.to_world().matrix3);
-    let back = from_before * from_after.inverse();
-    // The chords of a turn point outward, which would make a turning body seem to swell. So the
-    // trace is set by the true change of size.
-    let shrink = back.determinant().abs().cbrt();
-    let mean = (back.x_axis.x + back.y_axis.y + back.z_axis.z) / 3.0;
-    let per_metre = (Mat3A::IDENTITY * (1.0 + mean - shrink) - back) / dt;
-    let center_velocity = (after.center() - before.center()) / dt;
-    let first_cell = world(domain, Vec3::ZERO) - after.center();
-    let motion = Affine3A {
-        matrix3: per_metre * domain.cell_size,
-        translation: (center_velocity + per_metre * first_cell).into(),
-    };
-    // A shape scaled to nothing has no map back.
-    if motion.is_finite() { motion } else { Affine3A::ZERO }
 }

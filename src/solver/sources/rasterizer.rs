@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
+use super::passage::Passage;
 use super::{
     Constraints, Emission, Emitted, Expansions, Forces, Obstacles, OutsideAir, Part, Sources,
     Stamp, emission,
@@ -111,7 +112,8 @@ impl Rasterizer {
         let middle = scene.physics_at(time + 0.5 * (end - time))?;
         let after = scene.physics_at(end)?;
 
-        let jolt = self.move_colliders([&before.colliders, &after.colliders], dt);
+        let poses = [&before.colliders[..], &after.colliders];
+        let jolt = self.move_colliders(&Passage::new(scene, &self.domain, poses, [time, end]));
         let emitted = self.emitted(scene, [&before, &middle, &after], [time, end])?;
         let known = emitted.iter().filter(|(it, _)| it.stamp.expansion_in_air.is_none());
         self.expansions.add(part, known.map(|(it, share)| it.stamp.expansion_spans(*share)));
@@ -135,14 +137,15 @@ impl Rasterizer {
     }
 
     /// Returns what the flow must fit first, if a collider's speed jumps.
-    fn move_colliders(&mut self, poses: [&[PlacedShape]; 2], dt: f32) -> Option<Constraints> {
-        if poses[0] == poses[1] && self.obstacles.sweep.is_none() {
+    fn move_colliders(&mut self, passage: &Passage) -> Option<Constraints> {
+        if passage.is_still() && self.obstacles.sweep.is_none() {
             return None;
         }
-        let next = Arc::new(self.obstacles.moved(&self.domain, poses, dt));
-        let last = std::mem::replace(&mut self.obstacles, next);
-        let lag = last.largest_change_of_speed(&self.obstacles) * dt / self.domain.cell_size;
-        (lag > LARGEST_LAG).then(|| self.constrained_by(Arc::new(last.moving_as(&self.obstacles))))
+        let setting_off = self.obstacles.setting_off(&self.domain, passage);
+        let lag = self.obstacles.largest_change_of_speed(&setting_off) * passage.dt
+            / self.domain.cell_size;
+        self.obstacles = Arc::new(setting_off.moved(&self.domain, passage));
+        (lag > LARGEST_LAG).then(|| self.constrained_by(Arc::new(setting_off)))
     }
 
     /// The emitters that are on, each with the share of the step for which it is.
@@ -164,10 +167,12 @@ impl Rasterizer {
             if middle.designed_velocity.is_some() {
                 emitter.velocity = None;
             }
-            let emission = Arc::new((emitter, path, noise_time as f32));
+            let (time, inherited_per_metre) =
+                (noise_time as f32, emitter.inherit / (share * dt as f32));
+            let emission = Arc::new(Emission { emitter, path, time, inherited_per_metre });
             let stamp = match last.filter(|(made_from, _)| *made_from == emission) {
                 Some((_, stamp)) => stamp,
-                None => Arc::new(Stamp::new(&self.domain, &emission.0, &emission.1, emission.2)?),
+                None => Arc::new(Stamp::new(&self.domain, &emission)?),
             };
             self.stamps[index] = Some((Arc::clone(&emission), Arc::clone(&stamp)));
             emitted.push((Emitted { stamp, seconds: share * dt as f32, from: emission }, share));

@@ -6,6 +6,7 @@ mod directing;
 mod disturbance;
 mod fire;
 mod flow;
+mod imported;
 mod long_shots;
 mod open_air;
 mod random_scenes;

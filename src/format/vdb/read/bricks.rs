@@ -55,18 +55,15 @@ pub(super) fn copy_active<T: Voxel>(
     Ok(())
 }
 
-/// A level set's distances become the share of each voxel that lies inside the surface.
+/// A level set's distances become a ramp across its surface, `ramp` metres wide. One voxel wide, that
+/// is the share of each voxel that lies inside.
 pub(super) fn fog_inside(
     tree: &Tree,
-    voxel_size: f64,
+    ramp: f64,
     index_to_world: DAffine3,
 ) -> Result<SparseGrid<f32>, FormatError> {
     // Distances stop at the background, which may be less than half a voxel.
-    let ramp = if tree.background[0] > 0.0 {
-        voxel_size.min(2.0 * tree.background[0])
-    } else {
-        voxel_size
-    };
+    let ramp = if tree.background[0] > 0.0 { ramp.min(2.0 * tree.background[0]) } else { ramp };
     let share_inside = |[distance, ..]: Value| (0.5 - distance / ramp).clamp(0.0, 1.0) as f32;
     let bricks = convert_leaves(tree, &|leaf, scratch, brick| {
         leaf.values.for_each(scratch, |slot, value| {

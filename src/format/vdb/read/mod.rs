@@ -41,6 +41,8 @@ pub(crate) struct Selection<'a> {
     pub blender: Option<BlenderDomain>,
     /// From the file's world to ours.
     pub placement: DAffine3,
+    /// The voxels over which a level set goes from 0 outside to 1 inside.
+    pub level_set_ramp: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +62,7 @@ impl Default for Selection<'_> {
             color: ColorSource::None,
             blender: None,
             placement: DAffine3::IDENTITY,
+            level_set_ramp: 1.0,
         }
     }
 }
@@ -111,6 +114,15 @@ pub(crate) fn decode(
     let time = Cursor::new(time.unwrap_or_default()).f64().unwrap_or_default();
     let frame = Frame { time, particles: Vec::new(), density, scalars, velocity, color };
     Ok((frame, reader.warnings))
+}
+
+/// Whether the grid that would be taken as `density` is one. That of a damaged file is not.
+pub(crate) fn is_level_set(file: &[u8], density: &str) -> bool {
+    Archive::parse(file).is_ok_and(|Archive { grids, .. }| {
+        let selection = &Selection { density, ..Selection::default() };
+        let name = Reader { grids: &grids, selection, warnings: Vec::new() }.density_name();
+        grids.iter().any(|grid| grid.name == name && grid.is_level_set())
+    })
 }
 
 struct Reader<'a> {
@@ -223,11 +235,12 @@ impl<'a> Reader<'a> {
     }
 
     fn scalars(&mut self, grid: &Grid) -> Result<SparseGrid<f32>, FormatError> {
-        if grid.class().as_deref() != Some("level set") {
+        if !grid.is_level_set() {
             return self.active_values(grid);
         }
         let voxel_size = grid.index_to_world()?.matrix3.determinant().abs().cbrt();
-        grid.with_tree(|tree| fog_inside(&tree, voxel_size, self.index_to_world(grid)?))
+        let ramp = voxel_size * self.selection.level_set_ramp;
+        grid.with_tree(|tree| fog_inside(&tree, ramp, self.index_to_world(grid)?))
     }
 
     /// To our world.

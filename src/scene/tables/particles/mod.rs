@@ -10,7 +10,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::animation::Animation;
-use super::shape::{OneShape, Shape};
+use super::shape::{OneShape, Role, Shape};
 use super::transform::AimedTransform;
 use crate::expr::Field;
 use crate::format::Sprite;
@@ -33,7 +33,7 @@ table! {
         /// Names its files, and stands for it in `applies_to`, `--set` and messages.
         name: (String, Origin) = Text.located(),
         /// What they are born in.
-        shape: Option<Shape> = OneShape.optional(),
+        shape: Option<Shape> = OneShape(Role::Solid).optional(),
         /// Births a second.
         rate: Option<Mappable> = Mapped::number(Range::NOT_NEGATIVE).optional(),
         /// How many are born at once, at `start`.
@@ -56,6 +56,8 @@ table! {
         velocity: Mappable = Mapped::VECTOR.at_birth().or("[0, 0, 0]"),
         /// The largest random speed that is added at birth, in m/s.
         spread: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
+        /// The share of its shape's own motion that is added at birth.
+        inherit: Mappable = Mapped::number(Range::NOT_NEGATIVE).or("0"),
         /// In kilograms.
         mass: Mappable = Mapped::number(MASS).at_birth().or("1"),
         /// "flow" follows the air, and "inertial" has mass and takes forces.
@@ -148,6 +150,7 @@ impl ParticleKeys {
         };
         Ok(System {
             shape: shape.transpose()?,
+            inherit: self.inherit.number(moment)?,
             rate: self.rate.as_ref().map_or(Ok(0.0), |key| key.value(moment).map(|rate| rate.x))?,
             count: self.count,
             points: points

@@ -22,8 +22,11 @@ pub(super) fn most_alive(keys: &ParticleKeys, animation: &Animation) -> Result<u
     let (seconds, mut lifetime) = ((finish - begin).max(0.0), 0.0_f64);
     for number in 0..MOMENTS_CHECKED {
         let time = begin + seconds * (f64::from(number) + 0.5) / f64::from(MOMENTS_CHECKED);
-        lifetime =
-            lifetime.max(mean_lifetime(&keys.at(animation.at_time(time), animation, None)?));
+        lifetime = lifetime.max(mean_lifetime(&keys.at(
+            animation.at_time(time).in_outline(),
+            animation,
+            None,
+        )?));
     }
 
     let count = (seconds / animation.frame_seconds()).round().clamp(1.0, MOST_RATES_READ);

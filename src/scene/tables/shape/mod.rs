@@ -1,16 +1,27 @@
-//! The keys that give an emitter or a collider its shape and its place.
+//! The keys that give an emitter, a collider or particles a shape.
 
-use std::sync::{Arc, OnceLock};
+mod files;
+mod mesh;
+mod recent;
+mod surfaces;
+mod timing;
+mod volume;
 
-use serde_json::{Value as Json, json};
+use glam::Vec3;
+use serde_json::Value as Json;
 
-use crate::format::{mesh, unread};
-use crate::memory::{self, PROGRAM_BYTES};
+use super::animation::Animation;
+use super::transform::AimedTransform;
+use crate::channel::Channel;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::reader::{Choice, Entry, Origin, Problem, Range, Rule, Sub, Table, list, table};
-use crate::scene::tables::animation::Animation;
-use crate::scene::tables::transform::AimedTransform;
-use crate::shape::{Indexed, Interior, Mesh, PlacedShape, Round};
+use crate::scene::reader::{Entry, Origin, Problem, Range, Rule, Sub, Table, list, show, table};
+use crate::shape::{PlacedShape, Round};
+use mesh::MeshRule;
+pub(crate) use mesh::open_gltf;
+pub(super) use mesh::read_gltf;
+use surfaces::{FileKeys, Surfaces};
+use volume::Fogs;
+pub(super) use volume::VolumeShapeKeys;
 
 table! {
     struct SphereKeys {
@@ -43,48 +54,6 @@ table! {
 }
 
 table! {
-    struct MeshKeys {
-        /// An OBJ, STL or PLY file, in metres.
-        file: Indexed = MeshFile,
-        /// The point that it is scaled and rotated about. By default the middle of its bounds.
-        center: Option<Mappable> = Mapped::VECTOR.optional(),
-        /// "auto" closes small holes, "solid" closes all, and "hollow" keeps only the surface.
-        interior: Interior = Choice(&[
-            ("auto", Interior::Auto),
-            ("solid", Interior::Solid),
-            ("hollow", Interior::Hollow),
-        ])
-        .or(r#""auto""#),
-    }
-}
-
-struct MeshFile;
-
-impl Rule for MeshFile {
-    type Value = Indexed;
-
-    fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
-        unread::refuse(&entry.path()?).map_err(|cause| entry.unreadable(cause))?;
-        // Meshes are built while the scene is checked, which is before any job can count them.
-        entry.read_file(mesh::MOST_BYTES, |path, bytes| {
-            let count = mesh::count_triangles(path, &bytes);
-            let mut own = Mesh::footprint(count);
-            own.temporary = own.temporary.max(bytes.len() as f64);
-            let all = entry.context.meshes.get().and(own);
-            entry.context.meshes.set(all);
-            let purpose = format!("a scene with its {count} triangles");
-            memory::require((PROGRAM_BYTES + all.peak()) as u64, &purpose, "use a coarser mesh")
-                .map_err(|shortage| shortage.to_string())?;
-            mesh::decode(path, &bytes).and_then(mesh::refuse_empty)
-        })
-    }
-
-    fn schema(&self) -> Json {
-        json!({"type": "string"})
-    }
-}
-
-table! {
     struct ShapeKeys {
         /// A sphere.
         sphere: Option<(SphereKeys, Origin)> = Sub::TABLE.located().optional(),
@@ -98,8 +67,10 @@ table! {
         capsule: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
         /// A ring about Y.
         torus: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
-        /// A mesh from a file.
-        mesh: Option<(MeshKeys, Origin)> = Sub::TABLE.located().optional(),
+        /// A mesh from a file, which may be animated.
+        mesh: Option<(Shape, Origin)> = MeshRule.located().optional(),
+        /// A level set or fog from OpenVDB files.
+        volume: Option<(VolumeShapeKeys, Origin)> = Sub::TABLE.located().optional(),
     }
 }
 
@@ -107,19 +78,31 @@ pub(in crate::scene) enum Shape {
     Sphere(SphereKeys),
     Box(BoxKeys),
     Round(Round, RoundKeys),
-    /// The mesh is built on first use, since that takes its owner's scale.
-    Mesh(MeshKeys, OnceLock<Arc<Mesh>>),
+    Surface(FileKeys, Surfaces),
+    Fog(FileKeys, Fogs),
+}
+
+/// What a shape is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::scene) enum Role {
+    /// Fog gives its values.
+    Source,
+    /// Fog gives a surface.
+    Solid,
 }
 
 /// Exactly one of [`ShapeKeys`].
-pub(super) struct OneShape;
+pub(super) struct OneShape(pub Role);
 
 impl Rule for OneShape {
     type Value = Shape;
 
     fn read(&self, entry: &Entry) -> Result<Shape, Problem> {
-        let ShapeKeys { sphere, r#box, cylinder, cone, capsule, torus, mesh } =
+        let ShapeKeys { sphere, r#box, cylinder, cone, capsule, torus, mesh, volume } =
             Sub::TABLE.read(entry)?;
+        let open = |(keys, origin): (VolumeShapeKeys, _)| {
+            Ok((keys.open(&entry.member("volume"), self.0)?, origin))
+        };
         let round = |form| move |(keys, origin)| (Shape::Round(form, keys), origin);
         let shapes = [
             sphere.map(|(keys, origin)| (Shape::Sphere(keys), origin)),
@@ -128,7 +111,8 @@ impl Rule for OneShape {
             cone.map(round(Round::Cone)),
             capsule.map(round(Round::Capsule)),
             torus.map(round(Round::Torus)),
-            mesh.map(|(keys, origin)| (Shape::Mesh(keys, OnceLock::new()), origin)),
+            mesh,
+            volume.map(open).transpose()?,
         ];
         let mut shapes: Vec<_> = shapes.into_iter().flatten().collect();
         shapes.sort_by_key(|(_, origin)| origin.span.start);
@@ -153,22 +137,8 @@ impl Rule for OneShape {
     }
 }
 
-table! {
-    /// A shape, which is scaled and rotated about its centre and then translated.
-    struct Body {
-        ..transform: AimedTransform,
-        /// One primitive, or what a file holds.
-        shape: Shape = OneShape,
-    }
-}
-
-impl Body {
-    pub fn at(&self, moment: Moment, animation: &Animation) -> Result<PlacedShape, Problem> {
-        self.shape.at(&self.transform, moment, animation)
-    }
-}
-
 impl Shape {
+    /// Scaled and rotated about its centre, and then translated.
     pub fn at(
         &self,
         transform: &AimedTransform,
@@ -186,19 +156,71 @@ impl Shape {
                 let (radius, height) = (radius.number(moment)?, height.number(moment)?);
                 PlacedShape::round(*form, center.vector(moment)?, radius, height)
             }
-            Shape::Mesh(MeshKeys { file, center, interior }, built) => {
-                let build = || {
-                    Arc::new(Mesh::new(
-                        file,
-                        *interior,
-                        transform.transform.largest_scale(animation),
-                    ))
-                };
-                let pivot = center.as_ref().map(|center| center.vector(moment)).transpose()?;
-                PlacedShape::mesh(built.get_or_init(build).clone(), pivot)
+            Shape::Surface(keys, surfaces) => {
+                surfaces.at(keys, &transform.transform, moment, animation)?
             }
+            Shape::Fog(keys, fogs) => fogs.at(keys, moment)?,
         };
         Ok(shape.placed(transform.at(self.center(), moment, animation)?))
+    }
+
+    /// What follows it or faces it goes by this. A loop counts as its first pose, or else a camera
+    /// would shake with every stride.
+    pub fn middle(
+        &self,
+        transform: &AimedTransform,
+        moment: Moment,
+        animation: &Animation,
+    ) -> Result<Vec3, Problem> {
+        let now = self.at(transform, moment.in_outline(), animation)?;
+        match self {
+            Shape::Surface(keys, _) | Shape::Fog(keys, _) if keys.timing.r#loop => {
+                let first = self.at(
+                    transform,
+                    animation.at_frame(animation.first_frame).in_outline(),
+                    animation,
+                )?;
+                Ok(now.to_world().transform_point3(first.own_center()))
+            }
+            _ => Ok(now.center()),
+        }
+    }
+
+    /// Whether it is fog with a grid for a channel.
+    pub fn gives(&self, channel: Channel) -> bool {
+        matches!(self, Shape::Fog(_, fogs) if fogs.channels.contains(&channel))
+    }
+
+    /// That of its fog, in its own space.
+    pub fn voxel_size(&self) -> Option<f32> {
+        if let Shape::Fog(_, fogs) = self { Some(fogs.voxel_size) } else { None }
+    }
+
+    pub fn deforms(&self) -> bool {
+        matches!(self, Shape::Surface(_, Surfaces::Clip(_) | Surfaces::Sequence(_)))
+    }
+
+    /// A warning, if its files stop before the shot does or its clip lies wholly outside the shot.
+    pub fn ends_early(&self, animation: &Animation) -> Option<(&Origin, String)> {
+        let (origin, [start, end]) = match self {
+            Shape::Surface(keys, surfaces) => surfaces.frames(&keys.timing, animation)?,
+            Shape::Fog(keys, fogs) => fogs.frames(keys)?,
+            _ => return None,
+        };
+        let (first, last) = (animation.first_frame, animation.last_frame());
+        let is_short = match self {
+            Shape::Surface(_, Surfaces::Clip(_)) => {
+                start < end && (start >= last.into() || end < first.into())
+            }
+            _ => start > first.into() || end < last.into(),
+        };
+        let (start, end) = (show(start), show(end));
+        is_short.then(|| {
+            (origin, format!(
+                "this has frames {start} to {end} and the scene {first} to {last}; outside its frames it stands \
+                 still. Export the missing frames, or set `loop` or `frame_offset`"
+            ))
+        })
     }
 
     fn center(&self) -> Option<&Mappable> {
@@ -206,7 +228,7 @@ impl Shape {
             Shape::Sphere(SphereKeys { center, .. })
             | Shape::Box(BoxKeys { center, .. })
             | Shape::Round(_, RoundKeys { center, .. }) => Some(center),
-            Shape::Mesh(keys, _) => keys.center.as_ref(),
+            Shape::Surface(keys, _) | Shape::Fog(keys, _) => keys.center.as_ref(),
         }
     }
 }

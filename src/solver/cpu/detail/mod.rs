@@ -28,17 +28,17 @@ use super::stamps::emit_scalars;
 use super::voxels::Voxels;
 use super::{Speeds, burn};
 use crate::channel::Channel;
-use crate::expr::{Field, NonFinite};
+use crate::expr::NonFinite;
 use crate::grid::block::Place;
 use crate::grid::patches::{PATCH_SAMPLES, Patch, Patches};
 use crate::grid::tiling::Tiling;
-use crate::scene::physics::{DetailSettings, Domain, Emitter, Initial};
+use crate::scene::physics::{DetailSettings, Domain, Initial};
 use crate::solver::SolverError;
 use crate::solver::combustion::Reaction;
 use crate::solver::fields::{Fields, Scalars, evaluated};
 use crate::solver::mask::CellMask;
 use crate::solver::measures::DetailMeasures;
-use crate::solver::sources::{Emitted, Part, Sources, Stamp};
+use crate::solver::sources::{Emission, Emitted, Part, Sources, Stamp};
 use crate::tasks;
 
 /// One of the solver's advections is cut into at most this many.
@@ -108,12 +108,20 @@ impl Detail {
     pub(in crate::solver) fn set_initial(
         &mut self,
         initial: &Initial,
+        fog: Option<&Emission>,
         solid: &CellMask,
     ) -> Result<(), SolverError> {
         for (&channel, patches) in &mut self.scalars {
             if let Some(field) = initial.of(channel) {
                 *patches = evaluated(&self.voxels.domain(), field)?;
             }
+        }
+        if let Some(fog) = fog {
+            emit_scalars(
+                &mut self.scalars,
+                &Stamp::new(&self.voxels.domain(), &fog.of_scalars())?,
+                0.0,
+            );
         }
         self.clear_solids(solid);
         Ok(())
@@ -230,10 +238,7 @@ impl Detail {
         for Emitted { stamp, seconds, from } in emitted {
             let found = self.stamps.iter().position(|[coarse, _]| Arc::ptr_eq(coarse, stamp));
             if found.is_none() {
-                let (emitter, path, time) = &**from;
-                let expansion = Field::scalar(0.0);
-                let emitter = Emitter { velocity: None, expansion, ..emitter.clone() };
-                let fine = Stamp::new(&self.voxels.domain(), &emitter, path, *time)?;
+                let fine = Stamp::new(&self.voxels.domain(), &from.of_scalars())?;
                 self.stamps.push([Arc::clone(stamp), Arc::new(fine)]);
             }
             let [_, fine] = &self.stamps[found.unwrap_or(self.stamps.len() - 1)];

@@ -11,7 +11,7 @@ use glam::IVec3;
 
 use super::*;
 use crate::expr::{Expression, PointInput, Scope};
-use crate::shape::PlacedShape;
+use crate::shape::{Indexed, Interior, PlacedShape, Pose};
 use crate::solver::cpu::Cpu;
 use crate::solver::fixtures::*;
 
@@ -71,9 +71,15 @@ impl Twins {
                 size * Vec3::new(0.3, 0.55, 0.5),
                 Vec3::new(0.02, 0.6 * size.y, 0.6 * size.z),
             );
+            let flap = [[0.7, 0.1, 0.2], [0.9, 0.15, 0.8], [0.75 + 0.05 * time, 0.45, 0.5]]
+                .map(|it| size * Vec3::from(it));
             [
                 PlacedShape::sphere(size * 0.42, 0.23 * size.min_element()).placed(turned(0.0)),
                 plate.placed(turned(20.0)),
+                PlacedShape::deforming(
+                    Arc::new(Pose::new(Indexed::of_corners(&[flap]), Interior::Auto)),
+                    Vec3::ZERO,
+                ),
             ]
         };
         let obstacles = Arc::new(Obstacles::new(&twins.gpu.domain, &pose(0.0), &pose(1.0), 0.1));

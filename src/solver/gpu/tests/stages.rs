@@ -3,6 +3,7 @@
 use super::*;
 use crate::scene::physics::{Emitter, Shadow};
 use crate::solver::advection::{Flow, Transport, advect_velocity};
+use crate::solver::sources::Emission;
 use crate::solver::sources::ForceField;
 
 #[test]
@@ -123,11 +124,12 @@ fn stamp(
         velocity: Some(field("[1, 2 + $P[0], -3]")),
         expansion: field("0"),
         noise: field("0.5"),
+        inherit: 0.0,
         seed: 1,
         start: 0.0,
         end: 1.0,
     };
-    (Arc::new(Stamp::new(domain, &emitter, &[shape.clone(), shape.clone()], 0.0).unwrap()), 0.1)
+    (Arc::new(Stamp::new(domain, &Emission::at_rest(emitter)).unwrap()), 0.1)
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Shapes against closed forms, and meshes against the spheres and boxes that they model.
 
+mod deforming;
+
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
 

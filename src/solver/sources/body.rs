@@ -1,0 +1,114 @@
+//! One collider as solid cells, each with its velocity.
+
+use std::ops::Range;
+
+use glam::{Affine3A, IVec3, Vec3};
+
+use super::passage::Velocity;
+use super::{cells_near, world};
+use crate::grid::block::{Block, Place, in_place};
+use crate::grid::tiling::Tiling;
+use crate::scene::physics::Domain;
+use crate::shape::{Deformation, PlacedShape, Scan};
+use crate::solver::mask::{Bits, ROWS, Run, row_of, runs_of};
+
+/// A cell is solid if its centre is inside a collider or within this many cells of it. A surface
+/// that passes between two neighbouring centres is within half a cell of one of them, so even a
+/// sheet makes a wall without holes. The rest is for rounding.
+const SOLID_WITHIN: f32 = 0.505;
+
+/// The solid cells of one collider.
+#[derive(Clone)]
+pub(in crate::solver) struct Body {
+    /// In the order of their patches.
+    pub runs: Vec<Run>,
+    /// From a point, in cells with centres at whole numbers, to the velocity there in m/s.
+    pub motion: Affine3A,
+    /// What deforming adds to that, for each run. It is empty for a rigid collider.
+    pub deforming: Vec<Vec3>,
+}
+
+impl Body {
+    /// Each run, with what deforming adds to its velocity.
+    pub(in crate::solver) fn moving_runs(&self) -> impl Iterator<Item = (Run, Vec3)> {
+        self.some_runs(0..self.runs.len())
+    }
+
+    pub(in crate::solver) fn runs_in(&self, place: Place) -> impl Iterator<Item = (Run, Vec3)> {
+        self.some_runs(in_place(&self.runs, place, |run| run.first))
+    }
+
+    pub(super) fn some_runs(&self, numbers: Range<usize>) -> impl Iterator<Item = (Run, Vec3)> {
+        numbers.map(|nth| (self.runs[nth], self.deforming.get(nth).copied().unwrap_or_default()))
+    }
+
+    pub(super) fn moves(&self) -> bool {
+        self.motion != Affine3A::ZERO || self.deforming.iter().any(|it| *it != Vec3::ZERO)
+    }
+}
+
+/// One collider, ready to be cut into cells.
+pub(super) struct Collider<'a> {
+    shape: &'a PlacedShape,
+    pub near: Block,
+    scan: Option<Scan>,
+    deformation: Option<&'a Deformation>,
+}
+
+impl<'a> Collider<'a> {
+    pub fn new(
+        domain: &Domain,
+        tiling: &Tiling,
+        shape: &'a PlacedShape,
+        velocity: &'a Velocity,
+    ) -> Self {
+        shape.prepare(domain.cell_size);
+        let near = cells_near(domain, shape.bounds(), SOLID_WITHIN);
+        let is_in_air = tiling.places.iter().any(|place| !near.within(place.block()).is_empty());
+        let scan = || shape.scan(world(domain, Vec3::ZERO), domain.cell_size, SOLID_WITHIN);
+        Self {
+            shape,
+            near,
+            scan: is_in_air.then(scan).flatten(),
+            deformation: velocity.deforming.as_deref(),
+        }
+    }
+
+    /// Adds its cells to a patch's solid ones. Returns those that were not yet solid as a [`Body`] has them.
+    pub fn claim(&self, domain: &Domain, place: Place, solid: &mut Bits) -> (Vec<Run>, Vec<Vec3>) {
+        let (mut own, center) = ([0; ROWS], |cell: IVec3| world(domain, cell.as_vec3()));
+        let near = self.near.within(place.block());
+        for first in near.row_starts() {
+            let is_solid = |step: &i32| {
+                self.shape.signed_distance(center(first + IVec3::X * *step))
+                    <= SOLID_WITHIN * domain.cell_size
+            };
+            let row = match &self.scan {
+                Some(scan) => scan.covered_row(center(first), near.size().x),
+                None => (0..near.size().x).filter(is_solid).map(|step| 1 << step).sum(),
+            };
+            own[row_of(first)] = (row << (first.x - place.block().low.x)) as u16;
+        }
+        for (own, solid) in own.iter_mut().zip(solid.iter_mut()) {
+            (*own, *solid) = (*own & !*solid, *own | *solid);
+        }
+        let Some(scan) = &self.scan else { return (runs_of(place, &own), Vec::new()) };
+        // Each cell at the surface is a run of its own, with the velocity of the surface there.
+        let (mut runs, mut velocities) = (Vec::<Run>::new(), Vec::new());
+        for run in runs_of(place, &own) {
+            let mut was_inside = false;
+            for first in run.cells() {
+                let point = scan.surface_point(center(first));
+                match runs.last_mut().filter(|_| was_inside && point.is_none()) {
+                    Some(last) => last.length += 1,
+                    None => {
+                        runs.push(Run { first, length: 1 });
+                        velocities.push(self.deformation.map_or(Vec3::ZERO, |it| it.at(point)));
+                    }
+                }
+                was_inside = point.is_none();
+            }
+        }
+        (runs, velocities)
+    }
+}
