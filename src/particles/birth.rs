@@ -9,7 +9,7 @@ use super::batch::change_all;
 use super::{Batch, Fault};
 use crate::frame::Particle;
 use crate::scene::particles::System;
-use crate::shape::PlacedShape;
+use crate::shape::{Finding, PlacedShape};
 
 /// Places tried within a shape's bounds. A sheet has no inside, and gets the nearest of them.
 const MOST_TRIES: usize = 256;
@@ -69,7 +69,10 @@ impl Births {
         let deforming =
             path.as_ref().filter(|_| count > listed.len()).and_then(|(before, after)| {
                 let cell_size = birthplace_cell_size(after).max(f32::MIN_POSITIVE.sqrt());
-                Some((after.scan(after.center(), cell_size, 1.0)?, after.ways_to(before)))
+                Some((
+                    after.scan(after.center(), cell_size, Finding::Distances)?,
+                    after.ways_to(before),
+                ))
             });
         let inheriting = path.as_ref().filter(|_| system.inherit > 0.0);
         let back = inheriting.map(|(before, after)| after.ways_to(before));

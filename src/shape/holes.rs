@@ -72,14 +72,14 @@ pub(super) fn rims_to_close(
     pieces.into_values().flatten().collect()
 }
 
-/// A fan over each rim, about the vertex that [`add_middles`] adds for it.
+/// A fan over each rim, about its middle. The [`middles`] follow the other vertices.
 pub(super) fn lids(rims: &[Rim], vertex_count: usize) -> impl Iterator<Item = [u32; 3]> {
     let fans = rims.iter().zip(vertex_count as u32..);
     fans.flat_map(|(rim, middle)| rim.iter().map(move |&[from, to]| [from, to, middle]))
 }
 
-pub(super) fn add_middles(rims: &[Rim], vertices: &mut Vec<Vec3>) {
-    rims.iter().for_each(|rim| vertices.push(middle(rim, vertices)));
+pub(super) fn middles(rims: &[Rim], vertices: &[Vec3]) -> Vec<Vec3> {
+    rims.iter().map(|rim| middle(rim, vertices)).collect()
 }
 
 fn middle(rim: &Rim, vertices: &[Vec3]) -> Vec3 {

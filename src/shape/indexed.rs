@@ -35,6 +35,10 @@ impl Polygons {
         match *corners {
             [] | [_] | [_, _] => {}
             [a, b, c] => self.faces.push([a, b, c]),
+            // As clipping its ears would cut it, without that work.
+            [a, b, c, d] if is_convex([a, b, c, d].map(|it| self.vertices[it as usize])) => {
+                self.faces.extend([[d, a, b], [b, c, d]]);
+            }
             _ => triangulate(corners, &self.vertices, &mut self.faces),
         }
     }
@@ -47,6 +51,14 @@ impl Polygons {
         }
         Indexed { vertices, faces, topology: topology.finish() }
     }
+}
+
+/// Whether each diagonal of a quad has the other two corners on either side of it.
+fn is_convex([a, b, c, d]: [Vec3; 4]) -> bool {
+    let normal = (c - a).cross(d - b);
+    [(d, a, b), (a, b, c), (b, c, d), (c, d, a)]
+        .iter()
+        .all(|(p, q, r)| (q - p).cross(r - q).dot(normal) > 0.0)
 }
 
 /// Numbers the corners of `faces` without gaps, and returns the old number of each, in order.

@@ -47,7 +47,7 @@ impl Mesh {
         let rims = holes::rims_to_close(&all, &kept, &faces, interior);
         let closed = (!rims.is_empty()).then(|| {
             let lids = holes::lids(&rims, all.len());
-            holes::add_middles(&rims, &mut all);
+            all.extend(holes::middles(&rims, &all));
             let lids = lids.filter(|&lid| holes::area(&all, lid) > 0.0);
             let (kept, faces) = weld(&all, mesh.faces_with_area().chain(lids));
             Surface::new(picked(&all, &kept), faces)

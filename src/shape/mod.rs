@@ -32,7 +32,7 @@ pub(crate) use placed::PlacedShape;
 pub(crate) use placement::Placement;
 pub(crate) use pose::Pose;
 pub(crate) use round::Round;
-pub(crate) use scan::Scan;
+pub(crate) use scan::{Finding, SOLID_WITHIN, Scan};
 
 /// Where a ray first meets a surface, from either side.
 #[derive(Clone, Copy, Debug, PartialEq)]

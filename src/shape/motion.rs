@@ -46,7 +46,7 @@ impl PlacedShape {
             }
         }
         let mean = sums.iter().sum::<Vec3>() / sums.len().max(1) as f32;
-        holes::add_middles(&pose.faces.rims, &mut sums);
+        sums.extend(holes::middles(&pose.faces.rims, &sums));
         Some(Deformation { of_vertices: sums, mean })
     }
 

@@ -3,9 +3,9 @@
 use std::f32::consts::PI;
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat3, Vec3};
+use glam::{Affine3A, Mat3, Vec3, Vec3A};
 
-use super::{Fog, Hit, Mesh, Placement, Pose, Round, Scan, cuboid, ellipsoid, holes};
+use super::{Finding, Fog, Hit, Mesh, Placement, Pose, Round, Scan, cuboid, ellipsoid, holes};
 use crate::memory::Footprint;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,15 +110,14 @@ impl PlacedShape {
         }
     }
 
-    /// What [`Self::prepare`] is to a still mesh, this is to one that deforms. `center` is that of any
-    /// cell, and distances are found up to `reach` cells: a little over a half, to 1.
-    pub(crate) fn scan(&self, center: Vec3, cell_size: f32, reach: f32) -> Option<Scan> {
+    /// What [`Self::prepare`] is to a still mesh, this is to one that deforms. `center` is that of any cell.
+    pub(crate) fn scan(&self, center: Vec3, cell_size: f32, finding: Finding) -> Option<Scan> {
         let Form::Deforming(pose) = &self.form else { return None };
-        let to_world = self.to_world();
-        let mut vertices =
-            Vec::from_iter(pose.vertices.iter().map(|it| to_world.transform_point3(*it)));
-        holes::add_middles(&pose.faces.rims, &mut vertices);
-        Some(Scan::new(vertices, Arc::clone(&pose.faces), center, cell_size, reach))
+        let (to_world, middles) =
+            (self.to_world(), holes::middles(&pose.faces.rims, &pose.vertices));
+        let own = pose.vertices.iter().chain(&middles);
+        let vertices = own.map(|&it| to_world.transform_point3a(Vec3A::from(it))).collect();
+        Some(Scan::new(vertices, Arc::clone(&pose.faces), center, cell_size, finding))
     }
 
     /// Wherever each is placed.

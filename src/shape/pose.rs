@@ -63,6 +63,13 @@ impl Pose {
         Self { vertices, faces, center, half, surface, matches }
     }
 
+    /// Another file of its sequence. With the same triangles, that has the same holes.
+    pub(crate) fn followed_by(&self, mesh: Indexed, interior: Interior) -> Self {
+        let is_same = mesh.topology == self.faces.topology
+            && mesh.faces == self.faces.triangles[..self.faces.in_file];
+        if is_same { self.moved_to(mesh.vertices.into()) } else { Self::new(mesh, interior) }
+    }
+
     /// With a new place for each of its vertices.
     pub(crate) fn moved_to(&self, vertices: Arc<[Vec3]>) -> Self {
         Self::of(vertices, Arc::clone(&self.faces))

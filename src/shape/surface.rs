@@ -1,8 +1,8 @@
 //! Triangles in a bounding volume hierarchy: exact nearest points and ray hits.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 use parry3d::query::{PointQueryWithLocation, Ray, RayCast};
-use parry3d::shape::{TriMesh, Triangle};
+use parry3d::shape::TriMesh;
 
 use super::Hit;
 
@@ -28,16 +28,35 @@ pub(crate) struct SurfacePoint {
 impl SurfacePoint {
     /// The value there of what is known at the vertices.
     pub(super) fn blend(self, values: &[Vec3]) -> Vec3 {
-        let corners = self.corners.map(|corner| values[corner as usize]);
-        corners.iter().zip(self.weights).map(|(value, weight)| value * weight).sum()
+        (0..3).map(|nth| values[self.corners[nth] as usize] * self.weights[nth]).sum()
     }
 }
 
 /// The point of a triangle that is nearest to another, and the weights of the corners there.
-#[inline]
-pub(super) fn nearest_on_triangle([a, b, c]: [Vec3; 3], point: Vec3) -> (Vec3, [f32; 3]) {
-    let (found, place) = Triangle::new(a, b, c).project_local_point_and_get_location(point, false);
-    (found.point, place.barycentric_coordinates().unwrap_or([1.0, 0.0, 0.0]))
+///
+/// It is the foot of the perpendicular if that lies inside, and else on an edge. The crate's own,
+/// which is not inlined, is this one's plain twin.
+#[inline(always)]
+pub(super) fn nearest_on_triangle([a, b, c]: [Vec3A; 3], point: Vec3A) -> (Vec3A, [f32; 3]) {
+    let (ab, ac, offset) = (b - a, c - a, point - a);
+    let normal = ab.cross(ac);
+    let (area, v, w) =
+        (normal.dot(normal), offset.cross(ac).dot(normal), ab.cross(offset).dot(normal));
+    if v >= 0.0 && w >= 0.0 && v + w < area {
+        let (v, w) = (v / area, w / area);
+        return (a + ab * v + ac * w, [1.0 - v - w, v, w]);
+    }
+    let share = |from: Vec3A, edge: Vec3A| {
+        (edge.dot(point - from) / edge.dot(edge).max(f32::MIN_POSITIVE)).clamp(0.0, 1.0)
+    };
+    let (s, t, u) = (share(a, ab), share(a, ac), share(b, c - b));
+    let mut nearest = (a + ab * s, [1.0 - s, s, 0.0]);
+    for other in [(a + ac * t, [1.0 - t, 0.0, t]), (b + (c - b) * u, [0.0, 1.0 - u, u])] {
+        if other.0.distance_squared(point) < nearest.0.distance_squared(point) {
+            nearest = other;
+        }
+    }
+    nearest
 }
 
 impl Surface {

@@ -201,6 +201,11 @@ impl Figure {
                         .zip(target)
                         .for_each(|(vertex, offset)| *vertex += offset * weight);
                 }
+                let to_world = posed.to_world[*node];
+                if part.influences.is_empty() {
+                    own.iter_mut().for_each(|vertex| *vertex = to_world.transform_point3(*vertex));
+                    continue;
+                }
                 for (number, vertex) in own.iter_mut().enumerate() {
                     // A skinned vertex goes by its joints alone, and not by its own node.
                     let (mut sum, mut total) = (Vec3::ZERO, 0.0);
@@ -208,11 +213,8 @@ impl Figure {
                         sum += bones[bone as usize].transform_point3(*vertex) * weight;
                         total += weight;
                     }
-                    *vertex = if total > 0.0 {
-                        sum / total
-                    } else {
-                        posed.to_world[*node].transform_point3(*vertex)
-                    };
+                    *vertex =
+                        if total > 0.0 { sum / total } else { to_world.transform_point3(*vertex) };
                 }
             }
         }

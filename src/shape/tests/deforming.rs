@@ -55,6 +55,32 @@ fn a_flood_of_words_matches_its_plain_twin() {
     }
 }
 
+fn plain_nearest([a, b, c]: [Vec3; 3], point: Vec3) -> Vec3 {
+    parry3d::query::PointQuery::project_local_point(
+        &parry3d::shape::Triangle::new(a, b, c),
+        point,
+        false,
+    )
+    .point
+}
+
+#[test]
+fn the_nearest_point_of_a_triangle_matches_its_plain_twin() {
+    for (nth, &[a, b, c, point]) in
+        Vec::from_iter(points(8000, 1.0)).as_chunks().0.iter().enumerate()
+    {
+        let corners = [[a, b, c], [a, b, b], [a, a, a]][(nth % 10).saturating_sub(7)];
+        let (found, [u, v, w]) = nearest_on_triangle(corners.map(Into::into), point.into());
+        let expected = match nth % 10 {
+            8 => a + (b - a) * ((point - a).dot(b - a) / a.distance_squared(b)).clamp(0.0, 1.0),
+            9 => a,
+            _ => plain_nearest(corners, point),
+        };
+        assert!(expected.abs_diff_eq(found.into(), 1e-3), "{found}, not {expected}");
+        assert!(expected.abs_diff_eq(u * corners[0] + v * corners[1] + w * corners[2], 1e-3));
+    }
+}
+
 #[test]
 fn a_scan_matches_its_plain_twin() {
     let coarse_ball = quilt(7, 9, |down, round| {
@@ -74,27 +100,41 @@ fn a_scan_matches_its_plain_twin() {
         let distance = |at| {
             world
                 .iter()
-                .map(|&it| nearest_on_triangle(it, center(at)).0.distance(center(at)))
+                .map(|&it| plain_nearest(it, center(at)).distance(center(at)))
                 .fold(f32::MAX, f32::min)
                 / cell
         };
         let distances = Vec::from_iter(cuboid(size).map(distance));
         let distance = |at: IVec3| distances[((at.z * size.y + at.y) * size.x + at.x) as usize];
         let outside = plain_flood(size, |at| distance(at) <= 0.501);
-        let scan = shape.scan(center(IVec3::ZERO), cell, 0.7).unwrap();
-        for at in cuboid(size).filter(|&at| (distance(at) - 0.7).abs() > 1e-3) {
-            assert_eq!(
-                scan.covered_row(center(at - IVec3::X * 9), 12) >> 9 & 1 == 1,
-                distance(at) < 0.7 || !outside.contains(&at),
-                "at {at}"
+        for (finding, reach) in [
+            (Finding::Cells, SOLID_WITHIN),
+            (Finding::NearestPoints, SOLID_WITHIN),
+            (Finding::Distances, 1.0),
+        ] {
+            let scan = shape.scan(center(IVec3::ZERO), cell, finding).unwrap();
+            let vertices = Vec::from_iter(
+                Indexed::of_corners(&triangles)
+                    .vertices
+                    .iter()
+                    .map(|&it| shape.to_world().transform_point3(it)),
             );
-            assert_eq!(scan.surface_point(center(at)).is_some(), distance(at) < 0.7, "at {at}");
+            for at in cuboid(size).filter(|&at| (distance(at) - reach).abs() > 1e-3) {
+                let is_covered = scan.covered_row(center(at - IVec3::X * 9), 12) >> 9 & 1 == 1;
+                assert_eq!(is_covered, distance(at) < reach || !outside.contains(&at), "at {at}");
+                let found = scan
+                    .surface_point(center(at))
+                    .map(|it| it.blend(&vertices).distance(center(at)) / cell);
+                assert_eq!(found.is_some(), distance(at) < reach, "at {at}");
+                let farthest = if finding == Finding::Cells { reach } else { distance(at) };
+                assert!(found.is_none_or(|found| found < farthest + 1e-3), "at {at}");
+            }
         }
     }
 }
 
 fn scanned_volume(shape: &PlacedShape) -> f32 {
-    let scan = shape.scan(Vec3::splat(0.013), CELL, 1.0).unwrap();
+    let scan = shape.scan(Vec3::splat(0.013), CELL, Finding::Distances).unwrap();
     let distance = |at: IVec3| scan.signed_distance((at - 40).as_vec3() * CELL + 0.013);
     cuboid(IVec3::splat(80)).map(|at| (0.5 - distance(at) / CELL).clamp(0.0, 1.0)).sum::<f32>()
         * CELL.powi(3)

@@ -9,13 +9,8 @@ use super::{cells_near, world};
 use crate::grid::block::{Block, Place, in_place};
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
-use crate::shape::{Deformation, PlacedShape, Scan};
+use crate::shape::{Deformation, Finding, PlacedShape, SOLID_WITHIN, Scan};
 use crate::solver::mask::{Bits, ROWS, Run, row_of, runs_of};
-
-/// A cell is solid if its centre is inside a collider or within this many cells of it. A surface
-/// that passes between two neighbouring centres is within half a cell of one of them, so even a
-/// sheet makes a wall without holes. The rest is for rounding.
-const SOLID_WITHIN: f32 = 0.505;
 
 /// The solid cells of one collider.
 #[derive(Clone)]
@@ -61,11 +56,12 @@ impl<'a> Collider<'a> {
         tiling: &Tiling,
         shape: &'a PlacedShape,
         velocity: &'a Velocity,
+        finding: Finding,
     ) -> Self {
         shape.prepare(domain.cell_size);
         let near = cells_near(domain, shape.bounds(), SOLID_WITHIN);
         let is_in_air = tiling.places.iter().any(|place| !near.within(place.block()).is_empty());
-        let scan = || shape.scan(world(domain, Vec3::ZERO), domain.cell_size, SOLID_WITHIN);
+        let scan = || shape.scan(world(domain, Vec3::ZERO), domain.cell_size, finding);
         Self {
             shape,
             near,

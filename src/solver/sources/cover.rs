@@ -6,7 +6,7 @@ use super::{cells_near, world};
 use crate::channel::Channel;
 use crate::grid::block::{Block, Place};
 use crate::scene::physics::Domain;
-use crate::shape::{Deformation, PlacedShape, Scan};
+use crate::shape::{Deformation, Finding, PlacedShape, Scan};
 use crate::solver::mask::corner;
 use crate::tasks;
 
@@ -148,7 +148,8 @@ impl Placement {
         let is_thin = !(volume > 0.0 && shape.thickness() >= 1.5 * domain.cell_size);
         let near = cells_near(domain, (min, max), 1.0);
         if shape.deforms() || shape.fog().is_some() {
-            let scan = || shape.scan(world(domain, Vec3::ZERO), domain.cell_size, 1.0);
+            let scan =
+                || shape.scan(world(domain, Vec3::ZERO), domain.cell_size, Finding::Distances);
             return Self {
                 scan: (!near.is_empty()).then(scan).flatten(),
                 shape,

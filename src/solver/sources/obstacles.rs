@@ -13,7 +13,7 @@ use super::sweep::Sweep;
 use crate::grid::block::Place;
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
-use crate::shape::PlacedShape;
+use crate::shape::{Finding, PlacedShape};
 use crate::solver::mask::{CellMask, ROWS, Run};
 use crate::tasks;
 
@@ -66,7 +66,8 @@ impl Obstacles {
         shapes: &[PlacedShape],
         velocities: Vec<Velocity>,
     ) -> Self {
-        let (solid, bodies) = Self::rasterize(domain, &tiling, shapes, &velocities);
+        let (solid, bodies) =
+            Self::rasterize(domain, &tiling, shapes, &velocities, Finding::NearestPoints);
         let regions = Regions::new(&tiling, &solid);
         Self { tiling, shapes: shapes.to_vec(), regions, solid, bodies, sweep: None, velocities }
     }
@@ -77,8 +78,9 @@ impl Obstacles {
         tiling: &Tiling,
         shapes: &[PlacedShape],
         velocities: &[Velocity],
+        finding: Finding,
     ) -> (CellMask, Vec<Body>) {
-        let collider = |(shape, velocity)| Collider::new(domain, tiling, shape, velocity);
+        let collider = |(shape, velocity)| Collider::new(domain, tiling, shape, velocity, finding);
         let colliders = Vec::from_iter(shapes.iter().zip(velocities).map(collider));
         let is_near =
             |place: &&Place| colliders.iter().any(|it| !it.near.within(place.block()).is_empty());
@@ -110,7 +112,14 @@ impl Obstacles {
         let velocities = &passage.velocities[0];
         let mut own = Self { sweep: None, velocities: velocities.clone(), ..self.clone() };
         if self.velocities.iter().zip(velocities).any(|(old, new)| old.deforming != new.deforming) {
-            own.bodies = Self::rasterize(domain, &self.tiling, &self.shapes, velocities).1;
+            own.bodies = Self::rasterize(
+                domain,
+                &self.tiling,
+                &self.shapes,
+                velocities,
+                Finding::NearestPoints,
+            )
+            .1;
         }
         own.bodies
             .iter_mut()

@@ -15,7 +15,7 @@ use crate::grid::block::Place;
 use crate::grid::patches::patch_offset;
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
-use crate::shape::PlacedShape;
+use crate::shape::{Finding, PlacedShape};
 use crate::solver::mask::CellMask;
 use crate::tasks;
 
@@ -119,7 +119,7 @@ impl Displaced<'_> {
     ) {
         let Self { domain, tiling, passage, .. } = *self;
         let place = |poses: &[PlacedShape], end: usize| {
-            Obstacles::rasterize(domain, tiling, poses, &passage.velocities[end])
+            Obstacles::rasterize(domain, tiling, poses, &passage.velocities[end], Finding::Cells)
         };
         let laid_on = |own: &[PlacedShape], others: &[PlacedShape]| {
             Vec::from_iter(own.iter().zip(others).map(|(own, other)| own.laid_on(other)))

@@ -116,6 +116,7 @@ fn sequence(entry: &Entry, keys: &FileKeys) -> Result<Surfaces, Problem> {
         files,
         triangles,
         Box::new(move |path, reading| decode(path, &reading.read(path)?)),
+        keys.interior,
     )
 }
 

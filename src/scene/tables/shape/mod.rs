@@ -79,7 +79,7 @@ pub(in crate::scene) enum Shape {
     Box(BoxKeys),
     Round(Round, RoundKeys),
     Surface(FileKeys, Surfaces),
-    Fog(FileKeys, Fogs),
+    Fog(FileKeys, Box<Fogs>),
 }
 
 /// What a shape is for.

@@ -55,7 +55,7 @@ pub(in crate::scene) enum Surfaces {
     /// It is built on first use, since that takes its owner's scale. It may have a pivot of its own.
     Still(Indexed, Option<Vec3>, OnceLock<Arc<Mesh>>),
     Clip(Box<Clip>),
-    Sequence(Sequence),
+    Sequence(Box<Sequence>),
 }
 
 pub(in crate::scene) struct Clip {
@@ -70,6 +70,7 @@ pub(in crate::scene) struct Clip {
 pub(in crate::scene) struct Sequence {
     files: Files,
     decode: Decode,
+    first: Pose,
     of_files: Recent<usize, Pose>,
     blends: Recent<([usize; 2], f32), Pose>,
 }
@@ -81,6 +82,7 @@ impl Surfaces {
         files: Files,
         triangles: usize,
         decode: Decode,
+        interior: Interior,
     ) -> Result<Self, Problem> {
         // Files and the blends between them.
         let copies = if files.is_still() { 1 } else { 2 * KEPT };
@@ -94,12 +96,9 @@ impl Surfaces {
                 .load(0, |path, reading| decode(path, reading).and_then(mesh::refuse_empty))?;
             return Ok(Self::Still(mesh, Some(Vec3::ZERO), OnceLock::new()));
         }
-        Ok(Self::Sequence(Sequence {
-            files,
-            decode,
-            of_files: Recent::default(),
-            blends: Recent::default(),
-        }))
+        let (first, (of_files, blends)) =
+            (Pose::new(files.load(0, &decode)?, interior), Default::default());
+        Ok(Self::Sequence(Box::new(Sequence { files, decode, first, of_files, blends })))
     }
 
     pub fn of_figure(entry: &Entry, figure: Figure, keys: &FileKeys) -> Result<Self, Problem> {
@@ -146,8 +145,8 @@ impl Surfaces {
             Self::Clip(clip) => {
                 clip.at(keys.timing.in_clip(moment.frame, animation, clip.span), keys)?
             }
-            Self::Sequence(Sequence { files, .. }) if moment.geometry == Geometry::Outline => {
-                let bounds = files.bounds_at(moment.frame, &keys.timing);
+            Self::Sequence(sequence) if moment.geometry == Geometry::Outline => {
+                let bounds = sequence.files.bounds_at(moment.frame, &keys.timing);
                 return Ok(PlacedShape::outline(bounds, pivot.unwrap_or_default()));
             }
             Self::Sequence(sequence) => sequence.at(moment.frame, keys)?,
@@ -160,7 +159,7 @@ impl Surfaces {
         match self {
             Self::Still(..) => None,
             Self::Clip(clip) => Some((&clip.origin, timing.frames_of_clip(animation, clip.span)?)),
-            Self::Sequence(Sequence { files, .. }) => Some((&files.origin, files.frames(timing)?)),
+            Self::Sequence(it) => Some((&it.files.origin, it.files.frames(timing)?)),
         }
     }
 }
@@ -183,7 +182,9 @@ impl Sequence {
     fn at(&self, frame: f64, keys: &FileKeys) -> Result<Arc<Pose>, Problem> {
         let of_file = |index: usize| {
             self.of_files.get(index, || {
-                Ok(Arc::new(Pose::new(self.files.load(index, &self.decode)?, keys.interior)))
+                Ok(Arc::new(
+                    self.first.followed_by(self.files.load(index, &self.decode)?, keys.interior),
+                ))
             })
         };
         match self.files.around(frame, &keys.timing) {

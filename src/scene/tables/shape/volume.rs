@@ -70,7 +70,7 @@ impl VolumeShapeKeys {
         if role == Role::Source
             && !bytes().is_ok_and(|bytes| vdb::is_level_set(&bytes, &grids.name))
         {
-            return Ok(Shape::Fog(self.common, Fogs::open(entry, grids)?));
+            return Ok(Shape::Fog(self.common, Box::new(Fogs::open(entry, grids)?)));
         }
         let (files, surveys) = Files::open(entry, MOST_BYTES, &|path, reading| {
             let (contour, warnings) = grids.contour(path, reading)?;
@@ -81,10 +81,9 @@ impl VolumeShapeKeys {
         let decode = move |path: &Path, reading: &mut Reading| {
             Ok(grids.contour(path, reading)?.0.into_mesh())
         };
-        Ok(Shape::Surface(
-            self.common,
-            Surfaces::of_files(entry, files, triangles, Box::new(decode))?,
-        ))
+        let surfaces =
+            Surfaces::of_files(entry, files, triangles, Box::new(decode), self.common.interior)?;
+        Ok(Shape::Surface(self.common, surfaces))
     }
 }
 
