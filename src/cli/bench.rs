@@ -93,6 +93,7 @@ fn job(Arguments { scene, set, frames, backend, .. }: Arguments) -> Result<Job, 
         no_cache: true,
         preview: false,
     };
+    let request = request.without_playback();
     let scene = if is_built_in {
         Scene::parse_at(&request.scene, BUILT_IN_SCENE, &request.set)?
     } else {

@@ -78,6 +78,11 @@ impl Request {
         load(&[overrides, lowered].concat())
     }
 
+    /// For a tool that shows the simulated frames themselves, whatever `[playback]` makes of them.
+    pub fn without_playback(&self) -> Self {
+        Self { set: [&self.set[..], &["playback={}".to_owned()]].concat(), ..self.clone() }
+    }
+
     pub fn job(&self, work: Work) -> Result<Job, Failure> {
         let job = self.job_for(self.load(&[])?, work)?;
         if self.preview && work == Work::Render && job.scene.domain().is_some() && !job.is_cached()
@@ -105,8 +110,12 @@ impl Request {
             |folder: PathBuf| if self.preview { folder.join(PREVIEW_FOLDER) } else { folder };
         let mut job = Job::new(scene, &format::stem(&self.scene), own_folder(self.out_folder()));
         job.work = work;
+        let is_retimed = work != Work::Simulate && job.scene.has_playback();
+        if !is_retimed {
+            job.frames = job.scene.frames();
+        }
         if let Some(ranges) = &self.frames {
-            job.frames = select(ranges, &job.scene)?;
+            job.frames = select(ranges, &job, is_retimed)?;
         }
         if self.no_cache || self.cache.is_some() {
             job.cache = self.cache.clone().map(own_folder);
@@ -144,13 +153,17 @@ impl Request {
     }
 }
 
-fn select(ranges: &FrameRanges, scene: &Scene) -> Result<Vec<i32>, Failure> {
-    let (first, last) = (scene.animation().first_frame, scene.animation().last_frame());
+fn select(ranges: &FrameRanges, job: &Job, is_retimed: bool) -> Result<Vec<i32>, Failure> {
+    let (first, mut last) = (job.scene.animation().first_frame, job.scene.animation().last_frame());
+    let table = if is_retimed { "playback" } else { "animation" };
+    if is_retimed {
+        last = job.frames[job.frames.len() - 1];
+    }
     match [ranges.first(), ranges.last()].into_iter().find(|frame| !(first..=last).contains(frame))
     {
         Some(outside) => Err(Failure::Usage(format!(
-            "--frames asks for frame {outside}, but the animation runs from {first} to {last}\n  \
-             = help: change that with --set animation.frames=N or --set animation.first_frame=N"
+            "--frames asks for frame {outside}, but the {table} runs from {first} to {last}\n  \
+             = help: change that with --set {table}.frames=N or --set animation.first_frame=N"
         ))),
         None => Ok(ranges.iter().collect()),
     }

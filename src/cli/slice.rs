@@ -63,7 +63,7 @@ pub(super) fn run(
     console: &Console,
 ) -> Result<(), Failure> {
     let Arguments { request, field, axis, slices, at, range } = arguments;
-    let (started, job) = (Instant::now(), request.job(Work::Run)?);
+    let (started, job) = (Instant::now(), request.without_playback().job(Work::Run)?);
     let job = Job { cancellation: cancellation.clone(), ..job };
     job.scene.warnings().iter().for_each(|warning| console.warn(warning));
     let cuts = Cuts {

@@ -1,15 +1,20 @@
 //! Stages that take frames to a frame, between their sources and the renderer.
 
+mod between_particles;
 mod blur;
 mod merge;
+mod retime;
+mod sharpness;
 mod smooth;
 mod subdivide;
 #[cfg(test)]
 mod tests;
+mod warp;
 mod weighted;
 
 pub(crate) use blur::Shutter;
 pub(crate) use merge::{faded, merged};
+pub(crate) use retime::{between, cross_faded};
 pub(crate) use smooth::smoothed;
 
 use crate::grid::resample::TooLarge;

@@ -1,10 +1,14 @@
 use glam::{DVec3, IVec3, Vec3};
 
-use super::{merged, smoothed};
-use crate::frame::Frame;
+use super::sharpness::sharpness;
+use super::{between, cross_faded, merged, smoothed};
+use crate::frame::{Frame, Particle};
 use crate::grid::resample::nearest;
+use crate::grid::resample::sum;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, cube};
 use crate::render::tests::{grid, puff};
+use crate::scene::Scene;
+use crate::solver::{BackendKind, Simulation};
 
 /// ∫ρ dV, and the centroid.
 fn moments(grid: &SparseGrid<f32>) -> (f64, DVec3) {
@@ -67,4 +71,102 @@ fn smoothing_keeps_the_amount_place_and_colour_of_smoke() {
             assert!(smoky.all(|(found, _)| found.abs_diff_eq(color, 1e-3)));
         }
     }
+}
+
+/// The root of the summed squares of their difference.
+fn distance(one: &SparseGrid<f32>, other: &SparseGrid<f32>) -> f64 {
+    let difference = sum(vec![one.clone(), other.map(|it| -it)]).unwrap().unwrap();
+    difference.values().map(|it| f64::from(it).powi(2)).sum::<f64>().sqrt()
+}
+
+#[test]
+fn a_puff_in_an_even_flow_is_carried_with_its_heat_and_its_colour() {
+    let at = |x: f32| {
+        let Frame { density, .. } = small_puff(48, x);
+        Frame {
+            scalars: [("flame".to_owned(), density.map(|it| 2.0 * it))].into(),
+            color: Some(grid(48, |point| Vec3::new(0.5 + point.x - x, 0.2, 0.9))),
+            velocity: Some(grid(16, |_| Vec3::X * 0.6)),
+            ..Frame::of(density)
+        }
+    };
+    let (before, after) = (at(-0.15), at(0.15));
+    for (start, share) in [(Some(&before), 0.3), (Some(&before), 0.5), (None, 0.6)] {
+        let (found, expected) =
+            (between(start, &after, share, 0.5).unwrap(), at(0.3 * share - 0.15));
+        let size = distance(&expected.density, &expected.density.emptied());
+        assert!(distance(&found.density, &expected.density) < 0.02 * size, "at {share}");
+        assert!(distance(&found.scalars["flame"], &expected.scalars["flame"]) < 0.04 * size);
+        let [found, expected] = [found, expected].map(|it| it.color.unwrap().get(IVec3::splat(24)));
+        assert!(found.abs_diff_eq(expected, 0.005), "{found}, not {expected}");
+    }
+}
+
+#[test]
+fn frames_half_way_beat_a_cross_fade_and_are_as_sharp_as_their_neighbours() {
+    let emitter =
+        "emitter = [{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.1 }, noise = 0.5 }]";
+    for air in [
+        "domain = { min = [0, 0, 0], max = [1, 1.5, 1], resolution = 60 }",
+        "edition = 2\ndomain.cell_size = 0.03",
+    ] {
+        let scene = Scene::parse("a.toml", &format!("{air}\n{emitter}")).unwrap();
+        let mut simulation = Simulation::new(&scene, BackendKind::Cpu).unwrap();
+        for _ in 0..3 {
+            (0..10).for_each(|_| simulation.advance().unwrap());
+            let [before, own, after] = [(); 3].map(|()| {
+                simulation.advance().unwrap();
+                simulation.whole_frame().unwrap()
+            });
+            let made = between(Some(&before), &after, 0.5, 1.0 / 12.0).unwrap().density;
+            let faded = cross_faded([&before, &after], 0.5).unwrap().density;
+            let share = distance(&made, &own.density) / distance(&faded, &own.density);
+            let pulse =
+                sharpness(&made) / sharpness(&before.density).midpoint(sharpness(&after.density));
+            eprintln!("{air}: {share} of a cross-fade's error, {pulse} of the sharpness");
+            assert!(share <= 0.5 && (pulse - 1.0).abs() < 0.04);
+        }
+    }
+}
+
+#[test]
+fn particles_fly_their_arcs_between_frames_and_live_only_their_lives() {
+    let thrown = |id: u32, born: f32, lifetime: f32, time: f32| {
+        let age = time - born;
+        let (position, velocity) = (
+            Vec3::new(9.0 * age, 3.0 * age - 5.0 * age * age, 0.0),
+            Vec3::new(9.0, 3.0 - 10.0 * age, 0.0),
+        );
+        (0.0..lifetime).contains(&age).then_some(Particle {
+            position,
+            velocity,
+            age,
+            lifetime,
+            mass: 1.0,
+            flavor: 0,
+            id,
+        })
+    };
+    let at = |time: f32| {
+        let lives = [(0.0, 9.0), (0.0, 0.22), (0.0, 0.28), (0.23, 9.0), (0.27, 9.0)];
+        let particles = Vec::from_iter(
+            (0..).zip(lives).filter_map(|(id, (born, life))| thrown(id, born, life, time)),
+        );
+        Frame { particles: vec![particles.into()], ..small_puff(8, 0.0) }
+    };
+    let (found, expected) = (
+        between(Some(&at(0.2)), &at(0.3), 0.5, 0.1).unwrap().particles.remove(0),
+        at(0.25).particles.remove(0),
+    );
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it.id)), [0, 2, 3]);
+    assert!(found[0].position.abs_diff_eq(expected[0].position, 1e-5));
+    assert!(found.iter().zip(&*expected).all(|(a, b)| a.position.abs_diff_eq(b.position, 0.013) && (a.age - b.age).abs() < 1e-6));
+
+    let swarm = |x: f32| Frame {
+        particles: vec![Vec::from_iter((0..1000).filter_map(|id| thrown(id, 0.0, 9.0, x))).into()],
+        ..small_puff(8, 0.0)
+    };
+    let mixed = cross_faded([&swarm(0.0), &swarm(1.0)], 0.3).unwrap().particles.remove(0);
+    assert_eq!(mixed.len(), 1000);
+    assert!(mixed.iter().filter(|it| it.age > 0.0).count().abs_diff(300) < 5);
 }

@@ -71,6 +71,11 @@ impl<T: Copy + Default> SparseGrid<T> {
         )
     }
 
+    /// With the same voxels, and nothing in them.
+    pub(crate) fn emptied(&self) -> Self {
+        Self::new(self.index_to_world, Vec::new(), Vec::new())
+    }
+
     /// Takes a whole index to the centre of that voxel, in metres.
     pub(crate) fn index_to_world(&self) -> DAffine3 {
         self.index_to_world

@@ -11,11 +11,28 @@ pub(crate) trait Voxel:
     bytemuck::Pod + Default + PartialEq + Send + Sync + Add<Output = Self> + Mul<f32, Output = Self>
 {
     const COMPONENTS: usize = size_of::<Self>() / size_of::<f32>();
+
+    /// The lesser of each component.
+    fn least(self, other: Self) -> Self;
+    fn most(self, other: Self) -> Self;
 }
 
-impl Voxel for f32 {}
-impl Voxel for Vec3 {}
-impl Voxel for Vec4 {}
+macro_rules! voxels {
+    ($($type:ty),*) => {$(
+        impl Voxel for $type {
+            #[inline]
+            fn least(self, other: Self) -> Self {
+                self.min(other)
+            }
+
+            #[inline]
+            fn most(self, other: Self) -> Self {
+                self.max(other)
+            }
+        }
+    )*};
+}
+voxels!(f32, Vec3, Vec4);
 
 pub(crate) fn empty_brick<T: Voxel>(origin: glam::IVec3) -> Brick<T> {
     Brick { origin, values: Box::new([T::default(); BRICK_VOXELS]) }

@@ -31,14 +31,16 @@ impl Forecast {
         let rehearsal = scene.domain().map(|domain| rehearse(scene, domain, cancellation));
         let rehearsal = rehearsal.transpose()?.unwrap_or_default();
         let Rehearsal { cells, voxels, cell_seconds, other_seconds, .. } = rehearsal;
-        let last = job.frames[job.frames.len() - 1].abs_diff(scene.animation().first_frame);
+        let of_frames = job.of_frames()?;
+        let last =
+            of_frames.frames[of_frames.frames.len() - 1].abs_diff(scene.animation().first_frame);
         let played = (f64::from(last) + 1.0) / f64::from(scene.animation().frames);
         Ok(Self {
-            needs: needs.rehearsed(job, &rehearsal),
+            needs: needs.rehearsed(&of_frames, &rehearsal),
             cells: cells.most,
             simulate_seconds: played
                 * ((cells.steps + voxels.steps * VOXEL_COST) * cell_seconds + other_seconds),
-            render_seconds: picture_seconds(job, &rehearsal)? * job.frames.len() as f64,
+            render_seconds: picture_seconds(&of_frames, &rehearsal)? * job.frames.len() as f64,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! What a command or a tool asks of the pipeline.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use glam::Vec3;
@@ -9,7 +10,7 @@ use crate::cache::{Cache, frame_file};
 use crate::cancellation::Cancellation;
 use crate::format::Viewing;
 use crate::frame::GridSet;
-use crate::scene::{Format, Scene};
+use crate::scene::{Format, Scene, Shown};
 use crate::solver::BackendKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,7 @@ pub(crate) struct Job {
     pub scene: Scene,
     /// The first part of every file's name.
     pub stem: String,
-    /// Ascending, not empty, and within the scene's animation.
+    /// Ascending, and not empty. They are the scene's pictures, or its frames if the job only simulates.
     pub frames: Vec<i32>,
     /// Without a folder, no frame or checkpoint is read or written.
     pub cache: Option<PathBuf>,
@@ -54,7 +55,7 @@ impl Job {
         Self {
             work: Work::Run,
             stem: stem.to_owned(),
-            frames: scene.frames(),
+            frames: scene.pictures(),
             cache: Some(out.join("cache")),
             backend: BackendKind::Cpu,
             force: false,
@@ -69,7 +70,38 @@ impl Job {
 
     /// Whether its cache has all of its frames, as far as their stamps tell.
     pub fn is_cached(&self) -> bool {
-        self.open_cache().is_some_and(|cache| cache.holds(&self.frames))
+        self.open_cache()
+            .zip(self.of_frames().ok())
+            .is_some_and(|(cache, job)| cache.holds(&job.frames))
+    }
+
+    /// The same job, for the simulated frames that its pictures are made from.
+    pub fn of_frames(&self) -> Result<Self, Failure> {
+        let mut frames = BTreeSet::new();
+        for &picture in &self.frames {
+            match self.shown(picture)? {
+                Some(shown) => frames.extend(shown.frames(self.scene.animation())),
+                None => frames.extend([picture]),
+            }
+        }
+        Ok(Self { frames: frames.into_iter().collect(), ..self.clone() })
+    }
+
+    /// Whether its pictures can be made as the solver goes, from the two frames that it made last.
+    pub(super) fn plays_forward(&self) -> Result<bool, Failure> {
+        let shown = self
+            .frames
+            .iter()
+            .map(|&picture| self.shown(picture))
+            .collect::<Result<Vec<_>, _>>()?;
+        let shown = shown.into_iter().flatten();
+        Ok(shown.clone().all(|it| it.fading.is_none()) && shown.map(|it| it.moment).is_sorted())
+    }
+
+    /// What a picture shows, unless that is simply its frame.
+    pub(super) fn shown(&self, picture: i32) -> Result<Option<Shown>, Failure> {
+        let is_retimed = self.work != Work::Simulate && self.scene.has_playback();
+        Ok(is_retimed.then(|| self.scene.shown(picture)).transpose()?)
     }
 
     pub(super) fn open_cache(&self) -> Option<Cache> {

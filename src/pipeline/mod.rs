@@ -10,6 +10,7 @@ mod journal;
 mod movie;
 mod needs;
 mod report;
+mod retimer;
 mod shell;
 mod simulator;
 mod source;
@@ -37,6 +38,8 @@ pub(crate) use volume::read_volumes;
 
 use crate::solver::BackendKind;
 use journal::Journal;
+use report::SimulateReport;
+use retimer::Retimer;
 use source::{Source, Supply};
 use studio::{Order, Studio};
 
@@ -46,23 +49,52 @@ pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, 
     let needs = Needs::of(job)?;
     needs.require_memory()?;
     let mut studio = Studio::open(job, &mut journal)?;
-    let mut source = Source::open(job, &needs, &mut journal)?;
+    let (mut of_frames, mut simulated_first) = (job.of_frames()?, None);
+    if job.simulates() && !job.plays_forward()? {
+        simulated_first = simulate_first(&of_frames, &needs, &mut journal)?;
+        of_frames.work = Work::Render;
+    }
+    let mut retimer = Retimer::new(job, Source::open(&of_frames, &needs, &mut journal)?);
 
-    let made = make_frames(job, &needs, &mut source, &mut studio, &mut journal);
+    let made = make_frames(job, &needs, &mut retimer, &mut studio, &mut journal);
     // Whatever stopped the loop, the work that was done is kept.
-    let (simulated, rendered) = (source.close(&mut journal), studio.flush(&mut journal));
+    let (simulated, rendered) = (retimer.source.close(&mut journal), studio.flush(&mut journal));
     made?;
     rendered?;
-    let simulate = simulated?;
+    let simulate = simulated?.or(simulated_first);
 
     let render = studio.finish(&mut journal)?;
     Ok(Report { files: journal.files, simulate, render })
 }
 
+/// Fills the cache, for pictures that take their frames out of order.
+fn simulate_first(
+    job: &Job,
+    needs: &Needs,
+    journal: &mut Journal,
+) -> Result<Option<SimulateReport>, Failure> {
+    if job.cache.is_none() {
+        return Err(Failure::usage(
+            "[playback] loops or runs backward, which reads frames from the cache, so it cannot take --no-cache",
+        ));
+    }
+    let job = Job { work: Work::Simulate, ..job.clone() };
+    let mut source = Source::open(&job, needs, journal)?;
+    let made = job.frames.iter().try_for_each(|&number| {
+        Failure::if_cancelled(&job.cancellation)?;
+        if source.fetch(number, false, journal)?.simulated {
+            journal.observer.passed(number);
+        }
+        Ok(())
+    });
+    let report = source.close(journal);
+    made.and(report)
+}
+
 fn make_frames(
     job: &Job,
     needs: &Needs,
-    source: &mut Source,
+    source: &mut Retimer,
     studio: &mut Studio,
     journal: &mut Journal,
 ) -> Result<(), Failure> {

@@ -31,6 +31,9 @@ const PARTICLE_BYTES: f64 = size_of::<Particle>() as f64;
 /// A particle's place in the order of drawing.
 const DRAWING_BYTES: f64 = size_of::<[u32; 2]>() as f64;
 
+/// For each voxel of each grid: the frames that are held, their carried copies, and the sum.
+const RETIMING_BYTES: u32 = 28;
+
 /// In bytes. They are estimates, since they depend on how far the smoke will spread.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Needs {
@@ -62,7 +65,7 @@ impl Needs {
     pub fn of(job: &Job) -> Result<Self, Failure> {
         let mut needs = Self { triangles: job.scene.meshes_footprint(), ..Self::default() };
         match job.scene.domain().filter(|_| job.simulates()) {
-            Some(domain) => needs.add_simulation(job, domain)?,
+            Some(domain) => needs.add_simulation(&job.of_frames()?, domain)?,
             None => {
                 needs.load.particles =
                     job.scene.most_particles().iter().copied().fold(0, u64::saturating_add);
@@ -249,6 +252,11 @@ impl Needs {
             self.picture_disk = self.picture_disk.saturating_add(disk as u64);
             self.pictures += bytes * PICTURES_AT_ONCE + look.sky_bytes() as f64;
             self.picture_size = self.picture_size.max([width, height]);
+        }
+        if job.scene.has_playback() && voxel_bytes > 0 {
+            let grids =
+                1 + job.shown_grids().scalars.len() as u32 + 4 * u32::from(job.scene.is_colored());
+            voxel_bytes += grids * RETIMING_BYTES;
         }
         // The renderer works between steps, in the room of the detail's next values and its checkpoint.
         let idle = self.load.per_voxel / 2.0 + self.per_fine_voxel + SPARED_LIGHT_BYTES;

@@ -101,7 +101,7 @@ impl<'a> Studio<'a> {
                 }
             }
             files.push(all);
-            let look = (!stills.is_empty()).then(|| shot.scene.look(number)).transpose()?;
+            let look = (!stills.is_empty()).then(|| shot.scene.picture(number)).transpose()?;
             takes.push(look.map(|look| Take { look, stage, stills }));
         }
         Ok(Order { number, takes, files })

@@ -207,7 +207,7 @@ pub(super) fn decode_as_stored(
     if shown.velocity && smoke.velocity.is_none() {
         let names = selection.velocity.unwrap_or("vel`, `velocity` or `v");
         warnings.push(format!(
-            "a file has no grid `{names}`, so it is not blurred; `plumetrace info` lists its grids, \
+            "a file has no grid `{names}`, so it is not blurred, and is only faded between frames; `plumetrace info` lists its grids, \
              and `volume.velocity_grid` chooses one"
         ));
     }

@@ -100,6 +100,9 @@ impl Loaded {
             files: context.files.take(),
             warnings: Vec::new(),
         };
+        if loaded.keys.playback.is_given() {
+            loaded.keys.playback.review(&loaded.animation)?;
+        }
         super::shown::review(&loaded)?;
         review(&loaded, &root, &context)?;
         loaded.warnings = context.warnings.take();
@@ -135,7 +138,27 @@ impl Loaded {
         self.keys.particles[index].0.at(moment, &self.animation, ground)
     }
 
+    /// What `[playback]` has a picture show: its things at the simulated moment, and the rest at its own.
+    pub fn picture(&self, moment: Moment) -> Result<Look, Problem> {
+        let Self { keys: SceneKeys { playback, .. }, animation, .. } = self;
+        if !playback.is_given() {
+            return self.look(moment);
+        }
+        let frame = playback.shown(moment.frame as i32, animation)?.moment;
+        let time = (frame - f64::from(animation.first_frame - 1)) * animation.frame_seconds();
+        self.look_at(
+            moment,
+            Moment { time, frame, ..moment },
+            playback.seconds_in(moment, animation),
+        )
+    }
+
     pub fn look(&self, moment: Moment) -> Result<Look, Problem> {
+        self.look_at(moment, moment, self.animation.frame_seconds())
+    }
+
+    /// `seconds` of the `simulated` time pass in a frame.
+    fn look_at(&self, moment: Moment, simulated: Moment, seconds: f64) -> Result<Look, Problem> {
         let Self { keys, animation, .. } = self;
         let domain = self.domain.as_ref();
         let middle_of = |thing| {
@@ -147,7 +170,7 @@ impl Loaded {
                     (&keys.emitter[index].0.shape, &keys.emitter[index].0.transform)
                 }
             };
-            shape.middle(transform, moment, animation)
+            shape.middle(transform, simulated, animation)
         };
         let landmarks =
             Landmarks { middle: domain.map(|_| self.scales.middle), middle_of: &middle_of };
@@ -165,7 +188,7 @@ impl Loaded {
         let camera =
             placed.map(|(keys, origin)| keys.at(origin, (moment, animation), landmarks, &settings));
         let lens = keys.camera.as_ref().map(|(keys, _)| keys.lens(moment));
-        let solids = keys.collider.iter().map(|(keys, _)| keys.solid(moment, animation));
+        let solids = keys.collider.iter().map(|(keys, _)| keys.solid(simulated, animation));
         Ok(Look {
             camera: camera.transpose()?,
             lens: lens.transpose()?.unwrap_or_default(),
@@ -176,12 +199,12 @@ impl Loaded {
             particles: keys
                 .particles
                 .iter()
-                .map(|(keys, _)| keys.appearance(moment))
+                .map(|(keys, _)| keys.appearance(simulated))
                 .collect::<Result<_, _>>()?,
             settings,
             layers: keys.output.layers(),
             transparent: keys.output.transparent,
-            shutter: shutter * animation.frame_seconds() as f32,
+            shutter: shutter * seconds as f32,
         })
     }
 }

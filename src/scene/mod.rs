@@ -34,6 +34,7 @@ use physics::{DetailSettings, Domain, Emitter, Initial, Physics, SolverSettings}
 use reader::{Problem, Rule, Sources, Sub};
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
+pub(crate) use tables::playback::Shown;
 pub(crate) use tables::shape::open_gltf;
 pub(crate) use tables::volume::{Volume, VolumeColor};
 
@@ -126,6 +127,33 @@ impl Scene {
         let mut on_disk = tables::volume::frames_on_disk(self.volumes());
         on_disk.retain(|frame| all.contains(frame));
         if follows_files && !on_disk.is_empty() { on_disk } else { all.collect() }
+    }
+
+    /// The numbers of its pictures. Without `[playback]` they are its frames.
+    pub(crate) fn pictures(&self) -> Vec<i32> {
+        let (first, count) =
+            (self.animation().first_frame, self.loaded.keys.playback.pictures(self.animation()));
+        if self.has_playback() { (first..first + count as i32).collect() } else { self.frames() }
+    }
+
+    pub(crate) fn has_playback(&self) -> bool {
+        self.loaded.keys.playback.is_given()
+    }
+
+    /// The moments that `[playback]` has a picture show.
+    pub(crate) fn shown(&self, picture: i32) -> Result<Shown, SceneError> {
+        self.loaded
+            .keys
+            .playback
+            .shown(picture, self.animation())
+            .map_err(|problem| self.explain(&problem))
+    }
+
+    /// The look of a picture. Without `[playback]` it is that of its frame.
+    pub(crate) fn picture(&self, number: i32) -> Result<Look, SceneError> {
+        self.loaded
+            .picture(self.animation().at_frame(number))
+            .map_err(|problem| self.explain(&problem))
     }
 
     /// A scene without one has [`Self::volumes`]. For particles alone, one empty cell stands in.

@@ -20,6 +20,13 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
     for &frame in &frames {
         scene.look(scene.animation.at_frame(frame).in_outline())?;
     }
+    let pictures = scene.keys.playback.pictures(&scene.animation);
+    for nth in (0..pictures as i32)
+        .step_by((pictures as usize).div_ceil(MOST_FRAMES_CHECKED))
+        .filter(|_| scene.keys.playback.is_given())
+    {
+        scene.picture(scene.animation.at_frame(first + nth).in_outline())?;
+    }
     match &scene.domain {
         Some(domain) => review_physics(scene, domain, &frames, root, context)?,
         None => {

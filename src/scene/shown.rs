@@ -10,8 +10,12 @@ pub(super) fn grids(scene: &Loaded) -> GridSet {
     let glowing = keys.smoke.glow.iter().flat_map(|(glow, _)| glow.grids());
     GridSet {
         scalars: glowing.map(|(name, _)| name.clone()).collect(),
-        velocity: keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs()),
+        velocity: is_blurred(scene) || keys.playback.time.is_some(),
     }
+}
+
+fn is_blurred(scene: &Loaded) -> bool {
+    scene.keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs())
 }
 
 /// Refuses a simulation whose frames would lack a grid that its pictures show.
@@ -39,7 +43,10 @@ pub(super) fn review(scene: &Loaded) -> Result<(), Problem> {
         }
     }
     if grids(scene).velocity && !scene.cache.grids.velocity {
-        return lacks("vel", "`camera.shutter`");
+        return lacks(
+            "vel",
+            if is_blurred(scene) { "`camera.shutter`" } else { "`playback.time`" },
+        );
     }
     Ok(())
 }

@@ -29,6 +29,7 @@ mod particles;
 #[cfg(unix)]
 mod platforms;
 mod playback;
+mod retiming;
 mod run;
 mod setup;
 mod several_volumes;

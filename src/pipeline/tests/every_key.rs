@@ -66,6 +66,7 @@ const TABLES: &[(&str, &str)] = &[
     ("shape.mesh", "{ file = 'first.gltf' }"),
     ("shape.volume", "{ file = 'first/cache/shot.####.vdb' }"),
     ("volume", "{ file = 'first/cache/shot.0002.vdb' }"),
+    ("playback", "{ time = 0.05, frames = 2 }"),
     ("attraction", "{ matrix = [[1]], radius = 1 }"),
     ("camera", "{ file = 'first.chan' }"),
     ("camera", "{ file = 'first.gltf' }"),

@@ -3,7 +3,7 @@
 use crate::scene::mappable::Moment;
 use crate::scene::reader::{Number, Origin, Problem, Range, Rule, Whole, table};
 
-const MOST_FRAMES: u32 = 1_000_000;
+pub(super) const MOST_FRAMES: u32 = 1_000_000;
 /// Above a day of timecode at 60 frames a second, and exact as the `f32` of `$frame`.
 pub(super) const LARGEST_FRAME_NUMBER: i32 = 10_000_000;
 

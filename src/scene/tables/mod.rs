@@ -18,6 +18,7 @@ pub(super) mod initial;
 pub(super) mod light;
 pub(super) mod output;
 pub(super) mod particles;
+pub(super) mod playback;
 pub(super) mod render;
 pub(super) mod shape;
 pub(super) mod sky;
@@ -65,6 +66,8 @@ table! {
         particles: Vec<(particles::ParticleKeys, Origin)> = List::TABLES,
         /// What is kept of each simulated frame.
         cache: output::CacheKeys = Sub::TABLE,
+        /// Slow motion, speed ramps and loops, from frames that are already made.
+        playback: playback::PlaybackKeys = Sub::TABLE,
         /// How the smoke takes light.
         smoke: smoke::SmokeKeys = Sub::TABLE,
         /// Without one, the smoke is framed.

@@ -81,6 +81,11 @@ impl Comparison {
         let alone: Vec<Job> =
             vary.values.iter().map(|value| alone(value)).collect::<Result<_, _>>()?;
         let Job { stem, frames, force, shots, cache, scene, cancellation, .. } = alone[0].clone();
+        if alone.iter().any(|job| job.scene.has_playback()) {
+            return Err(Failure::usage(
+                "`compare` measures the simulated frames, so it takes no [playback]; add --set 'playback={}'",
+            ));
+        }
         if alone.iter().any(|job| job.frames != frames) {
             return Err(Failure::usage(
                 "the variants have different frames; choose some with --frames",

@@ -1,0 +1,111 @@
+//! A frame for a moment between two others: each is carried there by the flow, and they are blended.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::Vec3;
+
+use super::ComposeError;
+use super::between_particles::particles_between;
+use super::sharpness::{sharpened, sharpness};
+use super::warp::{Flow, Warp};
+use super::weighted::{means, pigment};
+use crate::frame::Frame;
+use crate::grid::resample;
+use crate::grid::sparse::{SparseGrid, cleaned};
+use crate::grid::voxel::Voxel;
+
+/// The smoke `share` of the way through the `seconds` from one frame to the next. With no frame
+/// before, it is traced back from the one after. Without velocities, it is a cross-fade.
+pub(crate) fn between(
+    before: Option<&Frame>,
+    after: &Frame,
+    share: f32,
+    seconds: f32,
+) -> Result<Frame, ComposeError> {
+    let velocities = [before.unwrap_or(after), after].map(|frame| frame.velocity.as_ref());
+    let flow = Flow { velocities, seconds };
+    let ends = match before {
+        Some(before) => vec![(before, 0.0, 1.0 - share), (after, 1.0, share)],
+        None => vec![(after, 1.0, 1.0)],
+    };
+    let warps = ends
+        .iter()
+        .map(|&(frame, moment, weight)| (frame, Warp { flow, from: moment, to: share }, weight));
+    let warps = Vec::from_iter(warps);
+    let scalar = |grid_of: &dyn Fn(&Frame) -> Option<&SparseGrid<f32>>| -> Result<_, ComposeError> {
+        let (mut parts, mut wanted) = (Vec::new(), 0.0);
+        for (frame, warp, weight) in &warps {
+            let Some(grid) = grid_of(frame).map(|grid| grid.map(cleaned)) else { continue };
+            wanted += f64::from(*weight) * sharpness(&grid);
+            parts.push(warp.carry(&grid, *weight)?);
+        }
+        Ok(resample::sum(parts)?.map(|sum| sharpened(sum, wanted)))
+    };
+
+    let names = BTreeSet::from_iter(ends.iter().flat_map(|(frame, ..)| frame.scalars.keys()));
+    let mut scalars = BTreeMap::new();
+    for name in names {
+        scalars.extend(scalar(&|frame| frame.scalars.get(name))?.map(|grid| (name.clone(), grid)));
+    }
+    let mut pigments = Vec::new();
+    for (frame, warp, weight) in warps.iter().filter(|_| ends.iter().any(|it| it.0.color.is_some()))
+    {
+        pigments.push(warp.carry(&pigment(&frame.density, frame.color.as_ref())?, *weight)?);
+    }
+    let in_range = |color: Vec3| color.clamp(Vec3::ZERO, Vec3::ONE);
+    let particles = (0..after.particles.len()).map(|system| {
+        let before = before.and_then(|it| it.particles.get(system)).map_or(&[][..], |it| it);
+        particles_between(before, &after.particles[system], share, seconds).into()
+    });
+    Ok(Frame {
+        time: after.time - f64::from((1.0 - share) * seconds),
+        density: scalar(&|frame| Some(&frame.density))?.expect("every frame has a density"),
+        scalars,
+        velocity: mean(
+            ends.iter().filter_map(|(frame, _, weight)| Some((frame.velocity.as_ref()?, *weight))),
+        )?,
+        color: resample::sum(pigments)?.map(|sums| means(&sums).map(in_range)),
+        particles: particles.collect(),
+    })
+}
+
+/// Of grids with weights, over those that are not zero at each voxel.
+fn mean<'a>(
+    grids: impl Iterator<Item = (&'a SparseGrid<Vec3>, f32)>,
+) -> Result<Option<SparseGrid<Vec3>>, ComposeError> {
+    let weighted = grids.map(|(grid, weight)| {
+        grid.map(|it| {
+            it.extend(1.0) * if it.is_finite() && it != Vec3::ZERO { weight } else { 0.0 }
+        })
+    });
+    Ok(resample::sum(weighted.collect())?.as_ref().map(means))
+}
+
+/// `share` of the way from one frame to another that has nothing to do with it, as a loop needs.
+///
+/// Volumes are faded, and not pictures, so the smoke still shadows itself. A particle is not half
+/// there: each goes, or comes, at a share of its own.
+pub(crate) fn cross_faded([from, to]: [&Frame; 2], share: f32) -> Result<Frame, ComposeError> {
+    fn scaled<T: Voxel>(grid: &SparseGrid<T>, weight: f32) -> SparseGrid<T> {
+        grid.map(|value| value * weight)
+    }
+    let [from_part, to_part] = [(from, 1.0 - share), (to, share)].map(|(frame, weight)| Frame {
+        time: frame.time,
+        density: scaled(&frame.density, weight),
+        scalars: frame
+            .scalars
+            .iter()
+            .map(|(name, grid)| (name.clone(), scaled(grid, weight)))
+            .collect(),
+        velocity: frame.velocity.clone(),
+        color: frame.color.clone(),
+        particles: Vec::new(),
+    });
+    // The golden ratio spreads any run of ids evenly.
+    let has_turned = |id: u32| (id.wrapping_mul(0x9E37_79B9) as f32) < share * u32::MAX as f32;
+    let particles = from.particles.iter().zip(&to.particles).map(|(from, to)| {
+        let staying = from.iter().filter(|it| !has_turned(it.id));
+        Vec::from_iter(staying.chain(to.iter().filter(|it| has_turned(it.id))).copied()).into()
+    });
+    Ok(Frame { particles: particles.collect(), ..super::merged(&[&from_part, &to_part])? })
+}
