@@ -55,7 +55,7 @@ impl Scene {
     /// Renders a frame with this scene's camera, lights and `[smoke]`, which need not be those of
     /// the scene that was simulated. The picture is the one that the command would make.
     pub fn render(&self, frame: &Frame) -> Result<Image, Error> {
-        let look = self.0.look(frame.number).map_err(Error::new)?;
+        let look = self.0.picture_of_frame(frame.number).map_err(Error::new)?;
         memory::require(render::bytes_needed(&look), "the picture", "make it smaller")
             .map_err(Error::new)?;
         let cancellation = Cancellation::default();

@@ -21,6 +21,7 @@ pub(super) fn run(
     scene.warnings().iter().for_each(|warning| console.warn(warning));
     let needs = Needs::of(&job)?;
     needs.require_memory()?;
+    job.check_outputs()?;
     for &frame in &job.of_frames()?.frames {
         Failure::if_cancelled(cancellation)?;
         scene.check_frame(frame)?;

@@ -58,6 +58,7 @@ pub(super) fn run(
         ..request.clone()
     };
     let job = request.job(Work::Run)?;
+    job.check_outputs()?;
     make_files_whole(&mut request.set, &job.scene)?;
     job.scene.warnings().iter().for_each(|warning| console.warn(warning));
     if request.no_cache && job.scene.domain().is_some() {

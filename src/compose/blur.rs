@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::ops::{AddAssign, Mul};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use glam::{DAffine3, IVec3, Vec3, Vec3A, Vec4};
+use glam::{Affine3A, DAffine3, IVec3, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use crate::cancellation::Cancellation;
 use crate::frame::Frame;
-use crate::grid::resample::nearest;
+use crate::grid::resample::{nearest, place_in_brick};
 use crate::grid::sparse::{
     BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, brick_offset, cleaned, cube, cuboid,
 };
@@ -19,10 +19,12 @@ const LONGEST_STREAK: f32 = 64.0;
 /// Bricks whose patches are held at a time.
 const BRICKS_AT_ONCE: usize = 128;
 
-/// How far the air moves during one exposure.
+/// How far the air moves against the camera during one exposure.
 pub(crate) struct Shutter<'a> {
-    velocity: &'a SparseGrid<Vec3>,
+    velocity: Option<&'a SparseGrid<Vec3>>,
     seconds: f32,
+    /// Gives the way that a still point seems to go, if the camera moves.
+    drift: Option<Affine3A>,
     has_cut_streaks: AtomicBool,
     cancellation: &'a Cancellation,
 }
@@ -41,16 +43,28 @@ struct Patch<T> {
 
 impl<'a> Shutter<'a> {
     /// `None` if nothing is blurred.
-    pub fn new(frame: &'a Frame, seconds: f32, cancellation: &'a Cancellation) -> Option<Self> {
-        let velocity = frame.velocity.as_ref().filter(|_| seconds != 0.0)?;
-        Some(Self { velocity, seconds, has_cut_streaks: AtomicBool::new(false), cancellation })
+    pub fn new(
+        frame: &'a Frame,
+        seconds: f32,
+        drift: Option<Affine3A>,
+        cancellation: &'a Cancellation,
+    ) -> Option<Self> {
+        let velocity = frame.velocity.as_ref().filter(|_| seconds != 0.0);
+        let has_cut_streaks = AtomicBool::new(false);
+        (velocity.is_some() || drift.is_some()).then_some(Self {
+            velocity,
+            seconds,
+            drift,
+            has_cut_streaks,
+            cancellation,
+        })
     }
 
     pub fn warning(self) -> Option<String> {
         self.has_cut_streaks.into_inner().then(|| {
             format!(
-                "some smoke moves over {LONGEST_STREAK} voxels while the shutter is open, and is \
-                 blurred by only that much; check `camera.shutter` and `volume.velocity_scale`"
+                "some smoke moves over {LONGEST_STREAK} voxels against the camera while the shutter is \
+                 open, and is blurred by only that much; check `camera.shutter` and `volume.velocity_scale`"
             )
         })
     }
@@ -123,10 +137,16 @@ impl<'a> Shutter<'a> {
 
     /// How far each of a brick's voxels goes, in voxels.
     fn streaks(&self, to_world: DAffine3, brick: &Brick<f32>) -> [Vec3A; BRICK_VOXELS] {
-        let to_voxels = to_world.inverse().as_affine3a().matrix3 * self.seconds;
-        let velocities = nearest(self.velocity, to_world, brick.origin);
+        let to_voxels = to_world.inverse().as_affine3a().matrix3;
+        let velocities = self.velocity.map(|velocity| nearest(velocity, to_world, brick.origin));
         std::array::from_fn(|offset| {
-            let streak = to_voxels * Vec3A::from(velocities[offset]);
+            let velocity = velocities.as_ref().map_or(Vec3A::ZERO, |all| all[offset].into());
+            let mut streak = to_voxels * self.seconds * velocity;
+            if let Some(drift) = self.drift {
+                let point =
+                    to_world.transform_point3((brick.origin + place_in_brick(offset)).as_dvec3());
+                streak += to_voxels * drift.transform_point3a(point.as_vec3a());
+            }
             if cleaned(brick.values[offset]) == 0.0 || !streak.is_finite() {
                 return Vec3A::ZERO;
             }

@@ -39,11 +39,21 @@ impl ColorSpace {
         })
     }
 
-    pub(super) fn encode(self, image: &Image) -> Cow<'_, Image> {
+    /// From Rec. 709.
+    pub(super) fn matrix(self) -> Mat3 {
         match self {
-            Self::Rec709 => Cow::Borrowed(image),
-            Self::AcesCg => Cow::Owned(converted(image.clone(), REC_709_TO_AP1)),
+            Self::Rec709 => Mat3::IDENTITY,
+            Self::AcesCg => REC_709_TO_AP1,
         }
+    }
+
+    /// Its deep samples are left out, or as they are.
+    pub(super) fn encode(self, image: &Image) -> Cow<'_, Image> {
+        if self == Self::Rec709 {
+            return Cow::Borrowed(image);
+        }
+        let (pixels, channels) = (image.pixels.clone(), image.channels.clone());
+        Cow::Owned(converted(Image { pixels, channels, deep: None, ..*image }, self.matrix()))
     }
 
     /// Back to Rec. 709, from one of our own files.
@@ -54,9 +64,14 @@ impl ColorSpace {
 }
 
 fn converted(mut image: Image, matrix: Mat3) -> Image {
-    let layers = image.layers.iter_mut().flat_map(|layer| &mut layer.pixels).map(|it| &mut it[..]);
-    for color in image.pixels.iter_mut().map(|pixel| &mut pixel[..3]).chain(layers) {
-        (matrix * Vec3::from_slice(color)).write_to_slice(color);
+    let layers = image.channels.keys().filter_map(|name| name.strip_suffix(".R"));
+    for layer in Vec::from_iter(layers.map(str::to_owned)) {
+        let colors = image.layer(&layer).into_iter().flatten();
+        let colors = Vec::from_iter(colors.map(|color| (matrix * color).extend(0.0).to_array()));
+        image.add_layer(&layer, &colors);
+    }
+    for pixel in &mut image.pixels {
+        (matrix * Vec3::from_slice(pixel)).write_to_slice(pixel);
     }
     image
 }

@@ -13,18 +13,17 @@ use exr::prelude::{
 use half::f16;
 use rayon::prelude::*;
 
-use super::{
-    ColorSpace, FormatError, Image, Layer, STAMP_KEY, halves, layer_names, rate_as_fraction,
-};
+use super::{ColorSpace, FormatError, Image, STAMP_KEY, halves, rate_as_fraction};
 
 /// ZIP compresses this many rows together.
 const BLOCK_ROWS: usize = 16;
 const RGBA: [&str; 4] = ["R", "G", "B", "A"];
-const DEPTH: &str = "Z";
+/// Of deflate. More would take as long as a frame's camera rays, as the `exr` crate's own does.
+const LEAST_EFFORT: u8 = 1;
 
 /// One of an image's channels, which is every `stride`th of `samples`.
 struct Channel<'a> {
-    name: String,
+    name: &'a str,
     samples: &'a [f32],
     stride: usize,
 }
@@ -40,9 +39,11 @@ pub(crate) fn encode(
     let channels = channels(image);
     let tops: Vec<usize> = (0..image.height).step_by(BLOCK_ROWS).collect();
     let blocks: Vec<_> =
-        tops.par_iter().map(|&top| zip(scanlines(image, &channels, top))).collect();
+        tops.par_iter().map(|&top| zip(scanlines(image, &channels, top), LEAST_EFFORT)).collect();
     let mut bytes = Cursor::new(Vec::new());
-    let headers = [header(image, &channels, fps, space, stamp)].into_iter().collect();
+    let names = Vec::from_iter(channels.iter().map(|channel| channel.name));
+    let headers =
+        [header(image, &names, Compression::ZIP16, (fps, space), stamp)].into_iter().collect();
     exr::block::write(&mut bytes, headers, true, |_, writer| {
         blocks.into_iter().enumerate().try_for_each(|(index, compressed_pixels_le)| {
             let y_coordinate = tops[index] as i32;
@@ -57,35 +58,42 @@ pub(crate) fn encode(
 
 /// In the alphabetical order that the format asks for.
 fn channels(image: &Image) -> Vec<Channel<'_>> {
-    let mut groups = vec![(String::new(), image.pixels.as_flattened(), &RGBA[..])];
-    let names: Vec<_> = image.layers.iter().map(|layer| layer.name.as_str()).collect();
-    for (layer, name) in image.layers.iter().zip(layer_names::kept_apart(&names)) {
-        groups.push((format!("{name}."), layer.pixels.as_flattened(), &RGBA[..3]));
-    }
-    groups.extend(image.depth.as_deref().map(|depth| (String::new(), depth, &[DEPTH][..])));
-    let mut channels = Vec::new();
-    for (prefix, samples, names) in groups {
-        channels.extend(names.iter().enumerate().map(|(first, name)| Channel {
-            name: format!("{prefix}{name}"),
-            samples: &samples[first..],
-            stride: names.len(),
-        }));
-    }
-    channels.sort_by(|a, b| a.name.cmp(&b.name));
+    let own = RGBA.iter().enumerate().map(|(first, name)| Channel {
+        name,
+        samples: &image.pixels.as_flattened()[first..],
+        stride: RGBA.len(),
+    });
+    let others = image.channels.iter().map(|(name, samples)| Channel { name, samples, stride: 1 });
+    let mut channels = Vec::from_iter(own.chain(others));
+    channels.sort_by_key(|channel| channel.name);
     channels
 }
 
-fn header(image: &Image, channels: &[Channel], fps: f64, space: ColorSpace, stamp: &str) -> Header {
+/// Depths need more digits than a half has.
+fn is_depth(channel: &str) -> bool {
+    matches!(channel, Image::DEPTH | "ZBack")
+}
+
+pub(super) fn header(
+    image: &Image,
+    channels: &[&str],
+    compression: Compression,
+    (fps, space): (f64, ColorSpace),
+    stamp: &str,
+) -> Header {
     let text = |text: &str| Text::from_slice_unchecked(text.as_bytes());
-    let descriptions = channels.iter().map(|channel| {
-        let sample_type = if channel.name == DEPTH { SampleType::F32 } else { SampleType::F16 };
-        ChannelDescription::new(text(&channel.name), sample_type, false)
+    let descriptions = channels.iter().map(|name| {
+        let sample_type = if is_depth(name) { SampleType::F32 } else { SampleType::F16 };
+        ChannelDescription::new(text(name), sample_type, false)
     });
     let mut header = Header::new(text("rgba"), (image.width, image.height), descriptions.collect())
-        .with_encoding(Compression::ZIP16, BlockDescription::ScanLines, LineOrder::Increasing);
+        .with_encoding(compression, BlockDescription::ScanLines, LineOrder::Increasing);
     let attributes = &mut header.own_attributes;
     attributes.layer_name = None;
     attributes.frames_per_second = Some(rate_as_fraction(fps));
+    // OpenEXR multiplies rows by matrices, so its rows are our columns.
+    attributes.world_to_camera = image.camera.map(|it| it.to_camera.to_cols_array());
+    attributes.world_to_normalized_device = image.camera.map(|it| it.to_picture.to_cols_array());
     // They go in separate tables, since a table of two is written in no fixed order.
     attributes.other.insert(text(STAMP_KEY), AttributeValue::Text(text(stamp)));
     let color_space = AttributeValue::Text(text(space.interop_id()));
@@ -102,7 +110,7 @@ fn scanlines(image: &Image, channels: &[Channel], top: usize) -> Vec<u8> {
         for Channel { name, samples, stride } in channels {
             let from_row = samples[y * image.width * stride..].iter().step_by(*stride);
             row.iter_mut().zip(from_row).for_each(|(to, from)| *to = *from);
-            if name == DEPTH {
+            if is_depth(name) {
                 bytes.extend(row.iter().flat_map(|depth| depth.to_le_bytes()));
             } else {
                 halves::narrow(&row, &mut narrowed);
@@ -113,10 +121,8 @@ fn scanlines(image: &Image, channels: &[Channel], top: usize) -> Vec<u8> {
     bytes
 }
 
-/// EXR's ZIP: even bytes then odd ones, each as its step from the last, deflated. The `exr` crate
-/// can do this, but only at an effort that takes as long as a frame's camera rays.
-fn zip(plain: Vec<u8>) -> Vec<u8> {
-    const FASTEST: u8 = 1;
+/// EXR's ZIP: even bytes then odd ones, each as its step from the last, deflated.
+pub(super) fn zip(plain: Vec<u8>, effort: u8) -> Vec<u8> {
     let pairs = plain.as_chunks::<2>().0.iter();
     let split: Vec<u8> =
         pairs.clone().map(|pair| pair[0]).chain(pairs.map(|pair| pair[1])).collect();
@@ -124,12 +130,12 @@ fn zip(plain: Vec<u8>) -> Vec<u8> {
     for (step, previous) in steps.iter_mut().skip(1).zip(&split) {
         *step = step.wrapping_sub(*previous).wrapping_add(128);
     }
-    let deflated = miniz_oxide::deflate::compress_to_vec_zlib(&steps, FASTEST);
+    let deflated = miniz_oxide::deflate::compress_to_vec_zlib(&steps, effort);
     // Readers take a block that did not shrink to be plain.
     if deflated.len() < plain.len() { deflated } else { plain }
 }
 
-/// Reads RGBA, with any depth and RGB layers, as Rec. 709.
+/// Reads RGBA and any other channels, as Rec. 709.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Image, FormatError> {
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels();
     let file = (reader.first_valid_layer().all_attributes().pedantic().non_parallel())
@@ -142,17 +148,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Image, FormatError> {
         Some(at) => Ok(channels[at].sample_data.values_as_f32().collect::<Vec<f32>>()),
         None => Err(FormatError(format!("it has no channel `{name}`"))),
     };
-    let colors = |prefix: &str| {
-        let [red, green, blue] = ["R", "G", "B"].map(|name| plane(&format!("{prefix}{name}")));
-        let pixels = red?.into_iter().zip(green?).zip(blue?);
-        Ok::<_, FormatError>(pixels.map(|((red, green), blue)| [red, green, blue]))
-    };
-    let pixels = colors("")?.zip(plane("A")?).map(|([r, g, b], alpha)| [r, g, b, alpha]);
+    let [red, green, blue, alpha] = RGBA.map(plane);
+    let pixels = red?.into_iter().zip(green?).zip(blue?).zip(alpha?);
+    let pixels = pixels.map(|(((red, green), blue), alpha)| [red, green, blue, alpha]);
     let mut image = Image::new(size.width(), size.height(), pixels.collect());
-    image.depth = plane(DEPTH).ok();
-    for name in names.iter().filter_map(|name| name.strip_suffix(".R")) {
-        let pixels = colors(&format!("{name}."))?.collect();
-        image.layers.push(Layer { name: name.to_owned(), pixels });
+    for name in names.iter().filter(|name| !RGBA.contains(&name.as_ref())) {
+        image.add_channel(name, plane(name)?);
     }
     Ok(ColorSpace::decode(image, file.attributes.chromaticities))
 }
@@ -167,10 +168,10 @@ mod tests {
         let ramp = || (0..width * height).map(|at| (at % 1000) as f32 / 8.0);
         let mut image = Image::new(width, height, ramp().map(|v| [v, 1.0, -v, 0.5]).collect());
         for name in ["key", "rim é"] {
-            let pixels = ramp().map(|v| [name.len() as f32, v, 2.0]).collect();
-            image.layers.push(Layer { name: name.to_owned(), pixels });
+            image
+                .add_layer(name, &Vec::from_iter(ramp().map(|v| [name.len() as f32, v, 2.0, 0.0])));
         }
-        image.depth = Some(ramp().map(|v| v + 1e-4).collect());
+        image.add_channel(Image::DEPTH, ramp().map(|v| v + 1e-4));
         image
     }
 
@@ -202,12 +203,13 @@ mod tests {
     #[test]
     fn an_acescg_file_has_its_chromaticities_and_comes_back_as_rec_709() {
         let mut image = Image::new(1, 1, vec![[1.0, 0.5, 0.0, 0.25]]);
-        image.layers.push(Layer { name: "key".to_owned(), pixels: vec![[0.0, 0.0, 1.0]] });
+        image.add_layer("key", &[[0.0, 0.0, 1.0, 0.0]]);
         let bytes = encode(&image, 24.0, ColorSpace::AcesCg, "").unwrap();
         let meta = exr::meta::MetaData::read_from_buffered(&bytes[..], true).unwrap();
         assert_eq!(meta.headers[0].shared_attributes.chromaticities.unwrap().red.x(), 0.713);
         let back = decode(&bytes).unwrap();
-        let numbers = |it: &Image| [&it.pixels[0][..], &it.layers[0].pixels[0]].concat();
+        let numbers =
+            |it: &Image| [&it.pixels[0][..], &it.layer("key").unwrap()[0].to_array()].concat();
         assert!(numbers(&back).iter().zip(numbers(&image)).all(|(a, b)| (a - b).abs() < 1e-3));
     }
 

@@ -1,8 +1,10 @@
-//! PNG files: 8-bit sRGB.
+//! PNG files: 8-bit sRGB, and 16-bit numbers.
 
 use std::io::Cursor;
 
-use png::{ColorType, Compression, Decoder, Encoder, SrgbRenderingIntent, Transformations};
+use png::{
+    BitDepth, ColorType, Compression, Decoder, Encoder, SrgbRenderingIntent, Transformations,
+};
 
 use super::{FormatError, Image, Picture, STAMP_KEY, Viewing};
 
@@ -20,21 +22,47 @@ pub(crate) fn encode_picture(
     with_alpha: bool,
     stamp: &str,
 ) -> Result<Vec<u8>, FormatError> {
+    let size = [picture.width, picture.height];
+    if with_alpha {
+        return write(
+            size,
+            (ColorType::Rgba, BitDepth::Eight),
+            picture.pixels.as_flattened(),
+            stamp,
+        );
+    }
+    let rgb: Vec<_> = picture.pixels.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
+    write(size, (ColorType::Rgb, BitDepth::Eight), rgb.as_flattened(), stamp)
+}
+
+/// Pairs of numbers as red and green. They are no colours, so the file has no tag for sRGB.
+pub(crate) fn encode_pairs(
+    size: [usize; 2],
+    pairs: &[[u16; 2]],
+    stamp: &str,
+) -> Result<Vec<u8>, FormatError> {
+    let codes = pairs.iter().flat_map(|&[red, green]| [red, green, 0]).flat_map(u16::to_be_bytes);
+    write(size, (ColorType::Rgb, BitDepth::Sixteen), &Vec::from_iter(codes), stamp)
+}
+
+fn write(
+    [width, height]: [usize; 2],
+    (color, depth): (ColorType, BitDepth),
+    codes: &[u8],
+    stamp: &str,
+) -> Result<Vec<u8>, FormatError> {
     let mut bytes = Vec::new();
-    let mut encoder = Encoder::new(&mut bytes, picture.width as u32, picture.height as u32);
-    encoder.set_color(if with_alpha { ColorType::Rgba } else { ColorType::Rgb });
-    encoder.set_source_srgb(SrgbRenderingIntent::Perceptual);
+    let mut encoder = Encoder::new(&mut bytes, width as u32, height as u32);
+    encoder.set_color(color);
+    encoder.set_depth(depth);
+    if depth == BitDepth::Eight {
+        encoder.set_source_srgb(SrgbRenderingIntent::Perceptual);
+    }
     // Dither leaves a slower search little to find.
     encoder.set_compression(Compression::Fast);
     encoder.add_text_chunk(STAMP_KEY.to_owned(), stamp.to_owned()).map_err(FormatError::new)?;
     let mut writer = encoder.write_header().map_err(FormatError::new)?;
-    let written = if with_alpha {
-        writer.write_image_data(picture.pixels.as_flattened())
-    } else {
-        let rgb: Vec<_> = picture.pixels.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
-        writer.write_image_data(rgb.as_flattened())
-    };
-    written.and_then(|()| writer.finish()).map_err(FormatError::new)?;
+    writer.write_image_data(codes).and_then(|()| writer.finish()).map_err(FormatError::new)?;
     Ok(bytes)
 }
 

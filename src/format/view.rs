@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{Image, agx, bloom, halves};
+use super::{Image, Plate, agx, bloom, halves};
 
 /// How light brighter than white is brought within a screen's range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -32,6 +32,8 @@ pub(crate) struct Viewing {
     pub background: Vec3,
     /// Keep alpha, and leave the background out.
     pub transparent: bool,
+    /// The image has a shadow layer, which multiplies the background or a plate.
+    pub is_shadowed: bool,
 }
 
 /// 8-bit sRGB with straight alpha. Rows run from the top.
@@ -43,11 +45,17 @@ pub(crate) struct Picture {
 }
 
 impl Viewing {
-    /// Rounds to half precision first, so that an image and its EXR give the same picture.
     pub(crate) fn show(&self, image: &Image) -> Picture {
+        self.show_over(image, None)
+    }
+
+    /// Rounds to half precision first, so that an image and its EXR give the same picture.
+    pub(crate) fn show_over(&self, image: &Image, plate: Option<&Plate>) -> Picture {
+        let mut shadows = self.is_shadowed.then(|| image.layer(Image::SHADOW)).flatten();
+        shadows.iter_mut().for_each(|shadows| halves::round(bytemuck::cast_slice_mut(shadows)));
         let (gain, srgb) = (self.exposure.exp2().min(f32::MAX), &*SRGB);
         // An even background is not dithered: it has no bands, and files stay small.
-        let clear = self.show_pixel(Vec4::ZERO, 0.5, srgb);
+        let clear = self.show_pixel(Vec4::ZERO, self.background, 0.5, srgb);
         let mut pixels = vec![clear; image.pixels.len()];
         let width = image.width.max(1);
         let glaring = (self.bloom > 0.0).then(|| {
@@ -63,16 +71,26 @@ impl Viewing {
             rounded.extend_from_slice(row);
             halves::round(rounded.as_flattened_mut());
             for (x, (shown, &pixel)) in shown.iter_mut().zip(&*rounded).enumerate() {
-                if pixel != [0.0; 4] {
-                    let exposed = Vec4::from(pixel) * Vec3::splat(gain).extend(1.0);
-                    *shown = self.show_pixel(exposed, dither(x, y), srgb);
+                let shadow = shadows.as_ref().map_or(Vec3::ONE, |it| it[y * width + x]);
+                let is_bare = pixel == [0.0; 4] && shadow == Vec3::ONE;
+                if is_bare && plate.is_none() {
+                    continue;
                 }
+                let behind = shadow * plate.map_or(self.background, |it| it.colors[y * width + x]);
+                let exposed = Vec4::from(pixel) * Vec3::splat(gain).extend(1.0);
+                *shown = if plate.is_some_and(|plate| plate.needs_view) {
+                    let light = exposed.truncate() + behind * (1.0 - exposed.w.clamp(0.0, 1.0));
+                    self.show_pixel(light.extend(1.0), Vec3::ZERO, dither(x, y), srgb)
+                } else {
+                    // A plate's own codes come back as they were.
+                    self.show_pixel(exposed, behind, if is_bare { 0.5 } else { dither(x, y) }, srgb)
+                };
             }
         });
         Picture { width: image.width, height: image.height, pixels }
     }
 
-    fn show_pixel(&self, exposed: Vec4, dither: f32, srgb: &SrgbCurve) -> [u8; 4] {
+    fn show_pixel(&self, exposed: Vec4, behind: Vec3, dither: f32, srgb: &SrgbCurve) -> [u8; 4] {
         let color = self.view.apply(exposed.truncate());
         let alpha = exposed.w.clamp(0.0, 1.0);
         let (color, alpha) = if self.transparent {
@@ -80,7 +98,7 @@ impl Viewing {
             let alpha = alpha.max(color.max_element());
             (color / alpha.max(f32::MIN_POSITIVE), alpha)
         } else {
-            (color + self.background * (1.0 - alpha), 1.0)
+            (color + behind * (1.0 - alpha), 1.0)
         };
         let [red, green, blue] = srgb.encode(color, dither);
         [red, green, blue, (alpha * 255.0 + dither) as u8]
@@ -152,7 +170,7 @@ impl SrgbCurve {
 }
 
 /// The transfer function of IEC 61966-2-1.
-fn linear_to_srgb(linear: f32) -> f32 {
+pub(super) fn linear_to_srgb(linear: f32) -> f32 {
     if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
 }
 

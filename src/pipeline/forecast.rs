@@ -53,7 +53,7 @@ fn picture_seconds(job: &Job, rehearsal: &Rehearsal) -> Result<f64, Failure> {
         Some((number, smoke)) => (*number, Some(smoke)),
         None => (job.frames[job.frames.len() * 3 / 5], None),
     };
-    let mut look = scene.look(number)?;
+    let mut look = scene.picture_of_frame(number)?;
     let whole = look.settings;
     let pixels = |width: u32, height: u32| f64::from(width) * f64::from(height);
     let shrink = (TRIAL_PIXELS / pixels(whole.width, whole.height)).sqrt().min(1.0);

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use glam::Vec3;
 
-use super::Failure;
+use super::plate::PlateFile;
+use super::{Failure, movie};
 use crate::cache::{Cache, frame_file};
 use crate::cancellation::Cancellation;
 use crate::format::Viewing;
@@ -104,6 +105,21 @@ impl Job {
         Ok(is_retimed.then(|| self.scene.shown(picture)).transpose()?)
     }
 
+    /// Finds that its plates are there, and that its atlases hold its frames.
+    pub fn check_outputs(&self) -> Result<(), Failure> {
+        for shot in self.shots_to_render() {
+            let settings = shot.scene.look(self.frames[0])?.settings;
+            for &picture in &self.frames {
+                let Some(plate) = PlateFile::of(shot, picture) else { break };
+                plate.check(picture, [settings.width, settings.height])?;
+            }
+            if self.movies && shot.scene.output().wants(Format::Atlas) {
+                movie::check_atlas(shot, self.frames.len(), [settings.width, settings.height])?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn open_cache(&self) -> Option<Cache> {
         self.cache.as_ref().map(|folder| Cache::new(folder, &self.stem, &self.scene))
     }
@@ -133,9 +149,11 @@ pub(crate) struct Shot {
 }
 
 impl Shot {
-    /// Where a frame's picture goes. `format` is EXR or PNG.
+    /// Where a frame's picture goes. `format` is EXR, deep or PNG.
     pub fn still_path(&self, frame: i32, format: Format) -> PathBuf {
-        if self.scene.output().wants(format) {
+        if format == Format::Deep {
+            frame_file(&self.out, &format!("{}.deep", self.stem), frame, extension(format))
+        } else if self.scene.output().wants(format) {
             frame_file(&self.out, &self.stem, frame, extension(format))
         } else {
             // Movies are built from frames on disk, so a scene that asks for none still gets some.
@@ -159,21 +177,26 @@ impl Shot {
     }
 
     pub(super) fn still_formats(&self) -> Vec<Format> {
-        let stills = self.wanted(&[Format::Exr, Format::Png]);
-        if stills.is_empty() && !self.movie_formats().is_empty() {
-            vec![Format::Png]
-        } else {
-            stills
+        let mut stills = self.wanted(&[Format::Exr, Format::Png, Format::Deep]);
+        let source_of =
+            |movie| if movie == Format::Atlas { Format::Exr } else { self.movie_source() };
+        for source in self.movie_formats().into_iter().map(source_of) {
+            if !stills.contains(&source) {
+                stills.push(source);
+            }
         }
+        stills
     }
 
-    /// The kind of still that movies are built from.
+    /// The kind of still that movies are built from. Only a PNG has the plate in it.
     pub(super) fn movie_source(&self) -> Format {
-        if self.still_formats().contains(&Format::Png) { Format::Png } else { Format::Exr }
+        let output = self.scene.output();
+        let has_only_exr = output.wants(Format::Exr) && !output.wants(Format::Png);
+        if has_only_exr && output.plate.is_none() { Format::Exr } else { Format::Png }
     }
 
     pub fn movie_formats(&self) -> Vec<Format> {
-        self.wanted(&[Format::Gif, Format::Mp4, Format::Html])
+        self.wanted(&[Format::Gif, Format::Mp4, Format::Html, Format::Atlas])
     }
 
     fn wanted(&self, formats: &[Format]) -> Vec<Format> {
@@ -183,10 +206,11 @@ impl Shot {
 
 fn extension(format: Format) -> &'static str {
     match format {
-        Format::Exr => "exr",
+        Format::Exr | Format::Deep => "exr",
         Format::Png => "png",
         Format::Gif => "gif",
         Format::Mp4 => "mp4",
         Format::Html => "html",
+        Format::Atlas => "atlas",
     }
 }

@@ -35,6 +35,7 @@ const DRAWING_BYTES: f64 = size_of::<[u32; 2]>() as f64;
 const RETIMING_BYTES: u32 = 28;
 
 /// In bytes. They are estimates, since they depend on how far the smoke will spread.
+/// In bytes. They are estimates, since they depend on how far the smoke will spread.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Needs {
     pub cache_disk: u64,
@@ -243,6 +244,7 @@ impl Needs {
             let file_bytes = |format| match format {
                 Format::Exr => bytes / 8.0,
                 Format::Png => pixels,
+                Format::Deep | Format::Atlas => pixels * 12.0,
                 Format::Html => pixels * 4.0 / 3.0,
                 Format::Gif => pixels / 3.0,
                 Format::Mp4 => pixels / 30.0,

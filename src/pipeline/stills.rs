@@ -1,17 +1,20 @@
-//! The EXR and PNG files of single frames.
+//! The EXR, deep EXR and PNG files of single frames.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::plate::PlateFile;
 use super::{Failure, Shot};
 use crate::cache::{Fingerprint, stamp, store};
-use crate::format::{ColorSpace, Image, Picture, Viewing, exr, png};
+use crate::format::{ColorSpace, Image, Picture, Viewing, deep_exr, exr, png};
 use crate::render::Stage;
 use crate::scene::Format;
 
 /// They turn light into screen colours, and so leave an EXR as it is.
 const VIEWING_KEYS: [&str; 4] =
     ["output.exposure", "output.view", "output.bloom", "output.background"];
+/// They change no picture.
+const ATLAS_KEYS: &str = "output.atlas";
 
 /// What a shot's pictures are made from, apart from the frame.
 #[derive(Clone, Copy)]
@@ -27,8 +30,9 @@ impl ShotInputs {
         let smoke = smoke.and(format_args!("{stage:?}"));
         let look = shot.scene.look_inputs();
         Self {
-            light: smoke.and(Fingerprint::of_inputs(&look, &VIEWING_KEYS)),
-            shown: smoke.and(Fingerprint::of_inputs(&look, &[])),
+            light: smoke
+                .and(Fingerprint::of_inputs(&look, &[&VIEWING_KEYS[..], &[ATLAS_KEYS]].concat())),
+            shown: smoke.and(Fingerprint::of_inputs(&look, &[ATLAS_KEYS])),
         }
     }
 
@@ -38,36 +42,58 @@ impl ShotInputs {
     }
 }
 
+/// What tells a frame from the others of its shot.
+#[derive(Clone, Copy)]
+pub(super) struct FrameInputs {
+    /// Its number and, for a volume, its file.
+    pub light: Fingerprint,
+    /// Its plate as well.
+    pub shown: Fingerprint,
+}
+
+impl FrameInputs {
+    pub fn of(shot: &Shot, number: i32, file: Option<Fingerprint>) -> Result<Self, Failure> {
+        let light = file.unwrap_or(Fingerprint::of_bytes(&[])).and(number);
+        let plate = PlateFile::of(shot, number).map(|plate| plate.identity()).transpose()?;
+        Ok(Self { light, shown: plate.map_or(light, |plate| light.and(plate)) })
+    }
+}
+
 /// One file of one frame.
 #[derive(Clone, Debug)]
 pub(crate) struct Still {
     pub path: PathBuf,
     pub format: Format,
     inputs: Fingerprint,
+    plate: Option<PlateFile>,
 }
 
 impl Still {
-    /// `frame` covers the frame's number and, for a volume, its file.
     pub(super) fn new(
         shot: &Shot,
         inputs: ShotInputs,
         number: i32,
-        frame: Fingerprint,
+        frame: FrameInputs,
         format: Format,
     ) -> Self {
-        let inputs = if format == Format::Exr { inputs.light } else { inputs.shown };
-        Self { path: shot.still_path(number, format), format, inputs: inputs.and(frame) }
+        let inputs = match format {
+            Format::Png => inputs.shown.and(frame.shown),
+            _ => inputs.light.and(frame.light),
+        };
+        Self {
+            path: shot.still_path(number, format),
+            format,
+            inputs,
+            plate: PlateFile::of(shot, number),
+        }
     }
 
     pub(super) fn is_current(&self) -> Result<bool, Failure> {
-        if !stamp::peek(&self.path, self.inputs)?.is_current() {
-            return Ok(false);
+        match self.format {
+            Format::Png => is_current_png(&self.path, self.inputs),
+            _ => Ok(stamp::peek(&self.path, self.inputs)?.is_current()
+                && stamp::examine(&self.path, self.inputs)?.is_current()),
         }
-        Ok(match self.format {
-            // A PNG has checksums of its own, which sealing its stamp would break.
-            Format::Png => fs::read(&self.path).is_ok_and(|bytes| png::decode(&bytes).is_ok()),
-            _ => stamp::examine(&self.path, self.inputs)?.is_current(),
-        })
     }
 
     /// Returns a warning if another file had to make way.
@@ -78,12 +104,22 @@ impl Still {
         viewing: &Viewing,
     ) -> Result<Option<String>, Failure> {
         let stamp = stamp::blank(self.inputs);
+        let sealed = |mut bytes: Vec<u8>| {
+            stamp::seal(&mut bytes, &[]);
+            bytes
+        };
         let encoded = match self.format {
-            Format::Png => png::encode(image, viewing, &stamp),
-            _ => exr::encode(image, fps, color_space, &stamp).map(|mut bytes| {
-                stamp::seal(&mut bytes, &[]);
-                bytes
-            }),
+            Format::Png => {
+                let plate =
+                    self.plate.as_ref().map(|it| it.read(image, color_space)).transpose()?;
+                png::encode_picture(
+                    &viewing.show_over(image, plate.as_ref()),
+                    viewing.transparent,
+                    &stamp,
+                )
+            }
+            Format::Deep => deep_exr::encode(image, fps, color_space, &stamp).map(sealed),
+            _ => exr::encode(image, fps, color_space, &stamp).map(sealed),
         };
         let bytes = encoded.map_err(|cause| Failure::file("write", &self.path, cause))?;
         Ok(store::write(&self.path, &[&bytes])?)
@@ -103,6 +139,12 @@ impl Still {
         };
         picture.map_err(|cause| Failure::file("read", &self.path, cause))
     }
+}
+
+/// A PNG has checksums of its own, which sealing its stamp would break.
+pub(super) fn is_current_png(path: &Path, inputs: Fingerprint) -> Result<bool, Failure> {
+    Ok(stamp::peek(path, inputs)?.is_current()
+        && fs::read(path).is_ok_and(|bytes| png::decode(&bytes).is_ok()))
 }
 
 /// Reads back a picture that this command made or found current, if it is still that picture.

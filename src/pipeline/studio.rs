@@ -7,17 +7,16 @@ use super::background::{Background, Written};
 use super::journal::{FrameDone, Journal};
 use super::report::RenderReport;
 use super::source::Supply;
-use super::stills::{ShotInputs, Still};
+use super::stills::{FrameInputs, ShotInputs, Still};
 use super::{Failure, Job, Shot, movie, stage_of};
 use crate::cache::Fingerprint;
 use crate::render::{self, Rendered, Stage, Survey};
+use crate::scene::Format;
 use crate::scene::look::Look;
 
 pub(super) struct Studio<'a> {
     job: &'a Job,
     sets: Vec<Set<'a>>,
-    /// Of each frame so far, for the movies: see [`Still::new`].
-    frames: Vec<Fingerprint>,
     /// Frames whose smoke cannot be seen.
     unlit: Vec<i32>,
     writer: Background,
@@ -29,6 +28,8 @@ struct Set<'a> {
     shot: &'a Shot,
     stage: Stage,
     inputs: ShotInputs,
+    /// Of each frame so far, for the movies.
+    frames: Vec<FrameInputs>,
 }
 
 /// The work that one frame needs: for each shot, a take or nothing.
@@ -67,6 +68,7 @@ impl Order {
 impl<'a> Studio<'a> {
     pub fn open(job: &'a Job, journal: &mut Journal) -> Result<Self, Failure> {
         journal.warn(job.scene.warnings());
+        job.check_outputs()?;
         let started = Instant::now();
         let mut sets = Vec::new();
         for shot in job.shots_to_render() {
@@ -76,22 +78,15 @@ impl<'a> Studio<'a> {
         }
         let mut report = RenderReport::default();
         report.stages.load = started.elapsed().as_secs_f64();
-        Ok(Self {
-            job,
-            sets,
-            frames: Vec::new(),
-            unlit: Vec::new(),
-            writer: Background::default(),
-            report,
-        })
+        Ok(Self { job, sets, unlit: Vec::new(), writer: Background::default(), report })
     }
 
     /// Finds out which of a frame's files are not current. `file` identifies a volume's file.
     pub fn order(&mut self, number: i32, file: Option<Fingerprint>) -> Result<Order, Failure> {
-        let frame = file.unwrap_or(Fingerprint::of_bytes(&[])).and(number);
-        self.frames.push(frame);
         let (mut takes, mut files) = (Vec::new(), Vec::new());
-        for &Set { shot, stage, inputs } in &self.sets {
+        for &mut Set { shot, stage, inputs, ref mut frames } in &mut self.sets {
+            let frame = FrameInputs::of(shot, number, file)?;
+            frames.push(frame);
             let mut stills = Vec::new();
             let still = |format| Still::new(shot, inputs, number, frame, format);
             let all: Vec<_> = shot.still_formats().into_iter().map(still).collect();
@@ -102,7 +97,10 @@ impl<'a> Studio<'a> {
             }
             files.push(all);
             let look = (!stills.is_empty()).then(|| shot.scene.picture(number)).transpose()?;
-            takes.push(look.map(|look| Take { look, stage, stills }));
+            takes.push(look.map(|mut look| {
+                look.layers.deep &= stills.iter().any(|still| still.format == Format::Deep);
+                Take { look, stage, stills }
+            }));
         }
         Ok(Order { number, takes, files })
     }
@@ -171,7 +169,7 @@ impl<'a> Studio<'a> {
             )]);
         }
         for set in &self.sets {
-            movie::build_all(self.job, set.shot, set.inputs, &self.frames, journal)?;
+            movie::build_all(self.job, set.shot, set.inputs, &set.frames, journal)?;
         }
         let stages = &mut self.report.stages;
         stages.write = journal.picture_write_seconds;
@@ -207,6 +205,6 @@ impl<'a> Set<'a> {
                 stage.extinction(&look)
             ));
         }
-        Ok(Self { shot, stage, inputs })
+        Ok(Self { shot, stage, inputs, frames: Vec::new() })
     }
 }

@@ -207,8 +207,8 @@ pub(super) fn decode_as_stored(
     if shown.velocity && smoke.velocity.is_none() {
         let names = selection.velocity.unwrap_or("vel`, `velocity` or `v");
         warnings.push(format!(
-            "a file has no grid `{names}`, so it is not blurred, and is only faded between frames; `plumetrace info` lists its grids, \
-             and `volume.velocity_grid` chooses one"
+            "a file has no grid `{names}`, so it is not blurred, has no motion of its own, and is \
+             only faded between frames; `plumetrace info` lists its grids, and `volume.velocity_grid` chooses one"
         ));
     }
     Ok((smoke, warnings))

@@ -2,8 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use glam::{Vec2, Vec3, Vec3A};
+use glam::{Affine3A, Mat3A, Mat4, Vec2, Vec3, Vec3A, Vec4};
 
+use crate::format::CameraMatrices;
 use crate::scene::look::{self, Lens};
 
 /// Right, up and forward for something that faces along `forward`.
@@ -64,6 +65,49 @@ impl Camera {
             lens_radius: 0.5 * lens.aperture,
             focus_depth: lens.focus_distance.unwrap_or(ahead.length()),
         }
+    }
+
+    /// Right, up and forward.
+    pub fn axes(&self) -> [Vec3A; 3] {
+        [self.right, -self.down, self.forward]
+    }
+
+    /// Takes a point to that which `other` shows in the same place and at the same depth.
+    pub fn carried_to(&self, other: &Self) -> Affine3A {
+        let zoom = other.pixel_size_at(1.0) / self.pixel_size_at(1.0);
+        let matrix3 = Mat3A::from_cols(other.right * zoom, other.down * zoom, other.forward)
+            * Mat3A::from_cols(self.right, self.down, self.forward).transpose();
+        Affine3A { matrix3, translation: other.position - matrix3 * self.position }
+    }
+
+    pub fn matrices(&self) -> CameraMatrices {
+        /// In metres. Nothing is clipped there, but a matrix without it would have no inverse.
+        const NEAR: f32 = 0.01;
+        let matrix3 = Mat3A::from_cols(self.right, -self.down, self.forward).transpose();
+        let to_camera = Mat4::from(Affine3A { matrix3, translation: -(matrix3 * self.position) });
+        let scale = (2.0 * self.half_size * self.pixel_size_at(1.0)).recip();
+        // x and y gain half of w, which is the depth, or 1 if the rays are parallel.
+        let (middle, deep) = (Vec4::new(0.5, 0.5, 0.0, 1.0), self.eye().1);
+        let projection = Mat4::from_cols(
+            Vec4::X * scale.x,
+            Vec4::Y * -scale.y,
+            Vec4::Z + middle * deep,
+            middle * (1.0 - deep) - Vec4::Z * (NEAR * deep),
+        );
+        CameraMatrices { to_camera, to_picture: projection * to_camera }
+    }
+
+    /// The pixels from where it shows a point to where `later` shows another, if both are ahead.
+    pub fn shift(&self, point: Vec3A, later: &Self, then: Vec3A) -> Option<Vec2> {
+        let is_ahead = |camera: &Self, point| camera.pixel_size_at(camera.depth_of(point)) > 0.0;
+        let shift = later.place_of(then) - self.place_of(point);
+        (is_ahead(self, point) && is_ahead(later, then) && shift.is_finite()).then_some(shift)
+    }
+
+    /// The same for what lies infinitely far in a direction.
+    pub fn shift_of_sky(&self, direction: Vec3A, later: &Self) -> Option<Vec2> {
+        let [from, to] = [self, later].map(|it| Self { position: Vec3A::ZERO, ..*it });
+        from.shift(direction, &to, direction).filter(|_| self.eye().1 > 0.0)
     }
 
     pub fn has_aperture(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The picture, exposed in tiles on all threads.
 
-use std::iter;
 use std::ops::Range;
+use std::{iter, mem};
 
 use glam::{DVec4, IVec2, UVec2, Vec2, Vec3A, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
@@ -36,7 +36,7 @@ pub(super) struct Tile {
 pub(super) struct Pixel {
     /// Within its tile, in Z order, so that near numbers are near pixels.
     pub number: u32,
-    place: UVec2,
+    pub place: UVec2,
     strata: Strata,
     /// The number of its rays, if they go through fixed places. It is a power of two.
     regular: Option<u32>,
@@ -47,11 +47,11 @@ impl Tile {
         self.size.element_product() as usize
     }
 
-    /// With the samples that the ray marcher needs: more through a lens, and fewer where voxels are
-    /// wide and nothing else has an edge within a pixel.
+    /// With the samples that the ray marcher needs: more through a lens or past edges that move, and
+    /// fewer where voxels are wide and nothing else has an edge within a pixel.
     pub fn adapted(self, world: &World) -> Self {
         let quality = &world.quality.camera_rays;
-        if world.camera.has_aperture() {
+        if world.camera.has_aperture() || world.blur.is_some() {
             return Self { samples: self.samples.max(quality.through_lens), ..self };
         }
         let needed = quality.per_voxel / self.voxel_pixels.powi(2);
@@ -102,6 +102,15 @@ impl Pixel {
         self.place.y as usize * world.settings.width as usize + self.place.x as usize
     }
 
+    /// When a sample is taken, as a share of the exposure. The golden ratio spreads a pixel's samples
+    /// evenly, and the plastic number's powers those of its neighbours (Roberts's R2 sequence).
+    #[inline]
+    pub fn moment(&self, sample: u32) -> f32 {
+        let parts =
+            self.place.extend(sample).wrapping_mul([0xC13F_A9A9, 0x91E1_0DA5, 0x9E37_79B9].into());
+        (parts.x.wrapping_add(parts.y).wrapping_add(parts.z) >> 8) as f32 / (1 << 24) as f32
+    }
+
     /// The ray that a point of the unit 4-cube picks, and one more uniform number.
     #[inline]
     pub fn ray_and_number(&self, world: &World, u: Vec4) -> (Ray, f32) {
@@ -129,6 +138,52 @@ pub(super) type Shader<'a> = dyn Fn(Tile, &mut [DVec4]) + Sync + 'a;
 
 /// The mean of each pixel's samples, row after row, with `planes` values for each pixel.
 pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 4]> {
+    let is_dark = world.has_even_background() && world.backdrops().next().is_none();
+    develop(world, planes, &|tile, means| {
+        if is_dark && !tile.has_smoke {
+            return false;
+        }
+        let mut sums = vec![DVec4::ZERO; means.len()];
+        shade(tile, &mut sums);
+        for (mean, sum) in means.iter_mut().zip(sums) {
+            // Only a light near the largest number there is could overflow.
+            *mean = (sum / f64::from(tile.samples)).as_vec4().max(Vec4::ZERO).min(Vec4::MAX).into();
+        }
+        true
+    })
+}
+
+/// Takes apart pictures whose values alternate, `planes` at a time.
+pub(super) fn parted(
+    mut means: Vec<[f32; 4]>,
+    pictures: usize,
+    planes: usize,
+) -> impl Iterator<Item = Vec<[f32; 4]>> {
+    (0..pictures).map(move |first| match pictures {
+        1 => mem::take(&mut means),
+        _ => means.chunks(planes).skip(first).step_by(pictures).flatten().copied().collect(),
+    })
+}
+
+/// A value for each pixel, row after row. `measure` is given work space that it finds as it left it.
+pub(super) fn per_pixel<T: Clone + Default + Send + Sync, W: Default>(
+    world: &World,
+    measure: impl Fn(Tile, &Pixel, &mut W) -> T + Sync,
+) -> Vec<T> {
+    develop(world, 1, &|tile, values| {
+        let mut room = W::default();
+        tile.pixels()
+            .for_each(|pixel| values[pixel.number as usize] = measure(tile, &pixel, &mut room));
+        true
+    })
+}
+
+/// Has each tile fill `planes` values in a row for each [`Pixel::number`], and say whether it has.
+fn develop<T: Clone + Default + Send + Sync>(
+    world: &World,
+    planes: usize,
+    fill: &(dyn Fn(Tile, &mut [T]) -> bool + Sync),
+) -> Vec<T> {
     let size = UVec2::new(world.settings.width, world.settings.height);
     let tiles = (size + (TILE_SIDE - 1)) / TILE_SIDE;
     let mut smoky = vec![f32::INFINITY; tiles.x as usize * tiles.y as usize];
@@ -137,44 +192,36 @@ pub(super) fn expose(world: &World, planes: usize, shade: &Shader) -> Vec<[f32; 
     {
         measure_voxels(world, density, tiles, &mut smoky);
     }
-    let is_dark = world.backdrops().next().is_none();
     let is_bare = world.has_even_background();
     let row_length = size.x as usize * planes;
-    let mut picture = vec![[0.0; 4]; row_length * size.y as usize];
-    let bands = picture.par_chunks_mut(row_length * TILE_SIDE as usize).with_max_len(1);
+    let mut values = vec![T::default(); row_length * size.y as usize];
+    let bands = values.par_chunks_mut(row_length * TILE_SIDE as usize).with_max_len(1);
     bands.zip(smoky.par_chunks(tiles.x as usize)).enumerate().for_each(|(y, (band, smoky))| {
-        let mut sums = vec![DVec4::ZERO; TILE_PIXELS as usize * planes];
-        for (x, &voxel_pixels) in smoky.iter().enumerate() {
+        let mut own = vec![T::default(); TILE_PIXELS as usize * planes];
+        for (x, &voxel_pixels) in smoky.iter().enumerate().take_while(|_| !world.is_cancelled()) {
             let has_smoke = voxel_pixels < f32::INFINITY;
-            let is_even = !has_smoke && is_bare;
-            if is_even && is_dark || world.is_cancelled() {
-                continue;
-            }
             let corner = UVec2::new(x as u32, y as u32) * TILE_SIDE;
             let tile = Tile {
                 corner,
                 size: (size - corner).min(UVec2::splat(TILE_SIDE)),
                 seed: world.seed.with(corner.x).with(corner.y),
-                samples: if is_even { 1 } else { world.settings.samples },
+                samples: if !has_smoke && is_bare { 1 } else { world.settings.samples },
                 has_smoke,
                 voxel_pixels,
                 is_regular: false,
             };
-            sums.fill(DVec4::ZERO);
-            shade(tile, &mut sums);
+            if !fill(tile, &mut own) {
+                continue;
+            }
             for pixel in tile.pixels() {
                 let first = (pixel.place.y - corner.y) as usize * row_length
                     + pixel.place.x as usize * planes;
-                let sums = &sums[pixel.number as usize * planes..][..planes];
-                for (value, sum) in band[first..].iter_mut().zip(sums) {
-                    // Only a light near the largest number there is could overflow.
-                    let mean = (sum / f64::from(tile.samples)).as_vec4();
-                    *value = mean.max(Vec4::ZERO).min(Vec4::MAX).to_array();
-                }
+                band[first..][..planes]
+                    .swap_with_slice(&mut own[pixel.number as usize * planes..][..planes]);
             }
         }
     });
-    picture
+    values
 }
 
 /// Lowers each tile's number to the pixels across a voxel of any brick whose outline it is in.

@@ -1,18 +1,24 @@
 //! From a frame's grids and a look to a picture.
 
+mod blur;
 mod camera;
+mod deep;
 mod depth;
+mod exposure;
 mod film;
 mod glow;
 mod lanes;
+mod layers;
 mod light;
 mod march;
+mod motion;
 mod particles;
 mod path;
 mod phase;
 mod plain;
 mod quality;
 mod random;
+mod shadow;
 mod smoothing;
 mod stage;
 mod surface;
@@ -22,25 +28,21 @@ mod tracking;
 mod volume;
 mod world;
 
-use std::iter;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use glam::{DVec4, Vec3A, Vec4};
-
-use self::film::Tile;
-use self::march::{Layout, Marcher};
+use self::exposure::{Exposure, Sightings};
+use self::march::Layout;
 pub(crate) use self::stage::{GlowScales, Stage, Survey};
 use self::volume::Census;
 use self::world::{Medium, World};
 use crate::cancellation::Cancellation;
 use crate::compose::{self, ComposeError};
 use crate::expr::NonFinite;
-use crate::format::{Image, Layer};
+use crate::format::Image;
 use crate::frame::Frame;
 use crate::grid::sparse::{HugeTiles, SparseGrid};
-use crate::scene::look::{Glow, Integrator, Look};
+use crate::scene::look::{Integrator, Look};
 
 /// A picture, and what was learned in making it.
 #[derive(Clone, Debug)]
@@ -91,18 +93,32 @@ pub(crate) fn complete(look: &Look, stage: &Stage) -> Look {
 
 /// The memory that a picture takes while it is rendered, apart from the smoke and its light.
 pub(crate) fn bytes_needed(look: &Look) -> u64 {
-    let glow = u64::from(look.smoke.glow.is_some());
-    let layers = if look.layers.lights { look.lights.len().max(2) as u64 + glow } else { 0 };
-    let particles = if look.particles.is_empty() { 0 } else { 12 };
+    let (glow, wanted) = (u64::from(look.smoke.glow.is_some()), look.layers);
+    let lights = if wanted.lights { look.lights.len().max(2) as u64 + glow } else { 0 };
+    let particles = if look.particles.is_empty() { 0 } else { 16 };
     let surfaces = if look.ground.is_some() || !look.solids.is_empty() { 10 } else { 0 };
-    let floats =
-        4 + surfaces + particles + 4 * glow + 5 * u64::from(look.layers.depth) + 11 * layers;
+    // Floats for each pixel. A deep one has about seven samples where there is smoke.
+    let layers = [
+        (wanted.depth, 5),
+        (wanted.shadow, 24),
+        (wanted.motion, 4),
+        (wanted.six_way, 50),
+        (wanted.deep, 50),
+    ];
+    let layers: u64 =
+        layers.into_iter().map(|(is_wanted, floats)| u64::from(is_wanted) * floats).sum();
+    let floats = 4 + surfaces + particles + 4 * glow + layers + 11 * lights;
     (u64::from(look.settings.width) * u64::from(look.settings.height)).saturating_mul(4 * floats)
 }
 
 /// About the memory that the smoke and its light take for each voxel of a frame's bricks.
 pub(crate) fn bytes_per_voxel(look: &Look) -> u32 {
-    32 + 24 * u32::from(look.smoke.glow.is_some()) + 16 * u32::from(look.shutter > 0.0)
+    let is_blurred = look.shutter != 0.0 || !look.exposure.is_empty();
+    let lightings = 6 * u32::from(look.layers.six_way)
+        + u32::from(look.layers.lights) * look.lights.len().max(2) as u32;
+    32 + 24 * u32::from(look.smoke.glow.is_some())
+        + 16 * u32::from(is_blurred)
+        + 6 * lightings.min(8)
 }
 
 /// Renders a simulated frame, if there is one, together with the frames of any volumes.
@@ -147,30 +163,15 @@ fn render(
     );
     let medium = medium?;
     let world = World::new(&medium, look, stage, cancellation);
-    let mut exposure = Exposure::default();
-    if census.has_faults {
-        let warning = "some voxels are negative, infinite or not a number, and were taken as empty";
-        exposure.warnings.push(warning.to_owned());
-    }
-
-    exposure.warnings.extend(medium.warning.clone());
-
-    let lights = stage.lights(look).into_iter().map(|light| light.name);
-    let names: Vec<_> =
-        lights.chain(look.smoke.glow.as_ref().map(|_| Glow::LAYER.to_owned())).collect();
-    let mut planes = exposure.planes(&world, if look.layers.lights { names.len() } else { 0 });
-    exposure.add_seen_glow(&world, &mut planes);
-    let mut planes = planes.into_iter();
-    let pixels = planes.next().expect("the first plane is the picture");
-    let mut image = Image::new(look.settings.width as usize, look.settings.height as usize, pixels);
-    for (name, plane) in names.into_iter().zip(planes) {
-        let pixels = plane.iter().map(|&[red, green, blue, _]| [red, green, blue]).collect();
-        image.layers.push(Layer { name, pixels });
-    }
-    if look.layers.depth {
-        image.depth = Some(exposure.timed(|_| depth::measure(&world, &image.pixels)));
-    }
-    exposure.timed(|_| particles::draw(&world, frame, look, &mut image))?;
+    let is_tuned = look.settings.integrator == Integrator::Raymarch && look.settings.light_cache;
+    let (layout, mut exposure) = (is_tuned.then(|| Layout::new(&world)), Exposure::default());
+    let faults = "some voxels are negative, infinite or not a number, and were taken as empty";
+    let warnings = [
+        census.has_faults.then(|| faults.to_owned()),
+        medium.warning.clone(),
+        layout.as_ref().and_then(Layout::warning),
+    ];
+    let image = layers::image(&world, layout.as_ref(), (frame, look, stage), &mut exposure)?;
     if cancellation.is_cancelled() {
         return Err(RenderError::Cancelled);
     }
@@ -180,128 +181,10 @@ fn render(
     Ok(Rendered {
         samples: (image.pixels.len() as u64).saturating_mul(look.settings.samples.into()),
         image,
-        warnings: exposure.warnings,
+        warnings: warnings.into_iter().flatten().collect(),
         light_seconds: started.elapsed().as_secs_f64() - exposure.trace_seconds,
         trace_seconds: exposure.trace_seconds,
         has_smoke: census.has_smoke,
         has_lit_smoke: exposure.seen.lit_smoke.into_inner(),
     })
-}
-
-/// What is learned while a frame's planes are exposed.
-#[derive(Default)]
-struct Exposure {
-    warnings: Vec<String>,
-    trace_seconds: f64,
-    seen: Sightings,
-}
-
-/// Red, green, blue and alpha, row after row.
-type Plane = Vec<[f32; 4]>;
-
-impl Exposure {
-    /// The picture, and then a plane for each of the first `layers` lights.
-    fn planes(&mut self, world: &World, layers: usize) -> Vec<Plane> {
-        let worlds =
-            iter::once(world.clone()).chain((0..layers).map(|light| world.lit_only_by(light)));
-        match world.settings.integrator {
-            Integrator::Density => {
-                vec![self.expose(world, 1, &|seen, tile, sums| {
-                    march::shade_unlit(world, seen, tile, sums)
-                })]
-            }
-            Integrator::Raymarch if world.settings.light_cache => {
-                let layout = Layout::new(world);
-                self.warnings.extend(layout.warning());
-                let marched = |world| {
-                    let marcher = Marcher::new(&world, &layout);
-                    let means = self.expose(&world, marcher.planes(), &|seen, tile, sums| {
-                        marcher.shade(seen, tile, sums)
-                    });
-                    self.timed(|_| marcher.resolve(means))
-                };
-                let mut planes: Vec<_> = worlds.map(marched).collect();
-                share_out(&mut planes);
-                planes
-            }
-            Integrator::Raymarch => worlds
-                .map(|world| {
-                    self.expose(&world, 1, &|seen, tile, sums| {
-                        plain::shade(&world, seen, tile, sums)
-                    })
-                })
-                .collect(),
-            Integrator::Path => {
-                let planes = 1 + layers;
-                let all = self.expose(world, planes, &|seen, tile, sums| {
-                    path::shade(world, seen, tile, sums, planes)
-                });
-                let plane = |first| all[first..].iter().step_by(planes).copied().collect();
-                if layers == 0 { vec![all] } else { (0..planes).map(plane).collect() }
-            }
-        }
-    }
-
-    /// To the picture, and to the last layer if there are any. The tuned marcher has seen it already.
-    fn add_seen_glow(&mut self, world: &World, planes: &mut [Plane]) {
-        let is_left_out = match world.settings.integrator {
-            Integrator::Density => false,
-            Integrator::Raymarch => !world.settings.light_cache,
-            Integrator::Path => true,
-        };
-        let Some(glow) = world.glow.filter(|_| is_left_out) else { return };
-        let gains = self
-            .expose(world, 1, &|seen, tile, sums| glow::seen::shade(world, glow, seen, tile, sums));
-        let (picture, layers) = planes.split_at_mut(1);
-        for plane in picture.iter_mut().chain(layers.last_mut()) {
-            for (pixel, &gain) in plane.iter_mut().zip(&gains) {
-                *pixel = (Vec4::from(*pixel) + Vec4::from(gain)).min(Vec4::MAX).into();
-            }
-        }
-    }
-
-    fn expose(
-        &mut self,
-        world: &World,
-        planes: usize,
-        shade: &(dyn Fn(&Sightings, Tile, &mut [DVec4]) + Sync),
-    ) -> Plane {
-        self.timed(|seen| film::expose(world, planes, &|tile, sums| shade(seen, tile, sums)))
-    }
-
-    fn timed<T>(&mut self, trace: impl FnOnce(&Sightings) -> T) -> T {
-        let started = Instant::now();
-        let traced = trace(&self.seen);
-        self.trace_seconds += started.elapsed().as_secs_f64();
-        traced
-    }
-}
-
-/// Scales the planes after the first so that they sum to it. The marcher clamps its light at zero,
-/// which would leave them a little too bright at the edges of deep shadows.
-fn share_out(planes: &mut [Plane]) {
-    let Some((picture, layers @ [_, ..])) = planes.split_first_mut() else { return };
-    for (offset, &pixel) in picture.iter().enumerate() {
-        let sum: Vec4 = layers.iter().map(|layer| Vec4::from(layer[offset])).sum();
-        for layer in &mut *layers {
-            let share = Vec4::from(layer[offset]) / sum.max(Vec4::splat(f32::MIN_POSITIVE));
-            layer[offset] = (share * Vec4::from(pixel)).into();
-        }
-    }
-}
-
-/// What any camera ray has come across.
-#[derive(Default)]
-struct Sightings {
-    lit_smoke: AtomicBool,
-}
-
-impl Sightings {
-    #[inline]
-    fn note_smoke(&self, radiance: Vec3A) {
-        // Reading first keeps threads from fighting over the flag.
-        if !self.lit_smoke.load(Ordering::Relaxed) && radiance != Vec3A::ZERO {
-            self.lit_smoke.store(true, Ordering::Relaxed);
-        }
-    }
 }

@@ -72,8 +72,13 @@ pub(super) fn shade(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVe
             for number in numbers.clone() {
                 let ((ray, jitter), owner) = (pixel.sample(world, number), pixel.number as usize);
                 let sampler = |part| Sampler::new(tile.seed_of(&pixel).with(part), number);
-                let (color, [smoke, surface]) =
-                    see(world, seen, &ray, jitter, &mut sampler(0).random);
+                let (color, [smoke, surface]) = see(
+                    world,
+                    seen,
+                    (&ray, jitter),
+                    world.sight(&pixel, number, &ray),
+                    &mut sampler(0).random,
+                );
                 sums[owner] += color.as_dvec4();
                 in_smoke.extend(smoke.map(|vertex| Path::new(owner, vertex, sampler(1))));
                 on_surfaces.extend(surface.map(|vertex| Path::new(owner, vertex, sampler(2))));
@@ -93,8 +98,8 @@ pub(super) fn shade(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVe
 fn see(
     world: &World,
     seen: &Sightings,
-    ray: &Ray,
-    jitter: f32,
+    (ray, jitter): (&Ray, f32),
+    (hit, onward): (Option<Hit>, Vec3A),
     random: &mut Random,
 ) -> (Vec4, [Option<Vertex>; 2]) {
     let (density, voxels) = (&world.medium.density, step_voxels(world));
@@ -103,10 +108,9 @@ fn see(
         march(density, ray, limit, [voxels, if world.settings.jitter { u } else { 0.5 }], |_| ())
     };
     let lit = |vertex: &Vertex, random: &mut Random| {
-        vertex.albedo * direct_light(world, vertex, points, random, marched).0
+        vertex.albedo * direct_light(world, vertex, (points, true), random, marched).lit
     };
 
-    let hit = world.surfaces.hit(ray, f32::INFINITY);
     let mut smoke = Vec3A::ZERO;
     let through = march(density, ray, reach(hit), [voxels, jitter], |step| {
         smoke += step.stopped * lit(&world.medium.vertex(ray, step.distance), random);
@@ -116,7 +120,7 @@ fn see(
     let mut vertices = [collision.map(|distance| world.medium.vertex(ray, distance)), None];
 
     let behind = match hit.map(|hit| (hit, hit.shows)) {
-        None => world.backdrop(ray.direction).extend(0.0),
+        None => world.backdrop(onward).extend(0.0),
         Some((hit, Shows::Itself)) => {
             let vertex = world.surfaces.vertex(&hit);
             vertices[1] = Some(Vertex { albedo: vertex.albedo * through, ..vertex });
@@ -130,12 +134,20 @@ fn see(
 
 /// The share of a surface's direct light that smoke and solids take away.
 pub(super) fn shadow_on(world: &World, hit: &Hit, random: &mut Random) -> f32 {
+    let direct = light_on_catcher(world, hit, world.surfaces.catches_holdouts(), random);
+    shadow_share(direct.lit, brightness(direct.unshadowed + direct.glow))
+}
+
+pub(super) fn light_on_catcher(
+    world: &World,
+    hit: &Hit,
+    counts_holdouts: bool,
+    random: &mut Random,
+) -> DirectLight {
     let tracked = |ray: &Ray, limit: f32, u: f32, random: &mut Random| {
         tracking::transmittance(&world.medium.density, ray, limit, u, random)
     };
-    let (lit, unshadowed) =
-        direct_light(world, &hit.white_vertex(), CATCHER_POINTS, random, tracked);
-    shadow_share(lit, unshadowed)
+    direct_light(world, &hit.white_vertex(), (CATCHER_POINTS, counts_holdouts), random, tracked)
 }
 
 /// Given a surface's light, and its brightness were nothing in the way.
@@ -146,16 +158,26 @@ pub(super) fn shadow_share(lit: Vec3A, unshadowed: f32) -> f32 {
     if share > ROUNDING { share } else { 0.0 }
 }
 
-/// The light that a white vertex passes on straight from the lights, by stratified `points` of
-/// each, and its brightness were nothing in the way.
+/// What a white vertex passes on, straight from the lights and the glow.
+#[derive(Clone, Copy, Default)]
+pub(super) struct DirectLight {
+    pub lit: Vec3A,
+    /// The lights' part, were nothing in the way.
+    pub unshadowed: Vec3A,
+    /// The glow's part. A fire's own soot is no shadow of it.
+    pub glow: Vec3A,
+}
+
+/// By stratified `points` of each light. Unless it `counts_holdouts`, the light that they take was
+/// never there.
 pub(super) fn direct_light(
     world: &World,
     vertex: &Vertex,
-    points: u32,
+    (points, counts_holdouts): (u32, bool),
     random: &mut Random,
     transmittance: impl Fn(&Ray, f32, f32, &mut Random) -> f32,
-) -> (Vec3A, f32) {
-    let (mut lit, mut unshadowed) = (Vec3A::ZERO, 0.0);
+) -> DirectLight {
+    let mut sums = DirectLight::default();
     for light in &world.lights {
         let points = if light.angular_size(vertex.point) > 0.0 { points } else { 1 };
         let strata = Strata::new(random.seed(), 0, points);
@@ -173,9 +195,11 @@ pub(super) fn direct_light(
                 }
             };
             let (ray, open) = (Ray { origin: vertex.point, direction }, radiance / points as f32);
-            unshadowed += brightness(open);
+            if counts_holdouts || !world.surfaces.holds_out(&ray, distance) {
+                sums.unshadowed += open;
+            }
             if open != Vec3A::ZERO && world.surfaces.hit(&ray, distance).is_none() {
-                lit += open * transmittance(&ray, distance, u.z, random);
+                sums.lit += open * transmittance(&ray, distance, u.z, random);
             }
         }
     }
@@ -186,10 +210,9 @@ pub(super) fn direct_light(
             if world.surfaces.hit(&sample.ray, sample.distance).is_none() {
                 let through = transmittance(&sample.ray, sample.distance, random.uniform(), random);
                 let arrived = sample.radiance * (through / points as f32);
-                // A fire's own soot is no shadow of it.
-                (lit, unshadowed) = (lit + arrived, unshadowed + brightness(arrived));
+                (sums.lit, sums.glow) = (sums.lit + arrived, sums.glow + arrived);
             }
         }
     }
-    (lit, unshadowed)
+    sums
 }

@@ -5,9 +5,6 @@
 
 use crate::scene::look::RenderSettings;
 
-/// The numbers below are stated for this many samples, the default.
-const USUAL_SAMPLES: f32 = 4.0;
-
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Quality {
     pub camera_rays: CameraRays,
@@ -36,7 +33,7 @@ pub(super) struct CameraRays {
     pub longest_shared_reading: f32,
     /// More rays than this through a voxel's face find nothing new. A pixel has one at least.
     pub per_voxel: f32,
-    /// For each pixel, since two more dimensions need the square of the strata.
+    /// For each pixel, since two more dimensions need the square of the strata. Edges that move take as many.
     pub through_lens: u32,
 }
 
@@ -184,6 +181,9 @@ pub(super) struct Surfaces {
 }
 
 impl Quality {
+    /// The numbers are stated for this many samples, the default.
+    pub const USUAL_SAMPLES: u32 = 4;
+
     /// Noise falls as the root of the samples, so errors that go as a length squared are kept in
     /// step by lengths that fall as the fourth root.
     ///
@@ -191,7 +191,7 @@ impl Quality {
     /// bounces that is about 1 − 0.75 × albedo, and thin smoke has less error to begin with.
     pub fn new(settings: &RenderSettings, albedo: f32) -> Self {
         let direct = if settings.max_bounces > 2 { 1.0 - 0.75 * albedo } else { 1.0 };
-        let more = settings.samples as f32 / USUAL_SAMPLES;
+        let more = settings.samples as f32 / Self::USUAL_SAMPLES as f32;
         let (fineness, slack) = (more.powf(0.25), more.powf(-0.5));
         Self {
             camera_rays: CameraRays {

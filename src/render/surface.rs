@@ -9,6 +9,7 @@ use super::camera::Ray;
 use super::phase::{Lobe, Vertex};
 use crate::expr::{NonFinite, Point, Row};
 use crate::scene::look::{Albedo, Finish, Ground, Look, Solid};
+use crate::shape::PlacedShape;
 
 /// A hit is lifted off a solid by this share of the lengths that went into finding it, which is
 /// some hundred times their rounding.
@@ -35,6 +36,8 @@ pub(super) struct Hit<'a> {
     albedo: &'a Albedo,
     pub shows: Shows,
     pub is_ground: bool,
+    /// If it is not, the number of its solid.
+    pub solid: u16,
 }
 
 impl Hit<'_> {
@@ -55,12 +58,7 @@ pub(super) enum Shows {
 
 impl<'a> Surfaces<'a> {
     pub fn new(look: &'a Look) -> Self {
-        let bounded = |solid: &'a Solid| {
-            let (min, max) = solid.shape.bounds();
-            let room = LIFT * (min.abs() + max.abs()).max_element();
-            (solid, [(min - room).into(), (max + room).into()])
-        };
-        let solids = look.solids.iter().map(bounded).collect();
+        let solids = look.solids.iter().map(|solid| (solid, bounds_of(&solid.shape))).collect();
         Self { ground: look.ground.as_ref(), solids, fault: Arc::default() }
     }
 
@@ -118,12 +116,43 @@ impl<'a> Surfaces<'a> {
     /// The nearest surface within `limit` metres.
     #[inline]
     pub fn hit(&self, ray: &Ray, limit: f32) -> Option<Hit<'a>> {
-        let mut nearest = self.ground.and_then(|ground| hit_ground(ground, ray, limit));
-        for (solid, bounds) in &self.solids {
+        let mut nearest = self.hit_ground(ray, limit);
+        for (number, (solid, bounds)) in self.solids.iter().enumerate() {
             let limit = nearest.map_or(limit, |hit| hit.distance);
-            nearest = hit_solid(solid, bounds, ray, limit).or(nearest);
+            if let Some((distance, normal)) = hit_shape(&solid.shape, bounds, ray, limit) {
+                nearest = Some(self.on_solid(number, ray.at(distance), normal, distance));
+            }
         }
         nearest
+    }
+
+    #[inline]
+    pub fn hit_ground(&self, ray: &Ray, limit: f32) -> Option<Hit<'a>> {
+        self.ground.and_then(|ground| hit_ground(ground, ray, limit))
+    }
+
+    /// A point of a solid, as a ray finds it after some distance.
+    #[inline]
+    pub fn on_solid(&self, number: usize, point: Vec3A, normal: Vec3A, distance: f32) -> Hit<'a> {
+        let (solid, [min, max]) = self.solids[number];
+        let lift = LIFT * (distance + min.abs().max(max.abs()).max_element());
+        let (albedo, shows) = match &solid.finish {
+            Finish::Matte { albedo } => (albedo, Shows::Itself),
+            Finish::Holdout => (&BLACK, Shows::Nothing),
+        };
+        let (point, solid) = (point + normal * lift, number as u16);
+        Hit { distance, point, normal, albedo, shows, is_ground: false, solid }
+    }
+
+    /// Whether a holdout lies within `limit` metres, behind other solids too.
+    pub fn holds_out(&self, ray: &Ray, limit: f32) -> bool {
+        let mut holdouts = self.solids.iter().filter(|(solid, _)| solid.finish == Finish::Holdout);
+        holdouts.any(|(solid, bounds)| hit_shape(&solid.shape, bounds, ray, limit).is_some())
+    }
+
+    /// Whether their shadows are in a catcher's alpha.
+    pub fn catches_holdouts(&self) -> bool {
+        self.ground.is_some_and(|ground| ground.catches_holdouts)
     }
 
     /// Whether a surface crosses one of the three axes through a point, within `reach` metres.
@@ -161,27 +190,29 @@ fn hit_ground<'a>(ground: &'a Ground, ray: &Ray, limit: f32) -> Option<Hit<'a>> 
         albedo: &ground.albedo,
         shows: if ground.shadow_catcher { Shows::Shadow } else { Shows::Itself },
         is_ground: true,
+        solid: 0,
     })
 }
 
-fn hit_solid<'a>(
-    solid: &'a Solid,
+/// With room for rounding.
+pub(super) fn bounds_of(shape: &PlacedShape) -> [Vec3A; 2] {
+    let (min, max) = shape.bounds();
+    let room = LIFT * (min.abs() + max.abs()).max_element();
+    [(min - room).into(), (max + room).into()]
+}
+
+/// The distance, and the normal on the side that the ray came from.
+pub(super) fn hit_shape(
+    shape: &PlacedShape,
     [min, max]: &[Vec3A; 2],
     ray: &Ray,
     limit: f32,
-) -> Option<Hit<'a>> {
+) -> Option<(f32, Vec3A)> {
     let (low, high) = ((min - ray.origin) / ray.direction, (max - ray.origin) / ray.direction);
     if low.min(high).max_element().max(0.0) > low.max(high).min_element().min(limit) {
         return None;
     }
-    let hit = solid.shape.hit(ray.origin.into(), ray.direction.into(), limit)?;
+    let hit = shape.hit(ray.origin.into(), ray.direction.into(), limit)?;
     let normal = Vec3A::from(hit.normal);
-    let normal = normal * -normal.dot(ray.direction).signum();
-    let lift = LIFT * (hit.distance + min.abs().max(max.abs()).max_element());
-    let (albedo, shows) = match &solid.finish {
-        Finish::Matte { albedo } => (albedo, Shows::Itself),
-        Finish::Holdout => (&BLACK, Shows::Nothing),
-    };
-    let point = ray.at(hit.distance) + normal * lift;
-    Some(Hit { distance: hit.distance, point, normal, albedo, shows, is_ground: false })
+    Some((hit.distance, normal * -normal.dot(ray.direction).signum()))
 }

@@ -1,9 +1,13 @@
 //! A frame and its look, made ready for rays.
 
-use glam::Vec3A;
+use std::sync::Arc;
+
+use glam::{Affine3A, Vec3, Vec3A};
 
 use super::RenderError;
+use super::blur::{self, Blur};
 use super::camera::{Camera, Ray};
+use super::film::Pixel;
 use super::glow::Glow;
 use super::light::Light;
 use super::phase::{HenyeyGreenstein, Lobe, Vertex};
@@ -11,12 +15,12 @@ use super::quality::Quality;
 use super::random::Seed;
 use super::smoothing;
 use super::stage::Stage;
-use super::surface::Surfaces;
+use super::surface::{Hit, Shows, Surfaces};
 use super::volume::{Density, Tint};
 use crate::cancellation::Cancellation;
 use crate::compose::Shutter;
 use crate::frame::Frame;
-use crate::scene::look::{Look, RenderSettings};
+use crate::scene::look::{self, LightKind, Look, RenderSettings};
 
 /// The smoke: where it is, and what it does to light.
 pub(super) struct Medium {
@@ -26,6 +30,8 @@ pub(super) struct Medium {
     pub phase: HenyeyGreenstein,
     pub glow: Option<Glow>,
     pub warning: Option<String>,
+    /// See [`blur::drift`].
+    pub drift: Option<Affine3A>,
 }
 
 impl Medium {
@@ -35,7 +41,8 @@ impl Medium {
         stage: &Stage,
         cancellation: &Cancellation,
     ) -> Result<Self, RenderError> {
-        let shutter = Shutter::new(frame, look.shutter, cancellation);
+        let drift = blur::drift(look, stage);
+        let shutter = Shutter::new(frame, look.shutter, drift, cancellation);
         let blurred = shutter.as_ref().map(|shutter| shutter.blurred(frame)).transpose()?;
         let smoke = blurred.as_ref().unwrap_or(frame);
         let smoothed = smoothing::apply(smoke, look, stage)?;
@@ -48,7 +55,7 @@ impl Medium {
         };
         let warning = shutter.and_then(Shutter::warning);
         let phase = HenyeyGreenstein { g: look.smoke.anisotropy };
-        Ok(Self { density, albedo: look.smoke.albedo.into(), tint, phase, glow, warning })
+        Ok(Self { density, albedo: look.smoke.albedo.into(), tint, phase, glow, warning, drift })
     }
 
     #[inline]
@@ -74,8 +81,15 @@ pub(super) struct World<'a> {
     pub glow: Option<&'a Glow>,
     /// It comes after those of the lights.
     pub glow_layer: usize,
+    /// If not, it has a sun in place of the scene's lights, and nothing glows.
+    pub has_own_lights: bool,
     pub surfaces: Surfaces<'a>,
     pub camera: Camera,
+    pub blur: Option<Arc<Blur<'a>>>,
+    /// The next picture's camera and the seconds to it, for the motion layer.
+    pub next: Option<(Camera, f32)>,
+    /// A catcher's shadow goes to that layer, and not to alpha.
+    has_shadow_layer: bool,
     pub settings: RenderSettings,
     pub quality: Quality,
     pub seed: Seed,
@@ -91,19 +105,60 @@ impl<'a> World<'a> {
         cancellation: &Cancellation,
     ) -> Self {
         let (settings, lights) = (look.settings, stage.lights(look));
-        Self {
+        let mut world = Self {
             medium,
             lights: Light::all_of(&lights),
             glow_layer: lights.len(),
             glow: medium.glow.as_ref(),
+            has_own_lights: true,
             surfaces: Surfaces::new(look),
+            blur: None,
+            next: look
+                .next
+                .as_ref()
+                .map(|(next, seconds)| (blur::camera_at(next, look, stage), *seconds)),
+            has_shadow_layer: look.layers.shadow,
             camera: Camera::new(&stage.camera(look), look.lens, settings.width, settings.height),
             settings,
             quality: Quality::new(&settings, medium.albedo.min_element()),
             seed: Seed::new(settings.seed),
             shows_sky: !look.transparent,
             cancellation: cancellation.clone(),
+        };
+        if !world.has_even_background() {
+            world.blur = Blur::new(look, stage).map(Arc::new);
         }
+        world
+    }
+
+    /// What a pixel's sample meets behind the smoke, and the way that it leaves for the sky.
+    #[inline]
+    pub fn sight(&self, pixel: &Pixel, sample: u32, ray: &Ray) -> (Option<Hit<'a>>, Vec3A) {
+        let (mut hit, onward) = match &self.blur {
+            Some(blur) => blur.sight(&self.surfaces, ray, pixel.moment(sample)),
+            None => (self.surfaces.hit(ray, f32::INFINITY), ray.direction),
+        };
+        if let Some(hit) =
+            hit.as_mut().filter(|hit| self.has_shadow_layer && hit.shows == Shows::Shadow)
+        {
+            hit.shows = Shows::Nothing;
+        }
+        (hit, onward)
+    }
+
+    /// Under a white sun of irradiance 1 on each side of the camera's frame: right and left, top and
+    /// bottom, back and front.
+    pub fn six_ways(&self) -> impl Iterator<Item = Self> {
+        self.camera.axes().into_iter().flat_map(|axis| [axis, -axis]).map(|toward| {
+            let kind = LightKind::Sun { direction: (-toward).into(), irradiance: Vec3::ONE };
+            let lights = Light::all_of(&[look::Light { name: String::new(), kind }]);
+            Self { lights, glow: None, has_own_lights: false, ..self.clone() }
+        })
+    }
+
+    /// Whether it is switched on or not.
+    pub fn own_glow(&self) -> impl Iterator<Item = &'a Glow> + use<'a> {
+        self.medium.glow.as_ref().filter(|_| self.has_own_lights).into_iter()
     }
 
     /// If so, the picture will be thrown away, and any loop may end early.

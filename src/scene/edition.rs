@@ -28,6 +28,7 @@ const EDITIONS: [Edition; 2] = [
             ("smoke.smoothing", r#""auto""#),
             ("render.max_bounces", "64"),
             ("output.view", r#""agx""#),
+            ("ground.catches", r#""smoke""#),
             ("volume.placement", r#""auto""#),
         ],
         with_fire: &[

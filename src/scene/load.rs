@@ -138,19 +138,10 @@ impl Loaded {
         self.keys.particles[index].0.at(moment, &self.animation, ground)
     }
 
-    /// What `[playback]` has a picture show: its things at the simulated moment, and the rest at its own.
-    pub fn picture(&self, moment: Moment) -> Result<Look, Problem> {
-        let Self { keys: SceneKeys { playback, .. }, animation, .. } = self;
-        if !playback.is_given() {
-            return self.look(moment);
-        }
-        let frame = playback.shown(moment.frame as i32, animation)?.moment;
-        let time = (frame - f64::from(animation.first_frame - 1)) * animation.frame_seconds();
-        self.look_at(
-            moment,
-            Moment { time, frame, ..moment },
-            playback.seconds_in(moment, animation),
-        )
+    /// The share of a frame that it is open.
+    pub fn shutter(&self, moment: Moment) -> Result<f32, Problem> {
+        let shutter = self.keys.camera.as_ref().and_then(|(keys, _)| keys.shutter.as_ref());
+        shutter.map_or(Ok(0.0), |key| key.number(moment))
     }
 
     pub fn look(&self, moment: Moment) -> Result<Look, Problem> {
@@ -158,7 +149,12 @@ impl Loaded {
     }
 
     /// `seconds` of the `simulated` time pass in a frame.
-    fn look_at(&self, moment: Moment, simulated: Moment, seconds: f64) -> Result<Look, Problem> {
+    pub fn look_at(
+        &self,
+        moment: Moment,
+        simulated: Moment,
+        seconds: f64,
+    ) -> Result<Look, Problem> {
         let Self { keys, animation, .. } = self;
         let domain = self.domain.as_ref();
         let middle_of = |thing| {
@@ -175,8 +171,6 @@ impl Loaded {
         let landmarks =
             Landmarks { middle: domain.map(|_| self.scales.middle), middle_of: &middle_of };
         let settings = keys.render.resolve();
-        let shutter = keys.camera.as_ref().and_then(|(keys, _)| keys.shutter.as_ref());
-        let shutter = shutter.map_or(Ok(0.0), |key| key.number(moment))?;
         let lights = keys.light.at(moment, landmarks)?;
         if let Some((_, origin)) = &keys.smoke.glow
             && keys.output.layers().lights
@@ -203,8 +197,10 @@ impl Loaded {
                 .collect::<Result<_, _>>()?,
             settings,
             layers: keys.output.layers(),
-            transparent: keys.output.transparent,
-            shutter: shutter * seconds as f32,
+            transparent: keys.output.transparent || keys.output.plate.is_some(),
+            shutter: self.shutter(moment)? * seconds as f32,
+            exposure: Vec::new(),
+            next: None,
         })
     }
 }

@@ -30,8 +30,21 @@ pub(crate) struct Look {
     pub layers: Layers,
     /// The sky lights the scene but is not seen.
     pub transparent: bool,
-    /// Seconds of solver time that the shutter is open, centred on the frame.
+    /// Seconds of solver time that the shutter is open, centred on the frame. They are negative
+    /// when time is played backward.
     pub shutter: f32,
+    /// The middles of an odd number of equal parts of that, if the camera or a solid moves in it.
+    pub exposure: Vec<Instant>,
+    /// For the motion layer: the next picture, and the seconds of solver time to it.
+    pub next: Option<(Instant, f32)>,
+}
+
+/// Where the camera and the solids are at some moment.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Instant {
+    pub camera: Option<Camera>,
+    pub lens: Lens,
+    pub solids: Vec<PlacedShape>,
 }
 
 impl Look {
@@ -168,6 +181,8 @@ pub(crate) struct Ground {
     pub albedo: Albedo,
     /// The camera sees only the shadow on it, as alpha.
     pub shadow_catcher: bool,
+    /// That includes the shadows of holdouts.
+    pub catches_holdouts: bool,
 }
 
 /// The smoke's material.
@@ -300,4 +315,9 @@ pub(crate) struct Layers {
     pub depth: bool,
     /// One layer per light.
     pub lights: bool,
+    pub shadow: bool,
+    pub motion: bool,
+    pub six_way: bool,
+    /// Samples in depth, which go in a file of their own.
+    pub deep: bool,
 }

@@ -10,6 +10,7 @@ pub(crate) mod look;
 mod mappable;
 pub(crate) mod particles;
 pub(crate) mod physics;
+mod picture;
 mod reader;
 mod review;
 mod scales;
@@ -149,11 +150,16 @@ impl Scene {
             .map_err(|problem| self.explain(&problem))
     }
 
-    /// The look of a picture. Without `[playback]` it is that of its frame.
+    /// The look of a picture, with its motion. Without `[playback]` it is that of its frame.
     pub(crate) fn picture(&self, number: i32) -> Result<Look, SceneError> {
-        self.loaded
-            .picture(self.animation().at_frame(number))
-            .map_err(|problem| self.explain(&problem))
+        let picture = self.loaded.picture(self.animation().at_frame(number), self.has_playback());
+        picture.map_err(|problem| self.explain(&problem))
+    }
+
+    /// The same for a simulated frame, whatever `[playback]` says.
+    pub(crate) fn picture_of_frame(&self, frame: i32) -> Result<Look, SceneError> {
+        let picture = self.loaded.picture(self.animation().at_frame(frame), false);
+        picture.map_err(|problem| self.explain(&problem))
     }
 
     /// A scene without one has [`Self::volumes`]. For particles alone, one empty cell stands in.
@@ -277,6 +283,7 @@ impl Scene {
         self.loaded.system_at(index, time).map_err(|problem| self.explain(&problem))
     }
 
+    /// Without the motion of the camera and the solids, which takes more work to find.
     pub(crate) fn look(&self, frame: i32) -> Result<Look, SceneError> {
         self.loaded.look(self.animation().at_frame(frame)).map_err(|problem| self.explain(&problem))
     }

@@ -1,5 +1,6 @@
 //! Plays a scene through before any work, to find what would go wrong or come out empty.
 
+use super::Format;
 use super::load::Loaded;
 use super::physics::{Domain, Emitter, Physics};
 use super::reader::{Context, Node, Problem};
@@ -25,7 +26,7 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
         .step_by((pictures as usize).div_ceil(MOST_FRAMES_CHECKED))
         .filter(|_| scene.keys.playback.is_given())
     {
-        scene.picture(scene.animation.at_frame(first + nth).in_outline())?;
+        scene.picture(scene.animation.at_frame(first + nth).in_outline(), true)?;
     }
     match &scene.domain {
         Some(domain) => review_physics(scene, domain, &frames, root, context)?,
@@ -70,6 +71,16 @@ pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(
     }
     if let Some(origin) = scene.keys.light.sky.as_ref().and_then(|(it, _)| it.idle_rotation()) {
         context.warn(&origin.span, "`rotate` does nothing, since the sky has no `image`");
+    }
+    let (look, output) = (scene.look(scene.animation.at_frame(first).in_outline())?, &keys.output);
+    if look.layers.shadow && !look.ground.as_ref().is_some_and(|ground| ground.shadow_catcher) {
+        let message =
+            "the layer \"shadow\" is 1 everywhere, since `ground.shadow_catcher` is not set";
+        context.warn(&output.layers.1.span, message);
+    }
+    if scene.output.wants(Format::Atlas) && look.has_sky() && !look.transparent {
+        let message = "the sky fills every tile of the atlas; set `output.transparent = true`";
+        context.warn(&output.formats.1.span, message);
     }
     Ok(())
 }

@@ -10,12 +10,17 @@ pub(super) fn grids(scene: &Loaded) -> GridSet {
     let glowing = keys.smoke.glow.iter().flat_map(|(glow, _)| glow.grids());
     GridSet {
         scalars: glowing.map(|(name, _)| name.clone()).collect(),
-        velocity: is_blurred(scene) || keys.playback.time.is_some(),
+        velocity: reader_of_velocity(scene).is_some(),
     }
 }
 
-fn is_blurred(scene: &Loaded) -> bool {
-    scene.keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs())
+fn reader_of_velocity(Loaded { keys, .. }: &Loaded) -> Option<&'static str> {
+    let readers = [
+        ("`camera.shutter`", keys.camera.as_ref().is_some_and(|(camera, _)| camera.blurs())),
+        ("`playback.time`", keys.playback.time.is_some()),
+        ("the layer \"motion\"", keys.output.layers().motion),
+    ];
+    readers.into_iter().find_map(|(name, reads)| reads.then_some(name))
 }
 
 /// Refuses a simulation whose frames would lack a grid that its pictures show.
@@ -42,11 +47,8 @@ pub(super) fn review(scene: &Loaded) -> Result<(), Problem> {
             return lacks(name, "[smoke.glow]");
         }
     }
-    if grids(scene).velocity && !scene.cache.grids.velocity {
-        return lacks(
-            "vel",
-            if is_blurred(scene) { "`camera.shutter`" } else { "`playback.time`" },
-        );
+    match reader_of_velocity(scene) {
+        Some(reader) if !scene.cache.grids.velocity => lacks("vel", reader),
+        _ => Ok(()),
     }
-    Ok(())
 }

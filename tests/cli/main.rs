@@ -1,10 +1,12 @@
 //! The `plumetrace` command as its users run it, with a module for each topic.
 
 mod animated;
+mod atlas;
 mod bench;
 mod cache;
 mod color;
 mod compare;
+mod compositing;
 mod detail;
 mod directing;
 mod eval;

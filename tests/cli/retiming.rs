@@ -41,9 +41,8 @@ fn slow_motion_shows_the_same_simulation_and_never_runs_it_again() {
     assert_eq!(folder.read("task/plume.0014.exr"), folder.read("slow/plume.0014.exr"));
     folder.run(&format!("run {slow} --out slow --cache cache")).succeeds().says("nothing to do");
     folder.run(&format!("farm {slow} --for openjd --out farm")).succeeds();
-    let template =
-        String::from_utf8(folder.read(&format!("farm/farm/{}", folder.list("farm/farm")[0])))
-            .unwrap();
+    let name = folder.list("farm/farm").pop().unwrap();
+    let template = String::from_utf8(folder.read(&format!("farm/farm/{name}"))).unwrap();
     assert!(template.contains("--frames=1-4") && template.contains("9-16"), "{template}");
 }
 

@@ -97,6 +97,22 @@ impl Folder {
         picture.pixels().map(|pixel| pixel.0.into()).collect()
     }
 
+    /// One of an EXR's channels, row after row.
+    #[track_caller]
+    pub fn channel(&self, name: &str, channel: &str) -> Vec<f32> {
+        let file = exr::prelude::read_first_flat_layer_from_file(self.path(name)).unwrap();
+        let found = file.layer_data.channel_data.list.iter().find(|it| it.name == *channel);
+        found
+            .unwrap_or_else(|| panic!("{name} has no {channel}"))
+            .sample_data
+            .values_as_f32()
+            .collect()
+    }
+
+    pub fn picture(&self, name: &str) -> image::DynamicImage {
+        image::load_from_memory(&self.read(name)).unwrap()
+    }
+
     /// Writes a sky with a colour for each column and row, in the format that its name asks for.
     pub fn write_sky(&self, name: &str, width: u32, color: impl Fn(u32, u32) -> [f32; 3]) {
         let sky = image::Rgb32FImage::from_fn(width, width / 2, |x, y| color(x, y).into());

@@ -1,5 +1,6 @@
 //! Files that play a whole shot. They are built last, a frame at a time, from the frames on disk.
 
+mod atlas;
 mod mp4;
 mod player;
 
@@ -8,13 +9,14 @@ use std::time::Instant;
 
 use super::background::Written;
 use super::journal::Journal;
-use super::stills::{ShotInputs, Still};
+use super::stills::{FrameInputs, ShotInputs, Still};
 use super::{Failure, Job, Shot};
 use crate::cache::store::{self, Draft};
 use crate::cache::{Fingerprint, stamp};
 use crate::cancellation::Cancellation;
 use crate::format::{Picture, Viewing, gif};
 use crate::scene::Format;
+pub(super) use atlas::check as check_atlas;
 pub(crate) use player::PLAYBACK_KEYS_SCRIPT;
 
 /// A GIF gives its size in 16 bits.
@@ -25,20 +27,23 @@ struct Reel<'a> {
     shot: &'a Shot,
     frames: &'a [i32],
     inputs: ShotInputs,
-    /// One for each frame: see [`Still::new`].
-    identities: &'a [Fingerprint],
+    /// One for each frame.
+    identities: &'a [FrameInputs],
     fps: f64,
     viewing: Viewing,
     cancellation: &'a Cancellation,
 }
 
 impl Reel<'_> {
+    /// A file of the frame at a place counted from 0.
+    fn still(&self, place: usize, format: Format) -> Result<Still, Failure> {
+        Failure::if_cancelled(self.cancellation)?;
+        Ok(Still::new(self.shot, self.inputs, self.frames[place], self.identities[place], format))
+    }
+
     /// The picture at a place counted from 0, laid over the background.
     fn picture(&self, place: usize) -> Result<Picture, Failure> {
-        Failure::if_cancelled(self.cancellation)?;
-        let (number, identity) = (self.frames[place], self.identities[place]);
-        let still = Still::new(self.shot, self.inputs, number, identity, self.shot.movie_source());
-        let mut picture = still.read_shown(&self.viewing)?;
+        let mut picture = self.still(place, self.shot.movie_source())?.read_shown(&self.viewing)?;
         self.viewing.flatten(&mut picture);
         Ok(picture)
     }
@@ -48,6 +53,7 @@ impl Reel<'_> {
 pub(super) fn prepare(job: &Job, shot: &Shot, journal: &mut Journal) -> Result<(), Failure> {
     if job.movies
         && job.frames.len() < 2
+        && !shot.scene.output().wants(Format::Atlas)
         && shot.still_formats().iter().all(|&still| !shot.scene.output().wants(still))
     {
         journal.warn([
@@ -69,19 +75,15 @@ pub(super) fn build_all(
     job: &Job,
     shot: &Shot,
     inputs: ShotInputs,
-    identities: &[Fingerprint],
+    identities: &[FrameInputs],
     journal: &mut Journal,
 ) -> Result<(), Failure> {
-    let sequence = identities.iter().fold(Fingerprint::of_bytes(&[]), Fingerprint::and);
+    let sequence =
+        identities.iter().map(|it| it.shown).fold(Fingerprint::of_bytes(&[]), Fingerprint::and);
     let frames = inputs.shown().and(sequence);
     for format in formats(job, shot) {
         let fps = shot.scene.animation().fps / f64::from(stride(&job.frames));
         let (path, movie) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
-        if !job.force && stamp::examine(&path, movie)?.is_current() {
-            continue;
-        }
-        let started = Instant::now();
-        let mut out = BufWriter::new(store::create(&path)?);
         let reel = Reel {
             shot,
             frames: &job.frames,
@@ -91,6 +93,15 @@ pub(super) fn build_all(
             viewing: shot.viewing()?,
             cancellation: &job.cancellation,
         };
+        if format == Format::Atlas {
+            journal.wrote(atlas::build(&reel, movie, job.force)?);
+            continue;
+        }
+        if !job.force && stamp::examine(&path, movie)?.is_current() {
+            continue;
+        }
+        let started = Instant::now();
+        let mut out = BufWriter::new(store::create(&path)?);
         let encoded = encode(format, &reel, &stamp::blank(movie), &mut out);
         // Ctrl-C reaches ffmpeg too, whose failure is then no news.
         Failure::if_cancelled(&job.cancellation)?;
@@ -132,8 +143,11 @@ fn encode(
     }
 }
 
-fn formats(job: &Job, shot: &Shot) -> Vec<Format> {
-    if job.movies && job.frames.len() >= 2 { shot.movie_formats() } else { Vec::new() }
+/// Those that a job builds. Only an atlas may have a single frame.
+pub(crate) fn formats(job: &Job, shot: &Shot) -> Vec<Format> {
+    let is_built =
+        |format: &Format| job.movies && (job.frames.len() >= 2 || *format == Format::Atlas);
+    shot.movie_formats().into_iter().filter(is_built).collect()
 }
 
 /// The even gap between frames, or 1. A movie of every second frame plays at half the rate, so that

@@ -16,6 +16,11 @@ pub(super) fn template() -> String {
     include_str!("player.html").replace("{playback_keys}", PLAYBACK_KEYS_SCRIPT)
 }
 
+/// The shot's name, as text in a page.
+pub(super) fn title(reel: &Reel) -> String {
+    reel.shot.stem.replace('&', "&amp;").replace('<', "&lt;")
+}
+
 pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
     let page = template();
     let (before, after) = page.split_once("{frames}").expect("the page has a place for them");
@@ -23,7 +28,7 @@ pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<()
     let before = before
         .replace("{stamp}", stamp)
         .replace("{fps}", &reel.fps.to_string())
-        .replace("{title}", &reel.shot.stem.replace('&', "&amp;").replace('<', "&lt;"));
+        .replace("{title}", &title(reel));
     out.write_all(before.as_bytes()).map_err(Failure::work)?;
     for (place, number) in reel.frames.iter().enumerate() {
         let data = BASE64_STANDARD.encode(png::encode_picture(&reel.picture(place)?, false, "")?);

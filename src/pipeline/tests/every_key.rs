@@ -84,6 +84,12 @@ fn scenes_for(key: &str) -> Vec<(&'static str, Vec<String>)> {
         }])
     };
     let plain = vec!["particles.0={ name = 'extra', count = 2, shape.box.size = 0.5 }".to_owned()];
+    if key.starts_with("output.atlas.") {
+        return vec![(
+            SIMULATED,
+            vec!["output={ formats = 'atlas', layers = 'motion,six_way' }".to_owned()],
+        )];
+    }
     let simulated =
         [Vec::new(), plain].into_iter().chain(TABLES.iter().copied().filter_map(with_table));
     simulated.map(|overrides| (SIMULATED, overrides)).chain([(IMPORTED, Vec::new())]).collect()
@@ -107,11 +113,11 @@ const WORDS: &[&str] = &[
     "temperature",
 ];
 
-/// Keys that leave the scene's inputs as they are. A volume counts by its contents.
+/// Keys that leave the scene's inputs as they are. A volume or a plate counts by its contents.
 fn is_no_input(key: &str) -> bool {
     let is_label =
         ["emitter", "force", "collider", "volume"].iter().any(|table| key.starts_with(table));
-    ["animation.frames", "output.formats", "volume.0.file"].contains(&key)
+    ["animation.frames", "output.formats", "output.plate", "volume.0.file"].contains(&key)
         || (is_label && key.ends_with(".name"))
 }
 
@@ -212,7 +218,10 @@ fn no_value_of_any_key_reuses_a_file_that_a_forced_run_would_change() {
         let (mut made, out) = (HashMap::new(), tempfile::tempdir_in(&folder).unwrap());
         for (setting, scene) in variants.iter().filter(|(_, scene)| is_shared(scene)) {
             let files = forced_files(scene, out.path());
-            assert!(!files.is_empty() || key.starts_with("volume."), "{setting} does not run");
+            assert!(
+                !files.is_empty() || key.starts_with("volume.") || key == "output.plate",
+                "{setting} does not run"
+            );
             for (stamp, hash) in files {
                 let name = stamp.0.file_name().unwrap().display().to_string();
                 let Some((other, other_hash)) = made.insert(stamp, (setting, hash)) else {

@@ -26,7 +26,7 @@ pub(in crate::render) fn shade(
     for pixel in tile.pixels().filter(|_| tile.has_smoke) {
         for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
             let (ray, jitter) = pixel.sample(world, sample);
-            let limit = reach(world.surfaces.hit(&ray, f32::INFINITY));
+            let limit = reach(world.sight(&pixel, sample, &ray).0);
             let radiance = if world.settings.integrator == Integrator::Path {
                 // A ray gets past a point without colliding as often as light does.
                 let random = &mut Random::new(tile.seed_of(&pixel).with(u32::MAX), sample);
@@ -42,7 +42,8 @@ pub(in crate::render) fn shade(
     }
 }
 
-/// Along the first metres of a ray, by marching. `steps` is work space.
+/// Along the first metres of a ray, by marching. `steps` is left with the distance of each step, and
+/// what it adds.
 pub(in crate::render) fn radiance(
     world: &World,
     glow: &Glow,
@@ -81,19 +82,20 @@ fn march(
     }
 }
 
-/// The sum of the steps, each behind the smoke that lies in front of it.
-fn dimmed(world: &World, ray: &Ray, pace: [f32; 2], steps: &[(f32, Vec3A)]) -> Vec3A {
+/// Dims each step by the smoke that lies in front of it, and gives their sum.
+fn dimmed(world: &World, ray: &Ray, pace: [f32; 2], steps: &mut [(f32, Vec3A)]) -> Vec3A {
     let Some(&(last, _)) = steps.last() else { return Vec3A::ZERO };
     let density = &world.medium.density;
-    let (mut waiting, mut through, mut sum) = (steps.iter().peekable(), 1.0, Vec3A::ZERO);
+    let (mut waiting, mut through) = (steps.iter_mut().peekable(), 1.0);
     let limit = last + pace[0] * density.voxel;
     let left = plain::march(density, ray, limit, pace, |step| {
         let begin = step.distance - pace[1] * step.length;
         let kept = (1.0 - step.stopped / through).max(0.0);
-        while let Some(&(distance, radiance)) = waiting.next_if(|it| it.0 < begin + step.length) {
-            sum += radiance * (through * kept.powf(((distance - begin) / step.length).max(0.0)));
+        while let Some((distance, radiance)) = waiting.next_if(|it| it.0 < begin + step.length) {
+            *radiance *= through * kept.powf(((*distance - begin) / step.length).max(0.0));
         }
         through -= step.stopped;
     });
-    sum + waiting.map(|&(_, radiance)| radiance).sum::<Vec3A>() * left
+    waiting.for_each(|(_, radiance)| *radiance *= left);
+    steps.iter().map(|&(_, radiance)| radiance).sum()
 }

@@ -64,7 +64,7 @@ impl Emitter<'_> {
                 let sky: f32 = world.lights.iter().map(|sky| 4.0 * PI * sky.mean_beyond()).sum();
                 let reflects = !world.surfaces.is_empty() && world.settings.max_bounces > 2;
                 sky + if reflects {
-                    let glow = world.medium.glow.iter().map(of_glow);
+                    let glow = world.own_glow().map(of_glow);
                     0.5 * world.lights.iter().map(of_light).chain(glow).sum::<f32>()
                 } else {
                     0.0

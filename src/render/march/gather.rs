@@ -17,6 +17,10 @@ pub(super) enum Kind {
     Smoke,
     /// Surfaces that the camera sees, whose shadows must be sharp.
     SeenMatte,
+    /// The same, but light that a holdout takes was never there.
+    Catcher,
+    /// A catcher as the plate has it, with no smoke, glow or matte solid.
+    Plate,
     /// Surfaces that only light other things.
     Matte,
 }
@@ -89,9 +93,9 @@ impl Gatherer<'_> {
         let (world, sites) =
             (self.world, receivers.chunks(LANES).map(ReceiverPacket::new).collect::<Vec<_>>());
         let mut sums = vec![Vec4::ZERO; sites.len() * LANES];
-        if let Some(glow) =
-            world.glow.filter(|_| !matches!(lights, Lights::Sharp | Lights::AllButGlow))
-        {
+        if let Some(glow) = world.glow.filter(|_| {
+            kind != Kind::Plate && !matches!(lights, Lights::Sharp | Lights::AllButGlow)
+        }) {
             self.add_glow(glow, (kind, receivers), counts.surroundings, &mut sums);
         }
         let phase = (kind == Kind::Smoke).then_some(world.medium.phase);
@@ -121,7 +125,7 @@ impl Gatherer<'_> {
                 let target = Target { toward: Toward::Light(light), number, points, phase };
                 let growth = self.step_growth_for(kind, width);
                 aim_in_batches(&sites, target, &world.cancellation, |rays| {
-                    self.add_light(light, rays, growth, &mut sums)
+                    self.add_light((kind, light), rays, growth, &mut sums)
                 });
             }
         }
@@ -138,6 +142,24 @@ impl Gatherer<'_> {
         }
         sums.truncate(receivers.len());
         sums
+    }
+
+    /// The sharp light on surfaces that the camera sees, and the soft.
+    pub fn gather_on_surfaces(
+        &self,
+        kind: Kind,
+        is_ground: bool,
+        receivers: &[Receiver],
+        surfaces: u32,
+    ) -> [Vec<Vec4>; 2] {
+        let quality = &self.world.quality.surfaces;
+        let counts = SampleCounts {
+            wide: self.world.settings.light_samples.unwrap_or(1),
+            is_exact: true,
+            surroundings: if is_ground { quality.ground_rays } else { quality.solid_rays },
+        };
+        [Lights::Sharp, Lights::Soft]
+            .map(|lights| self.gather((kind, lights), receivers, counts, surfaces))
     }
 
     /// The steps of rays from smoke toward something that looks `width` radians wide.
@@ -158,7 +180,7 @@ impl Gatherer<'_> {
         match kind {
             Kind::Smoke => growth,
             // A surface shows a shadow as sharp as the light makes it, however far the smoke is.
-            Kind::SeenMatte => StepGrowth {
+            Kind::SeenMatte | Kind::Catcher | Kind::Plate => StepGrowth {
                 steps_per_doubling: growth.steps_per_doubling.max(4.0 / width),
                 ..growth
             },
@@ -176,11 +198,12 @@ impl Gatherer<'_> {
 
     fn add_light(
         &self,
-        light: &Light,
+        (kind, light): (Kind, &Light),
         rays: &mut LightRays,
         growth: StepGrowth,
         sums: &mut [Vec4],
     ) {
+        self.drop_held_out(kind, rays);
         let surfaces = &self.world.surfaces;
         if !surfaces.is_empty() {
             for packet in &mut rays.packets {
@@ -193,8 +216,33 @@ impl Gatherer<'_> {
                 }
             }
         }
-        let through = self.pyramid.transmittances(&rays.packets, growth);
-        rays.add(light.color, &through, sums);
+        rays.add(light.color, &self.transmittances(kind, rays, growth), sums);
+    }
+
+    /// For a catcher, rays that a holdout stops count for nothing.
+    fn drop_held_out(&self, kind: Kind, rays: &mut LightRays) {
+        if !matches!(kind, Kind::Catcher | Kind::Plate) {
+            return;
+        }
+        for (packet, (_, gains)) in rays.packets.iter_mut().zip(&mut rays.gains) {
+            for (lane, gain) in gains.iter_mut().enumerate().filter(|(_, gain)| **gain > 0.0) {
+                if self.world.surfaces.holds_out(&packet.ray(lane), packet.length[lane]) {
+                    (*gain, packet.length[lane]) = (0.0, BLOCKED);
+                }
+            }
+        }
+    }
+
+    fn transmittances(
+        &self,
+        kind: Kind,
+        rays: &LightRays,
+        growth: StepGrowth,
+    ) -> Vec<[f32; LANES]> {
+        match kind {
+            Kind::Plate => vec![[1.0; LANES]; rays.packets.len()],
+            _ => self.pyramid.transmittances(&rays.packets, growth),
+        }
     }
 
     /// Finds the sky, and the light of surfaces.
@@ -207,6 +255,7 @@ impl Gatherer<'_> {
     ) {
         let (world, domes) = (self.world, self.world.domes().filter(|_| lights != Lights::Glow));
         let has_sky = domes.clone().next().is_some();
+        self.drop_held_out(kind, rays);
         let (mut hits, mut places) = (Vec::new(), Vec::new());
         rays.tints.resize(rays.packets.len(), Stored::default());
         for (number, packet) in rays.packets.iter_mut().enumerate() {
@@ -228,8 +277,7 @@ impl Gatherer<'_> {
                 }
             }
         }
-        let mut through =
-            self.pyramid.transmittances(&rays.packets, self.step_growth(f32::INFINITY));
+        let mut through = self.transmittances(kind, rays, self.step_growth(f32::INFINITY));
 
         let (mut receivers, mut gains) =
             (Vec::with_capacity(hits.len()), Vec::with_capacity(hits.len()));

@@ -33,7 +33,9 @@ impl Gatherer<'_> {
         for (owner, receiver) in receivers.iter().enumerate() {
             let lobe = match kind {
                 Kind::Smoke => Lobe::Smoke { phase: world.medium.phase, onward: receiver.axis },
-                Kind::SeenMatte | Kind::Matte => Lobe::Matte { normal: receiver.axis },
+                Kind::SeenMatte | Kind::Catcher | Kind::Plate | Kind::Matte => {
+                    Lobe::Matte { normal: receiver.axis }
+                }
             };
             let cones = glow.clusters.seen_from(receiver.point, lobe);
             let strata = Strata::new(receiver.seed.with(SEED_PART), receiver.member, points);

@@ -2,6 +2,7 @@
 
 mod aim;
 mod cache;
+mod catcher;
 mod emission;
 mod filter;
 mod gather;
@@ -10,6 +11,7 @@ mod glow_light;
 mod glow_steps;
 mod ground;
 mod lattice;
+mod lighting;
 mod multiple;
 mod near;
 mod photons;
@@ -27,12 +29,9 @@ pub(super) mod tests;
 use fearless_simd::dispatch;
 use glam::{DVec4, Vec3A, Vec4};
 
-use self::cache::LightCache;
-use self::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
-use self::ground::GroundLight;
+use self::gather::Gatherer;
 use self::lattice::{CACHE_BYTES, Lattice, Spacing};
-use self::multiple::Averaging;
-use self::near::NearLight;
+pub(super) use self::lighting::Lighting;
 use self::shadow::Pyramid;
 use self::sky_guide::SkyGuide;
 use self::steps::{MarchInputs, Marched};
@@ -40,7 +39,9 @@ use super::Sightings;
 use super::camera::Ray;
 use super::film::{Pixel, Tile};
 use super::lanes::{LANES, Rays};
+use super::light::Light;
 use super::surface::{Hit, Shows, reach};
+use super::volume::{BRICK_NODES, Node};
 use super::world::World;
 
 /// A tile's pixels are marched with this many samples each at a time.
@@ -70,6 +71,23 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// How many lightings may be held at once, beside the first.
+    pub fn spare_lightings(&self, world: &World) -> usize {
+        let pixels = world.settings.width as usize * world.settings.height as usize;
+        let nodes = self.lattice.tree.bricks.len() * BRICK_NODES + pixels * planes(world);
+        self.lattice.spare_bytes() / (nodes * size_of::<Node>())
+    }
+
+    fn gatherer(&'a self, world: &'a World<'a>) -> Gatherer<'a> {
+        let has_sky = !world.lights.iter().all(Light::is_sampled);
+        Gatherer {
+            world,
+            pyramid: &self.pyramid,
+            first_step: self.lattice.spacing.voxels(),
+            sky_guide: self.sky_guide.as_ref().filter(|_| has_sky),
+        }
+    }
+
     pub fn warning(&self) -> Option<String> {
         (self.lattice.spacing != self.wanted).then(|| {
             format!(
@@ -81,13 +99,11 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// A world with its light worked out.
+/// Makes a picture for each of some lightings of a world, with one march of each ray.
 pub(super) struct Marcher<'a> {
-    gatherer: Gatherer<'a>,
+    world: &'a World<'a>,
     lattice: &'a Lattice,
-    cache: LightCache,
-    near: Option<NearLight>,
-    ground: Option<GroundLight>,
+    pub lightings: Vec<Lighting<'a>>,
 }
 
 /// One camera ray.
@@ -96,6 +112,8 @@ struct Sample<'a> {
     number: u32,
     ray: Ray,
     hit: Option<Hit<'a>>,
+    /// The way that it leaves for the sky.
+    onward: Vec3A,
 }
 
 /// Some samples of each of a tile's pixels, with what they found in the smoke.
@@ -105,80 +123,72 @@ struct SampleBatch<'a> {
     marched: Marched,
 }
 
+/// The sums that a picture keeps for each pixel.
+fn planes(world: &World) -> usize {
+    if world.surfaces.is_empty() { 1 } else { soft_light::PLANES }
+}
+
 impl<'a> Marcher<'a> {
-    pub fn new(world: &'a World<'a>, layout: &'a Layout<'a>) -> Self {
-        let lattice = &layout.lattice;
-        let gatherer = Gatherer {
-            world,
-            pyramid: &layout.pyramid,
-            first_step: lattice.spacing.voxels(),
-            sky_guide: layout.sky_guide.as_ref(),
-        };
-        let mut cache = LightCache::new(&gatherer, lattice);
-        let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();
-        let (mut near, mut ground) = (None, None);
-        if scatters_again {
-            let averaging = Averaging::new(&gatherer, lattice);
-            ground = averaging.add_light(&gatherer, lattice, &mut cache.nodes);
-            near = NearLight::new(world, averaging.near_reach);
-        }
-        Self { gatherer, lattice, cache, near, ground }
+    /// Each of `lit` is the world with other lights.
+    pub fn new(world: &'a World<'a>, lit: &'a [World<'a>], layout: &'a Layout<'a>) -> Self {
+        let lightings = lit.iter().map(|world| Lighting::new(world, layout)).collect();
+        Self { world, lattice: &layout.lattice, lightings }
     }
 
     /// The sums that [`Self::shade`] keeps for each pixel.
     pub fn planes(&self) -> usize {
-        if self.gatherer.world.surfaces.is_empty() { 1 } else { soft_light::PLANES }
+        self.lightings.len() * planes(self.world)
     }
 
-    /// The picture, from the means of those sums.
-    pub fn resolve(&self, means: Vec<[f32; 4]>) -> Vec<[f32; 4]> {
-        if self.planes() == 1 { means } else { soft_light::resolve(self.gatherer.world, &means) }
+    /// The pictures, from the means of those sums.
+    pub fn resolve(&self, means: Vec<[f32; 4]>) -> Vec<Vec<[f32; 4]>> {
+        let resolved = |means: Vec<_>| match planes(self.world) {
+            1 => means,
+            _ => soft_light::resolve(self.world, &means),
+        };
+        super::film::parted(means, self.lightings.len(), planes(self.world)).map(resolved).collect()
     }
 
     pub fn shade(&self, seen: &Sightings, whole: Tile, sums: &mut [DVec4]) {
-        let world = self.gatherer.world;
-        let tile = whole.adapted(world);
-        let inputs =
-            MarchInputs::new(world).lit(world, self.lattice, &self.cache, self.near.as_ref());
+        let (world, tile) = (self.world, whole.adapted(self.world));
+        let inputs = MarchInputs::new(world).lit(self.lattice, &self.lightings);
         for mut batch in batches(world, inputs, tile) {
-            self.light_uncached(tile, &mut batch);
-            let behind = self.light_surfaces(tile, &batch);
-
-            let glows = batch.marched.glow.iter().chain(std::iter::repeat(&Vec3A::ZERO));
-            let rays = batch.samples.iter().zip(&batch.marched.rays).zip(behind).zip(glows);
-            for (((sample, &marched), behind), glow) in rays {
-                let smoke = Vec3A::from_vec4(marched) * world.medium.albedo + *glow;
-                seen.note_smoke(smoke);
-                let sums = &mut sums[sample.pixel.number as usize * self.planes()..];
-                sums[0] += (smoke.extend(1.0 - marched.w) + behind.color * marched.w).as_dvec4();
-                if let Some(soft) = behind.soft {
-                    soft.add_to(sums, marched.w);
+            for (layer, lighting) in self.lightings.iter().enumerate() {
+                batch.light_uncached(tile, layer, lighting);
+                let (behind, marched) = (lighting.light_surfaces(tile, &batch), &batch.marched);
+                let glows =
+                    if lighting.gatherer.world.glow.is_some() { &marched.glow[..] } else { &[] };
+                for (ray, (sample, behind)) in batch.samples.iter().zip(behind).enumerate() {
+                    let (glow, through) =
+                        (glows.get(ray).unwrap_or(&Vec3A::ZERO), marched.through[ray]);
+                    let smoke =
+                        Vec3A::from_vec4(marched.lit[layer][ray]) * world.medium.albedo + glow;
+                    seen.note_smoke(smoke * f32::from(lighting.gatherer.world.has_own_lights));
+                    let first =
+                        sample.pixel.number as usize * self.planes() + layer * planes(world);
+                    sums[first] +=
+                        (smoke.extend(1.0 - through) + behind.color * through).as_dvec4();
+                    if let Some(soft) = behind.soft {
+                        soft.add_to(&mut sums[first..], through);
+                    }
                 }
             }
         }
         sums.iter_mut().for_each(|sum| *sum *= f64::from(whole.samples) / f64::from(tile.samples));
     }
+}
 
-    /// Gathers direct light at the steps where the cache leaves it out.
-    fn light_uncached(&self, tile: Tile, SampleBatch { samples, marched }: &mut SampleBatch) {
-        let world = self.gatherer.world;
-        let receivers = marched.uncached.iter().map(|missing| {
-            let sample = &samples[missing.ray];
-            let (seed, member) = tile.membership(&sample.pixel, sample.number);
-            let (point, axis) = (sample.ray.at(missing.distance), sample.ray.direction);
-            let seed = seed.with((missing.distance / self.lattice.cell) as u32);
-            Receiver { point, axis, seed, member, share: 1.0 }
+impl SampleBatch<'_> {
+    /// Adds direct light at the steps where a lighting's cache leaves it out.
+    fn light_uncached(&mut self, tile: Tile, layer: usize, lighting: &Lighting) {
+        let Marched { lit, uncached, .. } = &mut self.marched;
+        let uncached = uncached.iter().filter(|missing| missing.layer == layer);
+        let points = uncached.clone().map(|missing| {
+            let Sample { pixel, number, ray, .. } = &self.samples[missing.ray];
+            (pixel, *number, ray, missing.distance)
         });
-        let counts =
-            SampleCounts { wide: world.settings.light_samples.unwrap_or(1), ..SampleCounts::LEAST };
-        let lights = self.gatherer.gather(
-            (Kind::Smoke, Lights::All),
-            &receivers.collect::<Vec<_>>(),
-            counts,
-            world.settings.max_bounces - 1,
-        );
-        for (missing, light) in marched.uncached.iter().zip(lights) {
-            marched.rays[missing.ray] += missing.gain.extend(0.0) * light;
+        for (missing, light) in uncached.zip(lighting.direct(tile, points)) {
+            lit[layer][missing.ray] += missing.gain.extend(0.0) * light;
         }
     }
 }
@@ -186,13 +196,14 @@ impl<'a> Marcher<'a> {
 /// The `density` integrator: albedo × alpha, for smoke and for matte surfaces.
 pub(super) fn shade_unlit(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVec4]) {
     for batch in batches(world, MarchInputs::new(world), tile) {
-        for (sample, &marched) in batch.samples.iter().zip(&batch.marched.rays) {
-            let smoke = Vec3A::from_vec4(marched) * world.medium.albedo;
-            seen.note_smoke(Vec3A::splat(1.0 - marched.w));
+        let rays = batch.marched.lit[0].iter().zip(&batch.marched.through);
+        for (sample, (&lit, &through)) in batch.samples.iter().zip(rays) {
+            let smoke = Vec3A::from_vec4(lit) * world.medium.albedo;
+            seen.note_smoke(Vec3A::splat(1.0 - through));
             let surface = sample.hit.filter(|hit| hit.shows == Shows::Itself);
             let behind = surface.map_or(Vec4::ZERO, |hit| world.surfaces.albedo(&hit).extend(1.0));
             sums[sample.pixel.number as usize] +=
-                (smoke.extend(1.0 - marched.w) + behind * marched.w).as_dvec4();
+                (smoke.extend(1.0 - through) + behind * through).as_dvec4();
         }
     }
 }
@@ -210,19 +221,19 @@ fn batches<'a>(
         for pixel in tile.pixels() {
             for number in numbers.clone() {
                 let (ray, jitter) = pixel.sample(world, number);
-                let hit = world.surfaces.hit(&ray, f32::INFINITY);
+                let (hit, onward) = world.sight(&pixel, number, &ray);
                 rays.push(&ray, reach(hit));
                 jitters.push(jitter);
-                batch.samples.push(Sample { pixel, number, ray, hit });
+                batch.samples.push(Sample { pixel, number, ray, hit, onward });
             }
         }
         jitters.resize(count.next_multiple_of(LANES), 0.0);
+        let marched = &mut batch.marched;
         if tile.has_smoke {
-            let marched = &mut batch.marched;
-
             dispatch!(crate::simd::level(), simd => steps::march(simd, inputs, &rays.packets, &jitters, marched));
+        } else {
+            marched.start(inputs, count);
         }
-        batch.marched.rays.resize(count, Vec4::W);
         batch
     })
 }

@@ -166,7 +166,7 @@ impl Averaging {
     /// Dim lights get more than their share of the lines, since each may be alone on one side.
     fn batches<'a>(&self, world: &'a World, emitter: &Emitter, size: u32) -> Vec<Batch<'a>> {
         let lights = world.lights.iter().filter(|light| light.is_sampled());
-        let glow = world.medium.glow.iter().map(Origin::Glow);
+        let glow = world.own_glow().map(Origin::Glow);
         let origins: Vec<_> =
             lights.map(Origin::Light).chain([Origin::Surroundings]).chain(glow).collect();
         let claims: Vec<_> =

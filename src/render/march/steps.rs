@@ -5,10 +5,9 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use glam::{Affine3A, Vec3A, Vec4};
 
-use super::cache::LightCache;
 use super::glow_steps::GlowWalker;
 use super::lattice::Lattice;
-use super::near::NearLight;
+use super::lighting::Lighting;
 use crate::render::camera::Camera;
 use crate::render::glow::Glow;
 use crate::render::lanes::{self, Floats, LANES, Packet};
@@ -24,8 +23,9 @@ const PACKETS_AT_ONCE: usize = 8;
 pub(super) struct MarchInputs<'a> {
     medium: &'a Medium,
     light: SmokeLight<'a>,
+    /// Lightings that each ray is read in.
+    layers: usize,
     glow: Option<&'a Glow>,
-    near: Option<&'a NearLight>,
     camera: Camera,
     step_voxels: f32,
     step_cells: f32,
@@ -40,7 +40,7 @@ pub(super) struct MarchInputs<'a> {
 enum SmokeLight<'a> {
     /// It is 1 everywhere.
     Even,
-    Cached(&'a Lattice, &'a LightCache),
+    Cached(&'a Lattice, &'a [Lighting<'a>]),
     /// The smoke only hides the glow.
     None,
 }
@@ -52,8 +52,8 @@ impl<'a> MarchInputs<'a> {
         Self {
             medium: world.medium,
             light: SmokeLight::Even,
+            layers: 1,
             glow: None,
-            near: None,
             camera: world.camera,
             step_voxels,
             step_cells: step_voxels,
@@ -80,22 +80,16 @@ impl<'a> MarchInputs<'a> {
         Self { light: SmokeLight::None, glow: Some(glow), step_voxels, ..usual }
     }
 
-    pub fn lit(
-        self,
-        world: &World<'a>,
-        lattice: &'a Lattice,
-        cache: &'a LightCache,
-        near: Option<&'a NearLight>,
-    ) -> Self {
+    pub fn lit(self, lattice: &'a Lattice, lightings: &'a [Lighting<'a>]) -> Self {
         Self {
             // With no smoke in view, the lattice has no nodes to read.
-            light: if cache.nodes.is_empty() {
+            light: if lattice.tree.bricks.is_empty() {
                 SmokeLight::None
             } else {
-                SmokeLight::Cached(lattice, cache)
+                SmokeLight::Cached(lattice, lightings)
             },
-            glow: world.glow,
-            near,
+            layers: lightings.len(),
+            glow: lightings.iter().find_map(|lighting| lighting.gatherer.world.glow),
             step_cells: self.step_voxels / lattice.spacing.voxels(),
             ..self
         }
@@ -105,15 +99,25 @@ impl<'a> MarchInputs<'a> {
 /// What camera rays found.
 #[derive(Default)]
 pub(super) struct Marched {
-    /// For each ray: the radiance from its smoke, were the albedo 1, and then its transmittance.
-    pub rays: Vec<Vec4>,
+    /// Each ray's transmittance.
+    pub through: Vec<f32>,
+    /// For each lighting and ray: the radiance from its smoke, were the albedo 1.
+    pub lit: Vec<Vec<Vec4>>,
     pub uncached: Vec<UncachedPoint>,
     /// The radiance from the glow, if there is one.
     pub glow: Vec<Vec3A>,
 }
 
-/// A place whose direct light is not in the cache.
+impl Marched {
+    /// With rays that have found nothing yet.
+    pub fn start(&mut self, inputs: MarchInputs, rays: usize) {
+        (self.through, self.lit) = (vec![1.0; rays], vec![vec![Vec4::ZERO; rays]; inputs.layers]);
+    }
+}
+
+/// A place whose direct light is not in a lighting's cache.
 pub(super) struct UncachedPoint {
+    pub layer: usize,
     pub ray: usize,
     pub distance: f32,
     /// What that light counts for.
@@ -158,7 +162,7 @@ pub(super) fn march<S: Simd>(
     marched: &mut Marched,
 ) {
     let density = &inputs.medium.density;
-    marched.rays.resize(packets.len() * LANES, Vec4::W);
+    marched.start(inputs, packets.len() * LANES);
     let mut walkers = Vec::with_capacity(PACKETS_AT_ONCE);
     let mut glow_walkers = vec![GlowWalker::default(); inputs.glow.map_or(0, |_| PACKETS_AT_ONCE)];
     let mut stretches = Vec::with_capacity(16 * PACKETS_AT_ONCE);
@@ -176,9 +180,9 @@ pub(super) fn march<S: Simd>(
                     busy &= !(1 << number);
                     walker.end_stretch(simd, &mut stretches);
                     for (ray, &through) in
-                        marched.rays[walker.number * LANES..].iter_mut().zip(&walker.through)
+                        marched.through[walker.number * LANES..].iter_mut().zip(&walker.through)
                     {
-                        ray.w = if through < OPAQUE { 0.0 } else { through };
+                        *ray = if through < OPAQUE { 0.0 } else { through };
                     }
                 } else if let Some(glow) = inputs.glow {
                     glow_walkers[number].aim(glow, Floats::simd_from(simd, walker.here));
@@ -333,47 +337,64 @@ fn add_light<S: Simd>(
     marched: &mut Marched,
 ) {
     let Medium { density, tint, .. } = inputs.medium;
-    let lights = match inputs.light {
-        SmokeLight::Cached(lattice, cache) => {
-            read(simd, (&lattice.tree, &lattice.world_to_local, &cache.nodes), packets, stretches)
-        }
-        SmokeLight::Even | SmokeLight::None => [[[1.0, 1.0, 1.0, 0.0]; LANES]; PACKETS_AT_ONCE],
-    };
     let tints = tint.as_ref().map(|tint| {
-        read(simd, (&density.tree, &density.world_to_local, &tint.nodes), packets, stretches)
+        let cells = locate(simd, (&density.tree, &density.world_to_local), packets, stretches);
+        read(simd, (&density.tree, &tint.nodes), &cells[..stretches.len()])
     });
-    for (position, (stretch, lights)) in stretches.iter().zip(&lights).enumerate() {
-        let first = stretch.number * LANES;
-        for (lane, sum) in marched.rays[first..][..LANES].iter_mut().enumerate() {
-            let mut gain = Vec4::splat(stretch.stopped[lane]);
-            if let Some(tints) = &tints {
-                let amounts = Vec4::from(tints[position][lane]);
-                gain *= amounts / amounts.w.max(f32::MIN_POSITIVE);
+    let cached = match inputs.light {
+        SmokeLight::Cached(Lattice { tree, world_to_local, .. }, lightings) => {
+            Some((tree, lightings, locate(simd, (tree, world_to_local), packets, stretches)))
+        }
+        SmokeLight::Even | SmokeLight::None => None,
+    };
+    for (layer, sums) in marched.lit.iter_mut().enumerate() {
+        let (lights, near) = match &cached {
+            Some((tree, lightings, cells)) => {
+                let Lighting { cache, near, .. } = &lightings[layer];
+                (read(simd, (tree, &cache.nodes), &cells[..stretches.len()]), near.as_ref())
             }
-            let light = Vec4::from(lights[lane]) * gain;
-            *sum += light.with_w(0.0);
-            let distance = stretch.distance[lane];
-            if let Some(near) = inputs.near.filter(|near| distance < near.reach && gain.w > 0.0) {
-                let place = inputs.camera.place_of(packets[stretch.number].ray(lane).at(distance));
-                *sum += near.at(place, distance).extend(0.0) * gain;
-            }
-            if light.w > 0.0 {
-                let gain = Vec3A::from_vec4(gain) * lights[lane][3];
-                marched.uncached.push(UncachedPoint { ray: first + lane, distance, gain });
+            None => ([[[1.0, 1.0, 1.0, 0.0]; LANES]; PACKETS_AT_ONCE], None),
+        };
+        for (position, (stretch, lights)) in stretches.iter().zip(&lights).enumerate() {
+            let first = stretch.number * LANES;
+            for (lane, sum) in sums[first..][..LANES].iter_mut().enumerate() {
+                let mut gain = Vec4::splat(stretch.stopped[lane]);
+                if let Some(tints) = &tints {
+                    let amounts = Vec4::from(tints[position][lane]);
+                    gain *= amounts / amounts.w.max(f32::MIN_POSITIVE);
+                }
+                let light = Vec4::from(lights[lane]) * gain;
+                *sum += light;
+                let distance = stretch.distance[lane];
+                if let Some(near) = near.filter(|near| distance < near.reach && gain.w > 0.0) {
+                    let point = packets[stretch.number].ray(lane).at(distance);
+                    *sum += near.at(inputs.camera.place_of(point), distance).extend(0.0) * gain;
+                }
+                if light.w > 0.0 {
+                    let gain = Vec3A::from_vec4(gain) * lights[lane][3];
+                    marched.uncached.push(UncachedPoint {
+                        layer,
+                        ray: first + lane,
+                        distance,
+                        gain,
+                    });
+                }
             }
         }
     }
 }
 
-/// A grid of nodes at each stretch's centroids. It is zero where it has no brick.
+/// Where a stretch's centroids lie in a grid of nodes, and the offset of each one's lowest node.
+type Cells = (Lookup, [i32; LANES]);
+
 #[simd]
-fn read<S: Simd>(
+fn locate<S: Simd>(
     simd: S,
-    grid: (&BrickTree, &Affine3A, &[Node]),
+    grid: (&BrickTree, &Affine3A),
     packets: &[Packet],
     stretches: &[Stretch],
-) -> Readings {
-    let (tree, world_to_local, nodes) = grid;
+) -> [Cells; PACKETS_AT_ONCE] {
+    let (tree, world_to_local) = grid;
     let mut lookups = [(Lookup::default(), [0; LANES]); PACKETS_AT_ONCE];
     for (stretch, (lookup, offsets)) in stretches.iter().zip(&mut lookups) {
         let packet = &packets[stretch.number];
@@ -384,8 +405,15 @@ fn read<S: Simd>(
         let [x, y, z] = tree.aim(lookup, point.moved(world_to_local));
         *offsets = *((z * 9 + y) * 9 + x);
     }
+    lookups
+}
+
+/// A grid's nodes in those cells. It is zero where it has no brick.
+#[simd]
+fn read<S: Simd>(simd: S, grid: (&BrickTree, &[Node]), cells: &[Cells]) -> Readings {
+    let (tree, nodes) = grid;
     let mut readings = [[[0.0; 4]; LANES]; PACKETS_AT_ONCE];
-    for ((lookup, offsets), readings) in lookups[..stretches.len()].iter().zip(&mut readings) {
+    for ((lookup, offsets), readings) in cells.iter().zip(&mut readings) {
         for lane in 0..LANES {
             let entry = tree.entry(lookup, lane);
             if entry.is_occupied() {

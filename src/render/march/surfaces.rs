@@ -2,9 +2,9 @@
 
 use glam::{Vec3A, Vec4};
 
-use super::gather::{Kind, Lights, Receiver, SampleCounts};
+use super::gather::{Kind, Receiver};
 use super::soft_light::SoftLight;
-use super::{Marcher, Sample, SampleBatch};
+use super::{Lighting, Sample, SampleBatch};
 use crate::render::film::Tile;
 use crate::render::light::brightness;
 use crate::render::path::{self, Path, Route, Sampler};
@@ -20,21 +20,21 @@ pub(super) struct Behind {
     pub soft: Option<SoftLight>,
 }
 
-impl Marcher<'_> {
+impl Lighting<'_> {
     pub(super) fn light_surfaces(&self, tile: Tile, batch: &SampleBatch) -> Vec<Behind> {
         let world = self.gatherer.world;
         let backdrop = |sample: &Sample| match sample.hit {
             Some(_) => Behind::default(),
-            None => Behind { color: world.backdrop(sample.ray.direction).extend(0.0), soft: None },
+            None => Behind { color: world.backdrop(sample.onward).extend(0.0), soft: None },
         };
         let mut behind: Vec<_> = batch.samples.iter().map(backdrop).collect();
         if world.surfaces.is_empty() {
             return behind;
         }
         for kind in [(Shows::Itself, true), (Shows::Itself, false), (Shows::Shadow, true)] {
-            let samples = batch.samples.iter().zip(&batch.marched.rays).enumerate();
+            let samples = batch.samples.iter().zip(&batch.marched.through).enumerate();
             let hits: Vec<_> = samples
-                .filter(|(_, (_, marched))| marched.w > 0.0)
+                .filter(|(_, (_, through))| **through > 0.0)
                 .filter_map(|(owner, (sample, _))| Some((owner, sample, sample.hit?)))
                 .filter(|(.., hit)| (hit.shows, hit.is_ground) == kind)
                 .collect();
@@ -72,19 +72,12 @@ impl Marcher<'_> {
         receivers: &[Receiver],
     ) -> [Vec<Vec4>; 2] {
         let world = self.gatherer.world;
-        let counts = SampleCounts {
-            wide: world.settings.light_samples.unwrap_or(1),
-            is_exact: true,
-            surroundings: if is_ground {
-                world.quality.surfaces.ground_rays
-            } else {
-                world.quality.surfaces.solid_rays
-            },
+        let (kind, bounces) = match shows {
+            Shows::Itself => (Kind::SeenMatte, world.settings.max_bounces - 1),
+            _ if world.surfaces.catches_holdouts() => (Kind::SeenMatte, 0),
+            _ => (Kind::Catcher, 0),
         };
-        let bounces = if shows == Shows::Itself { world.settings.max_bounces - 1 } else { 0 };
-        [Lights::Sharp, Lights::Soft].map(|lights| {
-            self.gatherer.gather((Kind::SeenMatte, lights), receivers, counts, bounces)
-        })
+        self.gatherer.gather_on_surfaces(kind, is_ground, receivers, bounces)
     }
 
     /// Adds what white surfaces give back of light that has scattered in smoke.

@@ -62,7 +62,11 @@ fn camera_packets_match_their_plain_twin() {
         for level in crate::simd::levels() {
             let mut marched = Marched::default();
             dispatch!(level, simd => steps::march(simd, MarchInputs::new(world), &packed.packets, &jitters, &mut marched));
-            for (((ray, length), &jitter), found) in list.iter().zip(&jitters).zip(&marched.rays) {
+            let found = marched.lit[0]
+                .iter()
+                .zip(&marched.through)
+                .map(|(lit, through)| lit.with_w(*through));
+            for (((ray, length), &jitter), found) in list.iter().zip(&jitters).zip(found) {
                 let through =
                     plain::march(&world.medium.density, ray, *length, [0.3, jitter], |_| ());
                 assert!(

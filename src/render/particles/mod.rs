@@ -9,11 +9,10 @@ mod splat;
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
-use self::sheet::Sheet;
+pub(super) use self::sheet::{Pixel as SeenParticles, Sheet};
 use self::splat::Splat;
 use super::world::World;
 use crate::expr::NonFinite;
-use crate::format::{Image, Layer};
 use crate::frame::{Frame, Particle};
 use crate::particles::{BATCH, center_of_mass};
 use crate::scene::look::Look;
@@ -33,12 +32,8 @@ struct System<'a> {
 /// A particle, by its system's number and its place in that.
 type Address = (u32, u32);
 
-pub(super) fn draw(
-    world: &World,
-    frame: &Frame,
-    look: &Look,
-    image: &mut Image,
-) -> Result<(), NonFinite> {
+/// `None` if the scene has none.
+pub(super) fn draw(world: &World, frame: &Frame, look: &Look) -> Result<Option<Sheet>, NonFinite> {
     let systems: Vec<_> = (frame.particles.iter().zip(&look.particles).zip(0..))
         .map(|((particles, appearance), number)| {
             let Appearance { radius, color, opacity, .. } = appearance;
@@ -47,7 +42,7 @@ pub(super) fn draw(
         })
         .collect();
     if systems.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let mut sheet = Sheet::new(world);
     for group in in_order(world, &systems).chunks(GROUP).take_while(|_| !world.is_cancelled()) {
@@ -57,22 +52,7 @@ pub(super) fn draw(
             .collect();
         sheet.draw(&batches.into_iter().collect::<Result<Vec<_>, _>>()?);
     }
-    let before = look.layers.lights.then(|| image.pixels.clone());
-    sheet.lay_over(world, &mut image.pixels);
-    // With what they change as a layer of its own, the layers still sum to the picture.
-    if let Some(before) = before {
-        let change = |(new, old): (&[f32; 4], [f32; 4])| {
-            [0, 1, 2].map(|channel| new[channel] - old[channel])
-        };
-        let mut name = "particles".to_owned();
-        while image.layers.iter().any(|layer| layer.name == name) {
-            name.push('_');
-        }
-        image
-            .layers
-            .push(Layer { name, pixels: image.pixels.iter().zip(before).map(change).collect() });
-    }
-    Ok(())
+    Ok(Some(sheet))
 }
 
 /// Nearest first, unless they only add light, for which any order will do.

@@ -13,22 +13,26 @@ const BAND: usize = 32;
 const PROBES: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]];
 
 #[derive(Clone, Copy, Default)]
-struct Pixel {
+pub(in crate::render) struct Pixel {
     /// The light that arrives from particles, and the share of the pixel that they cover.
-    color: Vec4,
+    pub color: Vec4,
     /// The same share, with each particle's weighted by the transmittance in front of it.
-    unveiled: f32,
+    pub unveiled: f32,
+    /// How much of them is seen, as alpha or as light, and their depths and shifts times that.
+    pub weight: f32,
+    pub depth: f32,
+    pub shift: Vec2,
 }
 
-pub(super) struct Sheet {
+pub(in crate::render) struct Sheet {
     width: usize,
-    pixels: Vec<Pixel>,
+    pub pixels: Vec<Pixel>,
     /// Metres along the camera's axis to the surface at each probe. Empty if there are none.
     surfaces: Vec<Vec4>,
 }
 
 impl Sheet {
-    pub fn new(world: &World) -> Self {
+    pub(super) fn new(world: &World) -> Self {
         let width = world.settings.width as usize;
         let count = width * world.settings.height as usize;
         let depths = |pixel: usize| {
@@ -45,7 +49,7 @@ impl Sheet {
     }
 
     /// Draws splats behind those drawn so far.
-    pub fn draw(&mut self, batches: &[Vec<Splat>]) {
+    pub(super) fn draw(&mut self, batches: &[Vec<Splat>]) {
         let (width, surfaces) = (self.width, &self.surfaces);
         let mut bands = vec![Vec::new(); self.pixels.len().div_ceil(BAND * width)];
         for splat in batches.iter().flatten() {
@@ -73,6 +77,10 @@ impl Sheet {
                     let color = color * ((1.0 - pixel.color.w) / color.w.max(1.0));
                     pixel.color += color;
                     pixel.unveiled += color.w * splat.through;
+                    let weight = (color.w * splat.through).max(color.truncate().max_element());
+                    pixel.weight += weight;
+                    pixel.depth += weight * splat.depth;
+                    pixel.shift += weight * splat.shift;
                 });
             }
         });

@@ -1,6 +1,6 @@
 //! A particle as the camera sees it: its place in the picture, and the light that arrives from it.
 
-use glam::{Vec3A, Vec4};
+use glam::{Vec2, Vec3A, Vec4};
 
 use super::System;
 use super::footprint::Footprint;
@@ -31,6 +31,8 @@ pub(super) struct Splat<'a> {
     pub through: f32,
     /// Metres along the camera's axis to its near side.
     pub depth: f32,
+    /// Pixels to the next picture.
+    pub shift: Vec2,
 }
 
 /// One for each particle, unless it cannot be seen.
@@ -54,7 +56,9 @@ pub(super) fn of_all<'a>(
         if !(depth > radius && radius > 0.0 && opacity > 0.0) {
             return None;
         }
-        let travel = Vec3A::from(particle.velocity) * (0.5 * shutter);
+        let velocity = Vec3A::from(particle.velocity);
+        let drift = world.medium.drift.map_or(Vec3A::ZERO, |it| it.transform_point3a(position));
+        let travel = velocity * (0.5 * shutter) + 0.5 * drift;
         let travel = travel * ((1.0 - NEAREST) * depth / travel.dot(camera.forward).abs()).min(1.0);
         let pixel = camera.pixel_size_at(depth);
         let footprint = Footprint::new(
@@ -69,7 +73,7 @@ pub(super) fn of_all<'a>(
         let through = transmittance(world, &Ray { origin, direction }, distance);
         let color = Vec3A::from(colors[index]) * through;
         let color = match appearance.blend {
-            Blend::Add => color.extend(0.0),
+            Blend::Add => color.extend(0.0) * f32::from(world.has_own_lights),
             Blend::Over => {
                 (color * light_on(world, system, particle, direction, radius)).extend(1.0)
             }
@@ -79,6 +83,11 @@ pub(super) fn of_all<'a>(
             color: color * opacity,
             through,
             depth: depth - radius,
+            shift: (world.next.as_ref())
+                .and_then(|(next, seconds)| {
+                    camera.shift(position, next, position + velocity * seconds)
+                })
+                .unwrap_or_default(),
         })
     };
     Ok(particles.iter().enumerate().map(splat).collect())
@@ -122,9 +131,9 @@ fn light_on(
     direct_light(
         world,
         &Vertex { point, lobe, albedo: Vec3A::ONE },
-        LIGHT_POINTS,
+        (LIGHT_POINTS, true),
         &mut random,
         shadow,
     )
-    .0
+    .lit
 }

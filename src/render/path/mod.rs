@@ -38,14 +38,14 @@ pub(super) fn shade(
             for number in numbers.clone() {
                 let mut sampler = Sampler::new(tile.seed_of(&pixel), number);
                 let (ray, u) = pixel.ray_and_number(world, sampler.point());
-                let hit = world.surfaces.hit(&ray, f32::INFINITY);
+                let (hit, onward) = world.sight(&pixel, number, &ray);
                 flights.push(&ray, reach(hit), u, sampler.random.seed());
-                samples.push((pixel.number as usize, sampler, ray, hit));
+                samples.push((pixel.number as usize, sampler, ray, hit, onward));
             }
         }
         let distances = flights.track(&world.medium.density, Tracking::Collisions(1));
         let (mut in_smoke, mut on_surfaces) = (Vec::with_capacity(samples.len()), Vec::new());
-        for ((pixel, mut sampler, ray, hit), distance) in samples.drain(..).zip(distances) {
+        for ((pixel, mut sampler, ray, hit, onward), distance) in samples.drain(..).zip(distances) {
             let alpha = match hit.map(|hit| (hit, hit.shows)) {
                 _ if distance < f32::INFINITY => {
                     in_smoke.push(Path::new(pixel, world.medium.vertex(&ray, distance), sampler));
@@ -59,7 +59,7 @@ pub(super) fn shade(
                 Some((_, Shows::Nothing)) => 0.0,
                 None => {
                     for sky in world.backdrops() {
-                        add(pixel, sky.layer, sky.backdrop(ray.direction), 0.0);
+                        add(pixel, sky.layer, sky.backdrop(onward), 0.0);
                     }
                     continue;
                 }

@@ -278,7 +278,15 @@ fn any_number_of_threads_gives_the_same_bits() {
         Shot::puff().sized(27).bouncing(8).seen_from([0.1, 0.0, 0.45], [0.0; 3], 70.0).with(
             |look| {
                 look.lights.extend([sun([1.0, -2.0, 0.5], 2.0), sky(0.2)]);
-                (look.ground, look.layers) = (Some(GROUND), Layers { depth: true, lights: true });
+                look.ground = Some(GROUND);
+                look.layers = Layers {
+                    depth: true,
+                    lights: true,
+                    shadow: true,
+                    motion: true,
+                    six_way: true,
+                    deep: true,
+                };
             },
         );
     shot.frame.color = Some(grid(24, |point| point + 0.5));

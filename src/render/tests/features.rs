@@ -32,15 +32,16 @@ fn light_layers_sum_to_the_picture_and_do_not_change_it() {
     for way in WAYS {
         let image = layered.picture(way, 16);
         assert_eq!(image.pixels, plain.picture(way, 16).pixels);
+        let layers =
+            Vec::from_iter(plain.look.lights.iter().map(|it| image.layer(&it.name).unwrap()));
         for (offset, color) in colors(&image).enumerate() {
-            let sum: Vec3 = image.layers.iter().map(|layer| Vec3::from(layer.pixels[offset])).sum();
+            let sum: Vec3 = layers.iter().map(|layer| layer[offset]).sum();
             assert!(sum.abs_diff_eq(color.as_vec3(), 1e-4), "{way:?}: {sum} against {color}");
         }
-        let layer = &image.layers[2];
-        let ratio = layer.pixels.iter().map(|pixel| pixel[0]).sum::<f32>()
+        let ratio = layers[2].iter().map(|pixel| pixel[0]).sum::<f32>()
             / 256.0
             / mean(&sky_alone.picture(way, 16)).x;
-        assert!(layer.name == "sky" && (ratio - 1.0).abs() < 0.04, "{way:?}: {ratio}");
+        assert!((ratio - 1.0).abs() < 0.04, "{way:?}: {ratio}");
     }
 }
 
@@ -53,7 +54,7 @@ fn depth_is_where_half_of_the_alpha_has_built_up() {
     let shot =
         shot.with(|look| (look.smoke.extinction, look.layers.depth) = (Some(2.0 / 16.0), true));
     for way in WAYS {
-        let depth = shot.picture(way, 8).depth.unwrap();
+        let depth = &shot.picture(way, 8).channels["Z"];
         for offset in [8 * 16 + 8, 5 * 16 + 5] {
             assert!(
                 (depth[offset] - expected).abs() < 0.1,

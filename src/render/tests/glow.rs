@@ -119,11 +119,11 @@ fn glow_has_a_layer_that_sums_with_the_lights_to_the_picture() {
         .with(|look| (look.lights, look.layers.lights) = (vec![sky(0.5)], true));
     for way in [Way::Cached, Way::Path] {
         let image = shot.picture(way, 4);
-        let [sky, glow] = &image.layers[..] else { panic!("{} layers", image.layers.len()) };
-        assert_eq!(glow.name, "glow");
-        assert!(sky.pixels.iter().all(|[red, _, blue]| (red - blue).abs() < 0.01));
-        for ((&pixel, &sky), &glow) in image.pixels.iter().zip(&sky.pixels).zip(&glow.pixels) {
-            assert!(Vec4::from(pixel).xyz().abs_diff_eq(Vec3::from(sky) + Vec3::from(glow), 1e-4));
+        let [sky, glow] = ["sky", "glow"].map(|name| image.layer(name).unwrap());
+        assert_eq!(image.channels.len(), 6);
+        assert!(sky.iter().all(|color| (color.x - color.z).abs() < 0.01));
+        for ((&pixel, &sky), &glow) in image.pixels.iter().zip(&sky).zip(&glow) {
+            assert!(Vec4::from(pixel).xyz().abs_diff_eq(sky + glow, 1e-4));
         }
     }
 }

@@ -136,10 +136,11 @@ fn a_sky_has_one_layer_for_all_of_its_parts() {
     });
     for way in WAYS {
         let image = shot.picture(way, 32);
-        let [sky, lamp] = [0, 1].map(|layer| {
-            image.layers[layer].pixels.iter().map(|pixel| pixel[0]).sum::<f32>() / 256.0
+        let [sky, lamp] = [0, 1].map(|light| {
+            let layer = image.layer(&shot.look.lights[light].name).unwrap();
+            layer.iter().map(|pixel| pixel[0]).sum::<f32>() / 256.0
         });
-        assert!(image.layers.len() == 2 && ((sky + lamp) / mean(&image).x - 1.0).abs() < 1e-3);
+        assert!(image.channels.len() == 6 && ((sky + lamp) / mean(&image).x - 1.0).abs() < 1e-3);
         assert!((sky / mean(&sky_alone.picture(way, 32)).x - 1.0).abs() < 0.03, "{way:?}");
     }
 }

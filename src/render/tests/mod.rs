@@ -4,9 +4,11 @@ mod agreement;
 mod answers;
 mod blur;
 mod cameras;
+mod deep;
 mod default_samples;
 mod features;
 pub(super) mod glow;
+mod layers;
 mod lights;
 mod volumes;
 
@@ -104,8 +106,12 @@ fn patterned_sky(radiance: f32, pattern: SkyPattern) -> Light {
     Light { name: "sky".to_owned(), kind }
 }
 
-const GROUND: Ground =
-    Ground { height: -0.5, albedo: Albedo::Even(Vec3::splat(0.5)), shadow_catcher: false };
+const GROUND: Ground = Ground {
+    height: -0.5,
+    albedo: Albedo::Even(Vec3::splat(0.5)),
+    shadow_catcher: false,
+    catches_holdouts: true,
+};
 
 impl Shot {
     /// The puff in 24³ voxels, lit once from the side, in 16 × 16 pixels.
@@ -143,6 +149,8 @@ impl Shot {
             layers: Layers::default(),
             transparent: false,
             shutter: 0.0,
+            exposure: Vec::new(),
+            next: None,
         };
         let frame = Frame::of(grid(24, puff));
         Self { frame, look }.seen_from([0.3, 0.4, 2.5], [0.0; 3], 22.0)

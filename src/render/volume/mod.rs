@@ -10,7 +10,7 @@ mod tree;
 
 pub(super) use build::Census;
 pub(super) use density::Density;
-pub(super) use nodes::{BRICK_NODES, Node, node_offset, read_lane};
+pub(super) use nodes::{BRICK_NODES, Node, node_offset, read, read_lane};
 pub(super) use packet::Course;
 pub(super) use probe::{Lookup, Probe};
 pub(super) use tint::Tint;

@@ -2,7 +2,7 @@
 
 use crate::scene::look::Ground;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
-use crate::scene::reader::{Flag, Problem, Range, Rule, table};
+use crate::scene::reader::{Choice, Flag, Problem, Range, Rule, table};
 
 table! {
     struct GroundKeys {
@@ -12,6 +12,8 @@ table! {
         albedo: Mappable = Mapped::triple(Range::SHARE).per_point().or("[0.4, 0.4, 0.4]"),
         /// Keeps only the shadow on it, in alpha, for compositing over footage.
         shadow_catcher: bool = Flag.or("false"),
+        /// "smoke" leaves the shadows of holdouts out of that, since the footage has them already.
+        catches: bool = Choice(&[("all", true), ("smoke", false)]).or(r#""all""#),
     }
 }
 
@@ -21,6 +23,7 @@ impl GroundKeys {
             height: self.height.number(moment)?,
             albedo: self.albedo.field(moment)?.into(),
             shadow_catcher: self.shadow_catcher,
+            catches_holdouts: self.catches,
         })
     }
 }

@@ -4,6 +4,7 @@
 //! Its checks, `--set`, fingerprint and JSON Schema follow from the line.
 
 pub(super) mod animation;
+mod atlas;
 pub(super) mod camera;
 pub(super) mod collider;
 pub(super) mod detail;

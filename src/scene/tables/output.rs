@@ -1,14 +1,18 @@
 //! `[output]` and `[cache]`: the files that are written.
 
+use std::path::PathBuf;
+
 use glam::DVec3;
 
+use super::atlas::AtlasKeys;
 use crate::channel::Channel;
+use crate::format::atlas::Atlas;
 use crate::format::vdb::Precision;
 use crate::format::{ColorSpace, View, Viewing};
 use crate::frame::GridSet;
 use crate::scene::look::Layers;
 use crate::scene::reader::{
-    Choice, Choices, Flag, Number, Origin, Problem, Range, Rule, Triple, table,
+    Choice, Choices, FileName, Flag, Number, Origin, Problem, Range, Rule, Sub, Triple, table,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,12 +22,17 @@ pub(crate) enum Format {
     Gif,
     Mp4,
     Html,
+    Deep,
+    Atlas,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::scene) enum Layer {
     Depth,
     Lights,
+    Shadow,
+    Motion,
+    SixWay,
 }
 
 const FORMATS: Choices<Format> = Choices(&[
@@ -32,6 +41,16 @@ const FORMATS: Choices<Format> = Choices(&[
     ("gif", Format::Gif),
     ("mp4", Format::Mp4),
     ("html", Format::Html),
+    ("deep", Format::Deep),
+    ("atlas", Format::Atlas),
+]);
+
+const LAYERS: Choices<Layer> = Choices(&[
+    ("depth", Layer::Depth),
+    ("lights", Layer::Lights),
+    ("shadow", Layer::Shadow),
+    ("motion", Layer::Motion),
+    ("six_way", Layer::SixWay),
 ]);
 
 const VIEWS: Choice<View> =
@@ -56,7 +75,11 @@ table! {
         /// The EXR's primaries. Colours in the scene stay Rec. 709.
         color_space: ColorSpace = COLOR_SPACES.or(r#""rec709""#),
         /// What the EXR holds besides RGBA.
-        layers: Vec<Layer> = Choices(&[("depth", Layer::Depth), ("lights", Layer::Lights)]).or("[]"),
+        layers: (Vec<Layer>, Origin) = LAYERS.or("[]").located(),
+        /// Footage to go behind the PNG and the movies: a picture, or a sequence with ####.
+        plate: Option<PathBuf> = FileName.optional(),
+        /// The layout of the format "atlas".
+        atlas: AtlasKeys = Sub::TABLE,
     }
 }
 
@@ -67,6 +90,8 @@ pub(crate) struct Output {
     pub formats: Vec<Format>,
     pub viewing: Viewing,
     pub color_space: ColorSpace,
+    pub plate: Option<PathBuf>,
+    pub atlas: Atlas,
 }
 
 impl Output {
@@ -87,14 +112,28 @@ impl OutputKeys {
             view: self.view,
             bloom: self.bloom as f32,
             background: self.background.as_vec3(),
-            transparent: self.transparent,
+            transparent: self.transparent && self.plate.is_none(),
+            is_shadowed: self.layers().shadow,
         };
-        Ok(Output { formats: formats.clone(), viewing, color_space: self.color_space })
+        Ok(Output {
+            formats: formats.clone(),
+            viewing,
+            color_space: self.color_space,
+            plate: self.plate.clone(),
+            atlas: self.atlas.resolve(self.layers()),
+        })
     }
 
     pub fn layers(&self) -> Layers {
-        let has = |layer| self.layers.contains(&layer);
-        Layers { depth: has(Layer::Depth), lights: has(Layer::Lights) }
+        let has = |layer| self.layers.0.contains(&layer);
+        Layers {
+            depth: has(Layer::Depth),
+            lights: has(Layer::Lights),
+            shadow: has(Layer::Shadow),
+            motion: has(Layer::Motion),
+            six_way: has(Layer::SixWay),
+            deep: self.formats.0.contains(&Format::Deep),
+        }
     }
 }
 

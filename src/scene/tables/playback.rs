@@ -100,16 +100,17 @@ impl PlaybackKeys {
         })
     }
 
-    /// The simulated seconds that pass in a picture's frame, which motion blur goes by.
+    /// The simulated seconds that pass in a picture's frame, which motion goes by. They are negative in reverse.
     pub fn seconds_in(&self, picture: Moment, animation: &Animation) -> f64 {
         let Some(time) = &self.time else { return animation.frame_seconds() };
         let at = |offset: f64| {
             time.value(animation.at_time(picture.time + offset * animation.frame_seconds()))
         };
         // At a cut, the slope on the gentler side is the picture's own.
-        let slope = |side: f64| Some(4.0 * (at(0.25 * side).ok()?.x - at(0.0).ok()?.x).abs());
+        let slope = |side: f64| Some(4.0 * side * (at(0.25 * side).ok()?.x - at(0.0).ok()?.x));
         let slopes = [-1.0, 1.0].into_iter().filter_map(slope);
-        let moving = slopes.filter(|slope| *slope > 0.0).reduce(f64::min);
+        let moving =
+            slopes.filter(|slope| *slope != 0.0).min_by(|a, b| a.abs().total_cmp(&b.abs()));
         moving.unwrap_or(0.0)
     }
 }

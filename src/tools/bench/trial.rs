@@ -84,7 +84,7 @@ impl Trial {
         number: i32,
         load: &mut dyn FnMut() -> Result<Option<Frame>, Failure>,
     ) -> Result<(), Failure> {
-        let (look, viewing) = (job.scene.look(number)?, job.shots[0].viewing()?);
+        let (look, viewing) = (job.scene.picture(number)?, job.shots[0].viewing()?);
         let started = Instant::now();
         let (simulated, volumes) = (load()?, read_volumes(&job.scene, number)?);
         let load_seconds = started.elapsed().as_secs_f64();

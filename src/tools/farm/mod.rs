@@ -4,6 +4,7 @@ pub(crate) mod openjd;
 pub(crate) mod slurm;
 
 use crate::pipeline::Job;
+use crate::pipeline::movie_formats;
 use crate::solver::BackendKind;
 
 /// Few enough to spread a short shot over several machines, and enough to outweigh a task's start.
@@ -48,7 +49,7 @@ impl Plan {
         };
         let every_frame = format!("--frames={}", ranges(&job.frames));
         let chunk = chunk.unwrap_or(FRAMES_PER_TASK.max(job.frames.len().div_ceil(MOST_TASKS)));
-        let has_movies = job.frames.len() > 1 && !job.shots[0].movie_formats().is_empty();
+        let has_movies = !movie_formats(job, &job.shots[0]).is_empty();
         let plain = |letter: char| {
             if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' }
         };

@@ -154,7 +154,11 @@ impl Browser {
     }
 
     pub fn point_at(&mut self, selector: &str) {
-        let [x, y] = self.point_on(selector, 0.5);
+        let middle = self.point_on(selector, 0.5);
+        self.move_mouse(middle);
+    }
+
+    pub fn move_mouse(&mut self, [x, y]: Point) {
         self.call("Input.dispatchMouseEvent", json!({"type": "mouseMoved", "x": x, "y": y}));
     }
 

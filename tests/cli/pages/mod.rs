@@ -1,5 +1,6 @@
-//! `compare.html` and the player, in a browser.
+//! `compare.html`, the player and an atlas's page, in a browser.
 
+mod atlas;
 mod browser;
 mod compare;
 mod player;
