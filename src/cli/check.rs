@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Console;
 use super::request::Request;
 use crate::cancellation::Cancellation;
-use crate::pipeline::{Failure, Forecast, Job, Needs, Work};
+use crate::pipeline::{self, Failure, Forecast, Job, Needs, Work};
 use crate::scene::physics::Domain;
 
 const MIB: u64 = 1 << 20;
@@ -21,7 +21,7 @@ pub(super) fn run(
     scene.warnings().iter().for_each(|warning| console.warn(warning));
     let needs = Needs::of(&job)?;
     needs.require_memory()?;
-    job.check_outputs()?;
+    pipeline::check_outputs(&job)?;
     for &frame in &job.of_frames()?.frames {
         Failure::if_cancelled(cancellation)?;
         scene.check_frame(frame)?;

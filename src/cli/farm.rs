@@ -9,7 +9,7 @@ use serde_json::{Map, json};
 use super::Console;
 use super::request::{Backend, Request};
 use crate::cache::store;
-use crate::pipeline::{Failure, Work, shell_line};
+use crate::pipeline::{self, Failure, Work, shell_line};
 use crate::scene::Scene;
 use crate::tools::farm::{MOST_TASKS, Plan, openjd, slurm};
 
@@ -58,7 +58,7 @@ pub(super) fn run(
         ..request.clone()
     };
     let job = request.job(Work::Run)?;
-    job.check_outputs()?;
+    pipeline::check_outputs(&job)?;
     make_files_whole(&mut request.set, &job.scene)?;
     job.scene.warnings().iter().for_each(|warning| console.warn(warning));
     if request.no_cache && job.scene.domain().is_some() {

@@ -146,13 +146,13 @@ fn add_choices(document: &mut Table, scene: &Scene, stage: &Stage) -> Result<(),
     Ok(())
 }
 
-/// Turns every `file` and `image`, which was relative to the working directory, into one that a scene in
+/// Turns every `file`, `image` and `plate`, which was relative to the working directory, into one that a scene in
 /// `folder` finds.
 fn move_files(value: &mut Value, folder: &Path) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| move_files(item, folder)),
         Value::Table(table) => {
-            for key in ["file", "image"] {
+            for key in ["file", "image", "plate"] {
                 if let Some(Value::String(file)) = table.get_mut(key)
                     && let Ok(whole) = path::absolute(&*file)
                 {

@@ -1,4 +1,5 @@
 //! The primaries in which an EXR holds its light. Everywhere else they are Rec. 709's.
+//! A screen's colours have those primaries too, and the sRGB curve.
 
 use std::borrow::Cow;
 
@@ -74,4 +75,13 @@ fn converted(mut image: Image, matrix: Mat3) -> Image {
         (matrix * Vec3::from_slice(pixel)).write_to_slice(pixel);
     }
     image
+}
+
+/// The transfer function of IEC 61966-2-1.
+pub(super) fn linear_to_srgb(linear: f32) -> f32 {
+    if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
+}
+
+pub(super) fn srgb_to_linear(srgb: f32) -> f32 {
+    if srgb <= 0.040_45 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }

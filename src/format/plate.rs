@@ -6,7 +6,7 @@ use glam::Vec3;
 use image::imageops::{self, FilterType};
 use image::{ColorType, ImageError, ImageReader};
 
-use super::view::srgb_to_linear;
+use super::color_space::srgb_to_linear;
 use super::{ColorSpace, FormatError};
 
 /// The largest half. It keeps an infinite pixel from spreading as a plate is scaled.

@@ -7,7 +7,7 @@ use image::codecs::png::PngDecoder;
 use image::{DynamicImage, ImageDecoder};
 
 use super::FormatError;
-use super::view::srgb_to_linear;
+use super::color_space::srgb_to_linear;
 
 /// A summed-area table (Crow 1984) of linear, premultiplied colour.
 #[derive(Clone, Debug, PartialEq)]

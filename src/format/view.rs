@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
+use super::color_space::{linear_to_srgb, srgb_to_linear};
 use super::{Image, Plate, agx, bloom, halves};
 
 /// How light brighter than white is brought within a screen's range.
@@ -167,15 +168,6 @@ impl SrgbCurve {
             (low + (high - low) * (place - f32::from(step)) + dither) as u8
         })
     }
-}
-
-/// The transfer function of IEC 61966-2-1.
-pub(super) fn linear_to_srgb(linear: f32) -> f32 {
-    if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
-}
-
-pub(super) fn srgb_to_linear(srgb: f32) -> f32 {
-    if srgb <= 0.040_45 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }
 
 #[cfg(test)]

@@ -1,21 +1,9 @@
 //! Writing that overlaps with the next frame's work.
 
-use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 
 use super::Failure;
-use super::journal::Journal;
-
-/// What a task put on disk.
-#[derive(Debug, Default)]
-pub(super) struct Written {
-    pub files: Vec<PathBuf>,
-    pub warnings: Vec<String>,
-    /// Time spent on pictures.
-    pub picture_seconds: f64,
-    /// Time spent on simulated frames.
-    pub cache_seconds: f64,
-}
+use super::journal::{Journal, Written};
 
 /// Runs one task at a time, so files land in order and a slow disk cannot pile frames up in memory.
 #[derive(Default)]

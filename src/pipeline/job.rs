@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use glam::Vec3;
 
-use super::plate::PlateFile;
-use super::{Failure, movie};
+use super::Failure;
 use crate::cache::{Cache, frame_file};
 use crate::cancellation::Cancellation;
 use crate::format::Viewing;
@@ -103,21 +102,6 @@ impl Job {
     pub(super) fn shown(&self, picture: i32) -> Result<Option<Shown>, Failure> {
         let is_retimed = self.work != Work::Simulate && self.scene.has_playback();
         Ok(is_retimed.then(|| self.scene.shown(picture)).transpose()?)
-    }
-
-    /// Finds that its plates are there, and that its atlases hold its frames.
-    pub fn check_outputs(&self) -> Result<(), Failure> {
-        for shot in self.shots_to_render() {
-            let settings = shot.scene.look(self.frames[0])?.settings;
-            for &picture in &self.frames {
-                let Some(plate) = PlateFile::of(shot, picture) else { break };
-                plate.check(picture, [settings.width, settings.height])?;
-            }
-            if self.movies && shot.scene.output().wants(Format::Atlas) {
-                movie::check_atlas(shot, self.frames.len(), [settings.width, settings.height])?;
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn open_cache(&self) -> Option<Cache> {

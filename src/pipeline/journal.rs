@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::background::Written;
 use super::{Failure, Still};
 use crate::format::Image;
 use crate::solver::Measures;
@@ -35,6 +34,17 @@ pub(crate) trait Observer {
     fn passed(&mut self, _number: i32) {}
     /// Frames come in order. A failure stops the job.
     fn frame(&mut self, done: &FrameDone) -> Result<(), Failure>;
+}
+
+/// What a task put on disk.
+#[derive(Debug, Default)]
+pub(super) struct Written {
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+    /// Time spent on pictures.
+    pub picture_seconds: f64,
+    /// Time spent on simulated frames.
+    pub cache_seconds: f64,
 }
 
 /// The observer, and the running totals of one job.

@@ -4,11 +4,13 @@
 
 mod background;
 mod failure;
+mod fetched;
 mod forecast;
 mod job;
 mod journal;
 mod movie;
 mod needs;
+mod pictures;
 mod plate;
 mod report;
 mod retimer;
@@ -16,7 +18,6 @@ mod shell;
 mod simulator;
 mod source;
 mod stills;
-mod studio;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -25,46 +26,47 @@ mod volume;
 use std::thread;
 
 pub(crate) use failure::Failure;
+pub(crate) use fetched::{Fetched, as_cached};
 pub(crate) use forecast::Forecast;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
 pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, formats as movie_formats, stride};
 pub(crate) use needs::Needs;
+pub(crate) use pictures::check_outputs;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
-pub(crate) use source::as_cached;
 pub(crate) use stills::{Still, read_stamped};
 pub(crate) use survey::{find_flames, stage_of};
 pub(crate) use volume::read_volumes;
 
 use crate::solver::BackendKind;
 use journal::Journal;
+use pictures::{Pictures, Plan};
 use report::SimulateReport;
 use retimer::Retimer;
-use source::{Source, Supply};
-use studio::{Order, Studio};
+use source::FrameSource;
 
 /// Brings every file of a job up to date, doing only the work that is left.
 pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, Failure> {
     let mut journal = Journal::new(observer);
     let needs = Needs::of(job)?;
     needs.require_memory()?;
-    let mut studio = Studio::open(job, &mut journal)?;
+    let mut pictures = Pictures::open(job, &mut journal)?;
     let (mut of_frames, mut simulated_first) = (job.of_frames()?, None);
     if job.simulates() && !job.plays_forward()? {
         simulated_first = simulate_first(&of_frames, &needs, &mut journal)?;
         of_frames.work = Work::Render;
     }
-    let mut retimer = Retimer::new(job, Source::open(&of_frames, &needs, &mut journal)?);
+    let mut retimer = Retimer::new(job, FrameSource::open(&of_frames, &needs, &mut journal)?);
 
-    let made = make_frames(job, &needs, &mut retimer, &mut studio, &mut journal);
+    let made = make_frames(job, &needs, &mut retimer, &mut pictures, &mut journal);
     // Whatever stopped the loop, the work that was done is kept.
-    let (simulated, rendered) = (retimer.source.close(&mut journal), studio.flush(&mut journal));
+    let (simulated, rendered) = (retimer.source.close(&mut journal), pictures.flush(&mut journal));
     made?;
     rendered?;
     let simulate = simulated?.or(simulated_first);
 
-    let render = studio.finish(&mut journal)?;
+    let render = pictures.finish(&mut journal)?;
     Ok(Report { files: journal.files, simulate, render })
 }
 
@@ -80,7 +82,7 @@ fn simulate_first(
         ));
     }
     let job = Job { work: Work::Simulate, ..job.clone() };
-    let mut source = Source::open(&job, needs, journal)?;
+    let mut source = FrameSource::open(&job, needs, journal)?;
     let made = job.frames.iter().try_for_each(|&number| {
         Failure::if_cancelled(&job.cancellation)?;
         if source.fetch(number, false, journal)?.simulated {
@@ -96,34 +98,34 @@ fn make_frames(
     job: &Job,
     needs: &Needs,
     source: &mut Retimer,
-    studio: &mut Studio,
+    pictures: &mut Pictures,
     journal: &mut Journal,
 ) -> Result<(), Failure> {
     // On the CPU the solver and the renderer each fill every core, so they take turns.
     let solver_is_elsewhere = job.backend == BackendKind::Gpu && job.work == Work::Run;
-    let mut waiting: Option<(Order, Supply)> = None;
+    let mut waiting: Option<(Plan, Fetched)> = None;
     for &number in &job.frames {
         Failure::if_cancelled(&job.cancellation)?;
-        let order = studio.order(number, source.identity(number)?)?;
-        let mut fetch = |journal: &mut Journal| source.fetch(number, order.needs_smoke(), journal);
-        let supply = if let Some((earlier, smoke)) = waiting.take() {
-            let (supply, pictures) = thread::scope(|scope| {
-                let shooting = scope.spawn(|| earlier.shoot(job, &smoke));
-                (fetch(journal), shooting.join().expect("the renderer does not panic"))
+        let plan = pictures.plan(number, source.identity(number)?)?;
+        let mut fetch = |journal: &mut Journal| source.fetch(number, plan.needs_smoke(), journal);
+        let fetched = if let Some((earlier, smoke)) = waiting.take() {
+            let (fetched, rendered) = thread::scope(|scope| {
+                let rendering = scope.spawn(|| earlier.render(job, &smoke));
+                (fetch(journal), rendering.join().expect("the renderer does not panic"))
             });
-            studio.deliver(earlier, &smoke, pictures?, journal)?;
-            supply?
+            pictures.write(earlier, &smoke, rendered?, journal)?;
+            fetched?
         } else {
             fetch(journal)?
         };
-        if let Some(smoke) = &supply.smoke {
+        if let Some(smoke) = &fetched.smoke {
             needs.require_memory_to_render(number, smoke)?;
         }
         if solver_is_elsewhere && Some(&number) != job.frames.last() {
-            waiting = Some((order, supply));
+            waiting = Some((plan, fetched));
         } else {
-            let pictures = order.shoot(job, &supply)?;
-            studio.deliver(order, &supply, pictures, journal)?;
+            let rendered = plan.render(job, &fetched)?;
+            pictures.write(plan, &fetched, rendered, journal)?;
         }
     }
     Ok(())

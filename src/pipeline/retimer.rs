@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::fetched::Fetched;
 use super::journal::Journal;
-use super::source::{Source, Supply};
+use super::source::FrameSource;
 use super::{Failure, Job};
 use crate::cache::Fingerprint;
 use crate::compose::{self, ComposeError};
@@ -16,14 +17,14 @@ type Smokes = Vec<Option<Arc<Frame>>>;
 
 pub(super) struct Retimer<'a> {
     job: &'a Job,
-    pub source: Source<'a>,
+    pub source: FrameSource<'a>,
     identities: BTreeMap<i32, Option<Fingerprint>>,
     /// The frames of the last picture, most of which the next one needs too.
     held: BTreeMap<i32, Smokes>,
 }
 
 impl<'a> Retimer<'a> {
-    pub fn new(job: &'a Job, source: Source<'a>) -> Self {
+    pub fn new(job: &'a Job, source: FrameSource<'a>) -> Self {
         Self { job, source, identities: BTreeMap::new(), held: BTreeMap::new() }
     }
 
@@ -46,13 +47,13 @@ impl<'a> Retimer<'a> {
         picture: i32,
         needs_smoke: bool,
         journal: &mut Journal,
-    ) -> Result<Supply, Failure> {
+    ) -> Result<Fetched, Failure> {
         let Some(shown) = self.job.shown(picture)? else {
             return self.source.fetch(picture, needs_smoke, journal);
         };
-        let mut supply = Supply::default();
+        let mut fetched = Fetched::default();
         if !needs_smoke {
-            return Ok(supply);
+            return Ok(fetched);
         }
         let numbers = Vec::from_iter(shown.frames(self.job.scene.animation()));
         self.held.retain(|number, _| numbers.contains(number));
@@ -60,13 +61,12 @@ impl<'a> Retimer<'a> {
             if !self.held.contains_key(&number) {
                 self.source.identity(number)?;
                 let one = self.source.fetch(number, true, journal)?;
-                supply.simulated |= one.simulated;
-                supply.simulate_seconds += one.simulate_seconds;
-                supply.load_seconds += one.load_seconds;
-                let (volumes, mut fetched) =
+                fetched.simulated |= one.simulated;
+                fetched.simulate_seconds += one.simulate_seconds;
+                fetched.load_seconds += one.load_seconds;
+                let (volumes, mut frames) =
                     (self.job.scene.volumes().iter(), one.volumes.into_iter());
-                let volumes =
-                    volumes.map(|volume| volume.path(number).and_then(|_| fetched.next()));
+                let volumes = volumes.map(|volume| volume.path(number).and_then(|_| frames.next()));
                 self.held.insert(number, [one.smoke].into_iter().chain(volumes).collect());
             }
         }
@@ -85,9 +85,10 @@ impl<'a> Retimer<'a> {
             .collect::<Result<Smokes, ComposeError>>();
         let mut smokes = smokes
             .map_err(|cause| Failure::Work(format!("cannot render frame {picture}: {cause}")))?;
-        (supply.smoke, supply.volumes) = (smokes.remove(0), smokes.into_iter().flatten().collect());
-        supply.load_seconds += started.elapsed().as_secs_f64();
-        Ok(supply)
+        (fetched.smoke, fetched.volumes) =
+            (smokes.remove(0), smokes.into_iter().flatten().collect());
+        fetched.load_seconds += started.elapsed().as_secs_f64();
+        Ok(fetched)
     }
 
     /// One of the smokes at a moment, from the frames that are held.

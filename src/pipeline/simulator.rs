@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::background::{Background, Written};
+use super::background::Background;
+use super::fetched::{Fetched, as_cached, from_cache};
 use super::journal::Journal;
+use super::journal::Written;
 use super::report::{DetailReport, SimulateReport, SimulateStages};
-use super::source::{Supply, as_cached, from_cache};
 use super::{Failure, Job};
 use crate::cache::{Cache, CacheError, Condition, Lock, LockError, Record};
 use crate::frame::GridSet;
@@ -82,12 +83,12 @@ impl<'a> Simulator<'a> {
         number: i32,
         needs_smoke: bool,
         journal: &mut Journal,
-    ) -> Result<Supply, Failure> {
+    ) -> Result<Fetched, Failure> {
         if let Some(cache) = self.cache.as_ref().filter(|_| !self.job.force) {
-            let (condition, supply) = from_cache(self.job, cache, number, needs_smoke)?;
+            let (condition, fetched) = from_cache(self.job, cache, number, needs_smoke)?;
             if condition.is_current() {
-                self.report.last = supply.record;
-                return Ok(supply);
+                self.report.last = fetched.record;
+                return Ok(fetched);
             }
             if matches!(condition, Condition::Damaged | Condition::Unstamped) {
                 let path = cache.faulty_path(number);
@@ -98,13 +99,13 @@ impl<'a> Simulator<'a> {
             && !self.job.shots_to_render().is_empty()
             && !self.job.measure_every_frame;
         if only_pictures_count && !needs_smoke {
-            return Ok(Supply::default());
+            return Ok(Fetched::default());
         }
         let started = Instant::now();
-        let supply = self.simulate_to(number, needs_smoke, journal);
+        let fetched = self.simulate_to(number, needs_smoke, journal);
         let simulate_seconds = started.elapsed().as_secs_f64();
         self.report.seconds += simulate_seconds;
-        Ok(Supply { simulate_seconds, ..supply? })
+        Ok(Fetched { simulate_seconds, ..fetched? })
     }
 
     /// Saves the state and waits for the disk. Without a cache or a step, there is no report.
@@ -129,7 +130,7 @@ impl<'a> Simulator<'a> {
         number: i32,
         needs_smoke: bool,
         journal: &mut Journal,
-    ) -> Result<Supply, Failure> {
+    ) -> Result<Fetched, Failure> {
         let first = self.job.scene.animation().first_frame;
         let frames_before = number.abs_diff(first);
         self.lock.as_ref().map_err(Failure::work)?;
@@ -145,9 +146,9 @@ impl<'a> Simulator<'a> {
             journal.observer.passed(passed);
         }
         self.advance(number, journal)?;
-        let supply = self.collect(number, needs_smoke, journal)?;
+        let fetched = self.collect(number, needs_smoke, journal)?;
         self.save_checkpoint_if_due(journal)?;
-        Ok(supply)
+        Ok(fetched)
     }
 
     /// Takes up the furthest state, in memory or on disk, that has done at most `limit` frames.
@@ -204,24 +205,25 @@ impl<'a> Simulator<'a> {
         number: i32,
         needs_smoke: bool,
         journal: &mut Journal,
-    ) -> Result<Supply, Failure> {
+    ) -> Result<Fetched, Failure> {
         let (job, is_cached) = (self.job, self.cache.is_some());
         let settings = job.scene.cache();
-        let mut supply = Supply { simulated: true, ..Supply::default() };
+        let mut fetched = Fetched { simulated: true, ..Fetched::default() };
         if is_cached || job.measure_every_frame || job.frames.last() == Some(&number) {
             let measures = self.running().measures().map_err(Failure::work)?;
             let max_divergence = self.running().statistics().max_divergence;
-            supply.record = Some(Record { measures, max_divergence });
-            self.report.last = supply.record;
+            fetched.record = Some(Record { measures, max_divergence });
+            self.report.last = fetched.record;
         }
         if !is_cached && !needs_smoke {
-            return Ok(supply);
+            return Ok(fetched);
         }
         let shown = job.shown_grids();
         let cached = if is_cached { settings.grids.clone() } else { GridSet::default() };
         let grids = self.running().frame(&cached.union(shown.clone())).map_err(Failure::work)?;
-        supply.smoke = needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision, &shown)));
-        if let (Some(cache), Some(record)) = (self.cache.clone(), supply.record) {
+        fetched.smoke =
+            needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision, &shown)));
+        if let (Some(cache), Some(record)) = (self.cache.clone(), fetched.record) {
             self.write(journal, move || {
                 let started = Instant::now();
                 let warnings = cache.write(number, &grids, &record)?;
@@ -232,7 +234,7 @@ impl<'a> Simulator<'a> {
                 Ok(Written { files, warnings, cache_seconds, ..Written::default() })
             })?;
         }
-        Ok(supply)
+        Ok(fetched)
     }
 
     fn save_checkpoint_if_due(&mut self, journal: &mut Journal) -> Result<(), Failure> {

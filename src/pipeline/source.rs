@@ -1,31 +1,14 @@
 //! Where a job's smoke comes from.
 
-use std::sync::Arc;
-use std::time::Instant;
-
+use super::fetched::{Fetched, from_cache};
 use super::journal::Journal;
 use super::report::SimulateReport;
 use super::simulator::Simulator;
 use super::volume::VolumeFiles;
 use super::{Failure, Job, Needs, Work};
-use crate::cache::{Cache, Condition, Fingerprint, Record};
-use crate::format::vdb::{self, Precision};
-use crate::frame::{Frame, GridSet};
+use crate::cache::{Cache, Condition, Fingerprint};
 
-/// What a source gives for one frame.
-#[derive(Default)]
-pub(super) struct Supply {
-    /// What was simulated, as the renderer is to see it. Present if it was asked for.
-    pub smoke: Option<Arc<Frame>>,
-    /// The same for each volume that has this frame.
-    pub volumes: Vec<Arc<Frame>>,
-    pub record: Option<Record>,
-    pub simulated: bool,
-    pub simulate_seconds: f64,
-    pub load_seconds: f64,
-}
-
-pub(super) struct Source<'a> {
+pub(super) struct FrameSource<'a> {
     simulated: Simulated<'a>,
     volumes: VolumeFiles<'a>,
 }
@@ -36,7 +19,7 @@ enum Simulated<'a> {
     Cache(&'a Job, Cache),
 }
 
-impl<'a> Source<'a> {
+impl<'a> FrameSource<'a> {
     /// Fails at once if it can already tell that a frame cannot be had.
     pub fn open(job: &'a Job, needs: &Needs, journal: &mut Journal) -> Result<Self, Failure> {
         let volumes = VolumeFiles::open(job)?;
@@ -73,16 +56,16 @@ impl<'a> Source<'a> {
         number: i32,
         needs_smoke: bool,
         journal: &mut Journal,
-    ) -> Result<Supply, Failure> {
-        let mut supply = match &mut self.simulated {
-            Simulated::Nothing => Supply::default(),
+    ) -> Result<Fetched, Failure> {
+        let mut fetched = match &mut self.simulated {
+            Simulated::Nothing => Fetched::default(),
             Simulated::Solver(simulator) => simulator.fetch(number, needs_smoke, journal)?,
             Simulated::Cache(job, cache) => {
-                let (condition, supply) = from_cache(job, cache, number, needs_smoke)?;
-                require_current(job, cache, number, &condition).map(|()| supply)?
+                let (condition, fetched) = from_cache(job, cache, number, needs_smoke)?;
+                require_current(job, cache, number, &condition).map(|()| fetched)?
             }
         };
-        self.volumes.fetch(&mut supply, needs_smoke, journal).map(|()| supply)
+        self.volumes.fetch(&mut fetched, needs_smoke, journal).map(|()| fetched)
     }
 
     pub fn close(self, journal: &mut Journal) -> Result<Option<SimulateReport>, Failure> {
@@ -91,35 +74,6 @@ impl<'a> Source<'a> {
             Simulated::Cache(..) | Simulated::Nothing => Ok(None),
         }
     }
-}
-
-/// The grids that the renderer needs, as they would come back from the cache.
-pub(crate) fn as_cached(grids: &Frame, precision: Precision, shown: &GridSet) -> Frame {
-    let mut smoke = grids.only(shown);
-    vdb::round_frame(&mut smoke, precision);
-    smoke
-}
-
-/// The condition of a frame's file, and what it holds if that is current.
-pub(super) fn from_cache(
-    job: &Job,
-    cache: &Cache,
-    number: i32,
-    needs_smoke: bool,
-) -> Result<(Condition, Supply), Failure> {
-    let started = Instant::now();
-    let (condition, smoke) = if needs_smoke {
-        cache.read(number, &job.shown_grids())?
-    } else {
-        (cache.examine(number)?, None)
-    };
-    let supply = Supply {
-        smoke: smoke.map(Arc::new),
-        record: Record::of(&condition),
-        load_seconds: started.elapsed().as_secs_f64(),
-        ..Supply::default()
-    };
-    Ok((condition, supply))
 }
 
 fn require_current(

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use glam::Vec3;
 
+use super::fetched::Fetched;
 use super::journal::Journal;
-use super::source::Supply;
 use super::{Failure, Job};
 use crate::cache::Fingerprint;
 use crate::format::blender_cache;
@@ -95,7 +95,7 @@ impl<'a> VolumeFiles<'a> {
     /// Adds the smoke of the files that were opened last.
     pub fn fetch(
         &mut self,
-        supply: &mut Supply,
+        fetched: &mut Fetched,
         needs_smoke: bool,
         journal: &mut Journal,
     ) -> Result<(), Failure> {
@@ -108,9 +108,9 @@ impl<'a> VolumeFiles<'a> {
                 journal.warn(warnings);
                 opened.smoke = Some(Arc::new(smoke));
             }
-            supply.volumes.extend(opened.smoke.clone());
+            fetched.volumes.extend(opened.smoke.clone());
         }
-        supply.load_seconds += std::mem::take(&mut self.seconds) + started.elapsed().as_secs_f64();
+        fetched.load_seconds += std::mem::take(&mut self.seconds) + started.elapsed().as_secs_f64();
         Ok(())
     }
 }

@@ -32,7 +32,7 @@ fn of_pixel(world: &World, tile: Tile, pixel: &Pixel, slices: &mut Vec<Slice>) -
     for sample in 0..rays {
         let (ray, jitter) = pixel.sample(world, sample);
         let along_axis = ray.direction.dot(world.camera.forward);
-        let (hit, _) = world.sight(pixel, sample, &ray);
+        let (hit, _) = pixel.sight(world, sample, &ray);
         let through =
             plain::march(&world.medium.density, &ray, reach(hit), [voxels, jitter], |step| {
                 let (depth, thickness) = (step.distance * along_axis, step.length * along_axis);

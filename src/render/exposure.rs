@@ -1,12 +1,12 @@
 //! Has the scene's integrator expose a world under each of some sets of lights.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use glam::{DVec4, Vec3A, Vec4};
+use glam::{DVec4, Vec4};
 
 use super::film::{self, Tile};
-use super::march::{self, Layout, Lighting, Marcher};
+use super::march::{self, CacheLayout, Lighting, Marcher};
+use super::sightings::Sightings;
 use super::world::World;
 use super::{glow, path, plain};
 use crate::scene::look::Integrator;
@@ -27,7 +27,7 @@ impl Exposure {
     pub fn march<'a>(
         &mut self,
         lit: &'a [World<'a>],
-        layout: &'a Layout<'a>,
+        layout: &'a CacheLayout<'a>,
         is_kept: bool,
     ) -> (Vec<Plane>, Option<Lighting<'a>>) {
         let (world, mut planes, mut kept) = (&lit[0], Vec::new(), None);
@@ -108,22 +108,6 @@ pub(super) fn share_out(picture: &Plane, layers: &mut [Plane]) {
         for layer in &mut *layers {
             let share = Vec4::from(layer[offset]) / sum.max(Vec4::splat(f32::MIN_POSITIVE));
             layer[offset] = (share * Vec4::from(pixel)).into();
-        }
-    }
-}
-
-/// What any camera ray has come across.
-#[derive(Default)]
-pub(super) struct Sightings {
-    pub lit_smoke: AtomicBool,
-}
-
-impl Sightings {
-    #[inline]
-    pub fn note_smoke(&self, radiance: Vec3A) {
-        // Reading first keeps threads from fighting over the flag.
-        if !self.lit_smoke.load(Ordering::Relaxed) && radiance != Vec3A::ZERO {
-            self.lit_smoke.store(true, Ordering::Relaxed);
         }
     }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::camera::Ray;
 use super::random::{Seed, Strata};
+use super::surface::Hit;
 use super::volume::Density;
 use super::world::World;
 use crate::grid::sparse::{BRICK_SIDE, cube};
@@ -105,10 +106,16 @@ impl Pixel {
     /// When a sample is taken, as a share of the exposure. The golden ratio spreads a pixel's samples
     /// evenly, and the plastic number's powers those of its neighbours (Roberts's R2 sequence).
     #[inline]
-    pub fn moment(&self, sample: u32) -> f32 {
+    fn moment(&self, sample: u32) -> f32 {
         let parts =
             self.place.extend(sample).wrapping_mul([0xC13F_A9A9, 0x91E1_0DA5, 0x9E37_79B9].into());
         (parts.x.wrapping_add(parts.y).wrapping_add(parts.z) >> 8) as f32 / (1 << 24) as f32
+    }
+
+    /// What a sample's ray meets behind the smoke, and the way that it leaves for the sky.
+    #[inline]
+    pub fn sight<'a>(&self, world: &World<'a>, sample: u32, ray: &Ray) -> (Option<Hit<'a>>, Vec3A) {
+        world.sight(ray, self.moment(sample))
     }
 
     /// The ray that a point of the unit 4-cube picks, and one more uniform number.

@@ -7,7 +7,7 @@ use glam::{Vec3A, Vec4};
 use super::deep::{self, Flat};
 use super::exposure::{Exposure, Plane, share_out};
 use super::light::brightness;
-use super::march::{Layout, Lighting};
+use super::march::{CacheLayout, Lighting};
 use super::quality::Quality;
 use super::stage::Stage;
 use super::world::World;
@@ -21,7 +21,7 @@ use crate::scene::particles::Blend;
 /// With a `layout`, it is the tuned marcher's.
 pub(super) fn image<'a>(
     world: &'a World<'a>,
-    layout: Option<&'a Layout<'a>>,
+    layout: Option<&'a CacheLayout<'a>>,
     (frame, look, stage): (&Frame, &Look, &Stage),
     exposure: &mut Exposure,
 ) -> Result<Image, NonFinite> {
@@ -111,6 +111,6 @@ fn deep_samples(world: &World, lighting: Option<Lighting>, flat: Flat) -> Vec<Ve
     let mut usual = world.clone();
     usual.settings = RenderSettings { samples: Quality::USUAL_SAMPLES, ..world.settings };
     usual.quality = Quality::new(&usual.settings, world.medium.albedo.min_element());
-    let layout = Layout::new(&usual);
+    let layout = CacheLayout::new(&usual);
     deep::measure(&usual, Some(&Lighting::new(&usual, &layout)), flat)
 }

@@ -4,6 +4,8 @@ mod blur;
 mod camera;
 mod deep;
 mod depth;
+mod direct;
+mod error;
 mod exposure;
 mod film;
 mod glow;
@@ -19,6 +21,7 @@ mod plain;
 mod quality;
 mod random;
 mod shadow;
+mod sightings;
 mod smoothing;
 mod stage;
 mod surface;
@@ -31,17 +34,18 @@ mod world;
 use std::sync::Arc;
 use std::time::Instant;
 
-use self::exposure::{Exposure, Sightings};
-use self::march::Layout;
+pub(crate) use self::error::RenderError;
+use self::exposure::Exposure;
+use self::march::CacheLayout;
+use self::sightings::Sightings;
 pub(crate) use self::stage::{GlowScales, Stage, Survey};
 use self::volume::Census;
 use self::world::{Medium, World};
 use crate::cancellation::Cancellation;
-use crate::compose::{self, ComposeError};
-use crate::expr::NonFinite;
+use crate::compose;
 use crate::format::Image;
 use crate::frame::Frame;
-use crate::grid::sparse::{HugeTiles, SparseGrid};
+use crate::grid::sparse::SparseGrid;
 use crate::scene::look::{Integrator, Look};
 
 /// A picture, and what was learned in making it.
@@ -58,23 +62,6 @@ pub(crate) struct Rendered {
     pub has_smoke: bool,
     /// The camera sees smoke that some light reaches.
     pub has_lit_smoke: bool,
-}
-
-/// Why a frame cannot be rendered.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub(crate) enum RenderError {
-    #[error("the volume's transform is flat or not finite, so its voxels have no size")]
-    FlatTransform,
-    #[error(transparent)]
-    Tiles(#[from] HugeTiles),
-    #[error(transparent)]
-    Compose(#[from] ComposeError),
-    #[error("the volume's smoke spans {voxels} voxels, and the renderer takes at most {most}")]
-    TooWide { voxels: i64, most: i64 },
-    #[error(transparent)]
-    Expression(#[from] NonFinite),
-    #[error("it was cancelled")]
-    Cancelled,
 }
 
 /// The look, with the camera, lights, extinction and glow that the stage suggests where it names none.
@@ -164,12 +151,12 @@ fn render(
     let medium = medium?;
     let world = World::new(&medium, look, stage, cancellation);
     let is_tuned = look.settings.integrator == Integrator::Raymarch && look.settings.light_cache;
-    let (layout, mut exposure) = (is_tuned.then(|| Layout::new(&world)), Exposure::default());
+    let (layout, mut exposure) = (is_tuned.then(|| CacheLayout::new(&world)), Exposure::default());
     let faults = "some voxels are negative, infinite or not a number, and were taken as empty";
     let warnings = [
         census.has_faults.then(|| faults.to_owned()),
         medium.warning.clone(),
-        layout.as_ref().and_then(Layout::warning),
+        layout.as_ref().and_then(CacheLayout::warning),
     ];
     let image = layers::image(&world, layout.as_ref(), (frame, look, stage), &mut exposure)?;
     if cancellation.is_cancelled() {

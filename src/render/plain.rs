@@ -1,13 +1,13 @@
 //! The plain ray marcher, which sends shadow rays from every step. The tuned one is held against it.
 
-use glam::{DVec4, Vec3A, Vec4, Vec4Swizzles};
+use glam::{DVec4, Vec3A, Vec4};
 
 use super::camera::Ray;
+use super::direct::{direct_light, shadow_on};
 use super::film::Tile;
-use super::light::{Incident, brightness};
 use super::path::{self, Path, Route, Sampler};
 use super::phase::Vertex;
-use super::random::{Random, Strata};
+use super::random::Random;
 use super::surface::{Hit, Shows, reach};
 use super::volume::Density;
 use super::world::World;
@@ -15,8 +15,6 @@ use super::{Sightings, tracking};
 
 /// A march ends once less than this gets through.
 pub(super) const OPAQUE: f32 = 5e-4;
-/// Stratified points of each light for one sample of a shadow catcher.
-const CATCHER_POINTS: u32 = 4;
 
 /// The march's step, in voxels.
 pub(super) fn step_voxels(world: &World) -> f32 {
@@ -76,7 +74,7 @@ pub(super) fn shade(world: &World, seen: &Sightings, tile: Tile, sums: &mut [DVe
                     world,
                     seen,
                     (&ray, jitter),
-                    world.sight(&pixel, number, &ray),
+                    pixel.sight(world, number, &ray),
                     &mut sampler(0).random,
                 );
                 sums[owner] += color.as_dvec4();
@@ -130,89 +128,4 @@ fn see(
         Some((_, Shows::Nothing)) => Vec4::ZERO,
     };
     (smoke.extend(1.0 - through) + behind * through, vertices)
-}
-
-/// The share of a surface's direct light that smoke and solids take away.
-pub(super) fn shadow_on(world: &World, hit: &Hit, random: &mut Random) -> f32 {
-    let direct = light_on_catcher(world, hit, world.surfaces.catches_holdouts(), random);
-    shadow_share(direct.lit, brightness(direct.unshadowed + direct.glow))
-}
-
-pub(super) fn light_on_catcher(
-    world: &World,
-    hit: &Hit,
-    counts_holdouts: bool,
-    random: &mut Random,
-) -> DirectLight {
-    let tracked = |ray: &Ray, limit: f32, u: f32, random: &mut Random| {
-        tracking::transmittance(&world.medium.density, ray, limit, u, random)
-    };
-    direct_light(world, &hit.white_vertex(), (CATCHER_POINTS, counts_holdouts), random, tracked)
-}
-
-/// Given a surface's light, and its brightness were nothing in the way.
-pub(super) fn shadow_share(lit: Vec3A, unshadowed: f32) -> f32 {
-    // Where nothing is in the way, the two differ by rounding alone.
-    const ROUNDING: f32 = 1e-5;
-    let share = 1.0 - brightness(lit) / unshadowed;
-    if share > ROUNDING { share } else { 0.0 }
-}
-
-/// What a white vertex passes on, straight from the lights and the glow.
-#[derive(Clone, Copy, Default)]
-pub(super) struct DirectLight {
-    pub lit: Vec3A,
-    /// The lights' part, were nothing in the way.
-    pub unshadowed: Vec3A,
-    /// The glow's part. A fire's own soot is no shadow of it.
-    pub glow: Vec3A,
-}
-
-/// By stratified `points` of each light. Unless it `counts_holdouts`, the light that they take was
-/// never there.
-pub(super) fn direct_light(
-    world: &World,
-    vertex: &Vertex,
-    (points, counts_holdouts): (u32, bool),
-    random: &mut Random,
-    transmittance: impl Fn(&Ray, f32, f32, &mut Random) -> f32,
-) -> DirectLight {
-    let mut sums = DirectLight::default();
-    for light in &world.lights {
-        let points = if light.angular_size(vertex.point) > 0.0 { points } else { 1 };
-        let strata = Strata::new(random.seed(), 0, points);
-        for u in (0..points).map(|point| strata.point(point)) {
-            let (direction, distance, radiance) = match light.sample(vertex.point, u.xy()) {
-                Some(Incident { direction, distance, weight, tint }) => (
-                    direction,
-                    distance,
-                    light.color * tint * (weight * vertex.lobe.pdf(direction)),
-                ),
-                None if light.is_sampled() => continue,
-                None => {
-                    let direction = vertex.lobe.sample(u.xy());
-                    (direction, f32::INFINITY, light.beyond(direction))
-                }
-            };
-            let (ray, open) = (Ray { origin: vertex.point, direction }, radiance / points as f32);
-            if counts_holdouts || !world.surfaces.holds_out(&ray, distance) {
-                sums.unshadowed += open;
-            }
-            if open != Vec3A::ZERO && world.surfaces.hit(&ray, distance).is_none() {
-                sums.lit += open * transmittance(&ray, distance, u.z, random);
-            }
-        }
-    }
-    if let Some(glow) = world.glow {
-        let strata = Strata::new(random.seed(), 0, points);
-        let samples = |point| glow.samples(vertex.point, vertex.lobe, strata.point(point));
-        for sample in (0..points).flat_map(samples) {
-            if world.surfaces.hit(&sample.ray, sample.distance).is_none() {
-                let through = transmittance(&sample.ray, sample.distance, random.uniform(), random);
-                let arrived = sample.radiance * (through / points as f32);
-                (sums.lit, sums.glow) = (sums.lit + arrived, sums.glow + arrived);
-            }
-        }
-    }
-    sums
 }

@@ -2,15 +2,18 @@
 
 use glam::{DVec4, Vec3A, Vec4};
 
+use super::direct;
 use super::film::{self, Pixel, Tile};
-use super::march::Layout;
-use super::plain;
+use super::march::CacheLayout;
 use super::random::Random;
 use super::surface::{Hit, Shows};
 use super::world::World;
 
 /// With a `layout`, the tuned marcher finds the light.
-pub(super) fn measure<'a>(world: &'a World<'a>, layout: Option<&'a Layout<'a>>) -> Vec<[f32; 4]> {
+pub(super) fn measure<'a>(
+    world: &'a World<'a>,
+    layout: Option<&'a CacheLayout<'a>>,
+) -> Vec<[f32; 4]> {
     let [lit, plate] = match layout {
         Some(layout) => layout.light_on_catcher(world),
         None => {
@@ -34,7 +37,7 @@ pub(super) fn on_catcher<'a>(
     pixel: &Pixel,
     sample: u32,
 ) -> (Option<Hit<'a>>, f32) {
-    let (hit, _) = world.sight(pixel, sample, &pixel.sample(world, sample).0);
+    let (hit, _) = pixel.sight(world, sample, &pixel.sample(world, sample).0);
     let is_matte = hit.is_some_and(|hit| hit.shows == Shows::Itself);
     let hit = hit.filter(|hit| hit.is_ground && !is_matte);
     (hit, f32::from(hit.is_some() || is_matte))
@@ -46,7 +49,7 @@ fn shade(world: &World, tile: Tile, sums: &mut [DVec4]) {
         for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
             let (hit, cover) = on_catcher(world, &pixel, sample);
             let random = &mut Random::new(tile.seed_of(&pixel), sample);
-            let direct = hit.map(|hit| plain::light_on_catcher(world, &hit, false, random));
+            let direct = hit.map(|hit| direct::light_on_catcher(world, &hit, false, random));
             let [lit, plate] = direct.map_or([Vec3A::ZERO; 2], |it| [it.lit, it.unshadowed]);
             sums[0] += lit.extend(cover).as_dvec4();
             sums[1] += plate.extend(cover).as_dvec4();

@@ -7,7 +7,6 @@ use glam::{Affine3A, Vec3, Vec3A};
 use super::RenderError;
 use super::blur::{self, Blur};
 use super::camera::{Camera, Ray};
-use super::film::Pixel;
 use super::glow::Glow;
 use super::light::Light;
 use super::phase::{HenyeyGreenstein, Lobe, Vertex};
@@ -131,11 +130,11 @@ impl<'a> World<'a> {
         world
     }
 
-    /// What a pixel's sample meets behind the smoke, and the way that it leaves for the sky.
+    /// What a camera ray meets behind the smoke at a share of the exposure, and the way that it leaves for the sky.
     #[inline]
-    pub fn sight(&self, pixel: &Pixel, sample: u32, ray: &Ray) -> (Option<Hit<'a>>, Vec3A) {
+    pub fn sight(&self, ray: &Ray, moment: f32) -> (Option<Hit<'a>>, Vec3A) {
         let (mut hit, onward) = match &self.blur {
-            Some(blur) => blur.sight(&self.surfaces, ray, pixel.moment(sample)),
+            Some(blur) => blur.sight(&self.surfaces, ray, moment),
             None => (self.surfaces.hit(ray, f32::INFINITY), ray.direction),
         };
         if let Some(hit) =

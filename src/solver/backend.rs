@@ -25,8 +25,7 @@ pub(super) const FLAT_VORTICITY: f32 = 0.01;
 pub(super) const CONFINED_FROM: f32 = 0.25;
 
 /// Where the step runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum BackendKind {
     #[default]
     Cpu,

@@ -1,6 +1,7 @@
 //! Runs a program on many points at once. Each instruction sweeps a block of points in SIMD
 //! lanes, so the cost of interpreting it is shared among them all.
 
+mod block;
 mod lattice;
 mod math;
 mod noise;
@@ -13,21 +14,11 @@ use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
 use super::input::Row;
-use super::op::{Binary, MAX_OPERANDS, Op, Unary};
+use super::op::{Binary, Op, Unary};
+use block::{BLOCK_POINTS, Block, Operands};
 use noise::{Curl, Gradient};
 pub(super) use schedule::Kernel;
 use schedule::{Slot, Sweep};
-
-/// A multiple of every vector's width that holds the 257 faces of 256 cells. Not being a power of
-/// two, it also spreads the registers over the sets of the first-level cache.
-const BLOCK_POINTS: usize = 272;
-
-/// One value at each point of a block.
-#[derive(Clone, Debug)]
-#[repr(align(64))]
-struct Block([f32; BLOCK_POINTS]);
-
-type Operands<'a> = [&'a [f32]; MAX_OPERANDS];
 
 thread_local! {
     static REGISTERS: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };

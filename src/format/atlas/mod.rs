@@ -5,7 +5,8 @@ mod padding;
 use glam::{Vec2, Vec3, Vec4};
 
 use self::padding::padded;
-use super::view::{dither, linear_to_srgb};
+use super::color_space::linear_to_srgb;
+use super::view::dither;
 use super::{Image, Picture, Viewing};
 
 /// Less alpha than this rounds to nothing in eight bits.

@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3, DMat4};
 
 use super::cursor::Cursor;
 use super::tree::Tree;
-use super::values::{Layout, Number};
+use super::values::{Number, ValueFormat};
 use crate::format::FormatError;
 
 pub(super) const MAGIC: [u8; 8] = *b" BDV\0\0\0\0";
@@ -36,7 +36,7 @@ pub(super) struct Grid<'a> {
     /// It shares the tree of an earlier grid.
     pub is_instance: bool,
     /// Absent for a type that is only listed.
-    pub layout: Option<Layout>,
+    pub layout: Option<ValueFormat>,
     tree_start: Cursor<'a>,
 }
 
@@ -138,7 +138,7 @@ impl<'a> Grid<'a> {
             metadata,
             transform,
             is_instance: !parent_name.is_empty(),
-            layout: numbers.map(|(number, components)| Layout {
+            layout: numbers.map(|(number, components)| ValueFormat {
                 number,
                 components,
                 as_half,

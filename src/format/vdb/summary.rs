@@ -7,7 +7,7 @@ use super::archive::{Archive, Grid};
 use super::blender::NOISE_SUFFIX;
 use super::cursor::Cursor;
 use super::tree::{Leaf, Tree, active_box, enclose};
-use super::values::{Layout, Number, Scratch};
+use super::values::{Number, Scratch, ValueFormat};
 use crate::format::FormatError;
 use crate::grid::resample::transform_box;
 
@@ -120,7 +120,11 @@ impl Tally {
         leaves.into_iter().chain(tiles).try_fold(Self::EMPTY, |all, part| Ok(all.merge(part?)))
     }
 
-    fn of_leaf(leaf: &Leaf, layout: Layout, scratch: &mut Scratch) -> Result<Self, FormatError> {
+    fn of_leaf(
+        leaf: &Leaf,
+        layout: ValueFormat,
+        scratch: &mut Scratch,
+    ) -> Result<Self, FormatError> {
         let active = leaf.values.active;
         let indices = active_box(leaf.origin, active);
         let mut tally = Self { voxels: active.count() as u64, indices, ..Self::EMPTY };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use glam::IVec3;
 
 use super::cursor::Cursor;
-use super::values::{Layout, Mask, Packed, Scratch, Value};
+use super::values::{Mask, Packed, Scratch, Value, ValueFormat};
 use crate::format::FormatError;
 use crate::grid::sparse::{BRICK_SIDE, Tile};
 
@@ -50,7 +50,7 @@ pub(super) struct Leaf<'a> {
 }
 
 pub(super) struct Tree<'a> {
-    pub layout: Layout,
+    pub layout: ValueFormat,
     pub background: Value,
     pub active_tiles: Vec<Tile<Value>>,
     /// Inactive tiles with a negative value, which is how a level set holds its inside.
@@ -60,7 +60,7 @@ pub(super) struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     /// The file gives all the nodes' shapes, depth first, and then the leaves' values.
-    pub(super) fn parse(cursor: &mut Cursor<'a>, layout: Layout) -> Result<Self, FormatError> {
+    pub(super) fn parse(cursor: &mut Cursor<'a>, layout: ValueFormat) -> Result<Self, FormatError> {
         if cursor.u32()? != 1 {
             return Err(cursor.damaged("a tree should start here"));
         }

@@ -43,7 +43,7 @@ impl Number {
 
 /// How a grid stores its values.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
+pub(super) struct ValueFormat {
     pub number: Number,
     /// 1 or 3.
     pub components: usize,
@@ -52,7 +52,7 @@ pub(super) struct Layout {
     pub compression: u32,
 }
 
-impl Layout {
+impl ValueFormat {
     pub(super) fn in_arrays(self) -> Number {
         if self.as_half { Number::Half } else { self.number }
     }
@@ -101,7 +101,7 @@ impl Mask<'_> {
 
 /// A node's values, found in the file and not yet unpacked.
 pub(super) struct Packed<'a> {
-    layout: Layout,
+    layout: ValueFormat,
     pub active: Mask<'a>,
     /// Whether the array has a value for every slot, or only for the active ones.
     pub has_all: bool,
@@ -125,7 +125,7 @@ pub(super) struct Scratch {
 impl<'a> Packed<'a> {
     pub(super) fn parse(
         cursor: &mut Cursor<'a>,
-        layout: Layout,
+        layout: ValueFormat,
         background: Value,
         active: Mask<'a>,
     ) -> Result<Self, FormatError> {

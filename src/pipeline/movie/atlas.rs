@@ -10,12 +10,12 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::player::title;
-use super::{PLAYBACK_KEYS_SCRIPT, Reel, stride};
+use super::{MovieFrames, PLAYBACK_KEYS_SCRIPT, stride};
 use crate::cache::{Fingerprint, stamp, store};
 use crate::format::atlas::{self, GLOW_STEPS, Scales, Tile};
 use crate::format::{FormatError, Picture, exr, png};
 use crate::memory;
-use crate::pipeline::background::Written;
+use crate::pipeline::journal::Written;
 use crate::pipeline::stills::is_current_png;
 use crate::pipeline::{Failure, Shot};
 use crate::scene::Format;
@@ -57,17 +57,21 @@ pub(in crate::pipeline) fn check(
 }
 
 /// Writes all of its files, unless all were made from these `frames`.
-pub(super) fn build(reel: &Reel, frames: Fingerprint, force: bool) -> Result<Written, Failure> {
-    let (started, settings) = (Instant::now(), &reel.shot.scene.output().atlas);
+pub(super) fn build(
+    movie: &MovieFrames,
+    frames: Fingerprint,
+    force: bool,
+) -> Result<Written, Failure> {
+    let (started, settings) = (Instant::now(), &movie.shot.scene.output().atlas);
     let inputs = frames.and(format_args!("{settings:?}")).and(PAGE).and(PLAYBACK_KEYS_SCRIPT);
-    if !force && is_current(reel, inputs)? {
+    if !force && is_current(movie, inputs)? {
         return Ok(Written::default());
     }
-    let (sheets, stamp) = (Sheets::new(reel)?, stamp::blank(inputs));
+    let (sheets, stamp) = (Sheets::new(movie)?, stamp::blank(inputs));
     let mut written =
         Written { warnings: Vec::from_iter(sheets.warning.clone()), ..Written::default() };
     let mut write = |ending: &str, bytes: Result<Vec<u8>, FormatError>| {
-        let path = path(reel, ending);
+        let path = path(movie, ending);
         let mut bytes = bytes.map_err(|cause| Failure::file("write", &path, cause))?;
         let warning = if ending.ends_with("png") {
             store::write(&path, &[&bytes])?
@@ -77,7 +81,7 @@ pub(super) fn build(reel: &Reel, frames: Fingerprint, force: bool) -> Result<Wri
         };
         written.warnings.extend(warning);
         written.files.push(path);
-        Failure::if_cancelled(reel.cancellation)
+        Failure::if_cancelled(movie.cancellation)
     };
     write(COLOR, png::encode_picture(&sheets.color, true, &stamp))?;
     for (ending, map) in MAPS.into_iter().zip(&sheets.maps) {
@@ -89,29 +93,29 @@ pub(super) fn build(reel: &Reel, frames: Fingerprint, force: bool) -> Result<Wri
             png::encode_pairs([sheets.color.width, sheets.color.height], motion, &stamp),
         )?;
     }
-    let description = sheets.description(reel, &stamp);
+    let description = sheets.description(movie, &stamp);
     write("json", Ok(format!("{description:#}\n").into_bytes()))?;
-    write("html", sheets.page(reel, description, &stamp))?;
+    write("html", sheets.page(movie, description, &stamp))?;
     Ok(Written { picture_seconds: started.elapsed().as_secs_f64(), ..written })
 }
 
-fn name(reel: &Reel, ending: &str) -> String {
-    format!("{}.atlas.{ending}", reel.shot.stem)
+fn name(movie: &MovieFrames, ending: &str) -> String {
+    format!("{}.atlas.{ending}", movie.shot.stem)
 }
 
-fn path(reel: &Reel, ending: &str) -> PathBuf {
-    reel.shot.out.join(name(reel, ending))
+fn path(movie: &MovieFrames, ending: &str) -> PathBuf {
+    movie.shot.out.join(name(movie, ending))
 }
 
-fn is_current(reel: &Reel, inputs: Fingerprint) -> Result<bool, Failure> {
-    let settings = &reel.shot.scene.output().atlas;
+fn is_current(movie: &MovieFrames, inputs: Fingerprint) -> Result<bool, Failure> {
+    let settings = &movie.shot.scene.output().atlas;
     let maps = MAPS.into_iter().filter(|_| settings.maps.is_some());
     let mut are_all = true;
     for ending in ["json", "html"] {
-        are_all = are_all && stamp::examine(&path(reel, ending), inputs)?.is_current();
+        are_all = are_all && stamp::examine(&path(movie, ending), inputs)?.is_current();
     }
     for ending in maps.chain([COLOR]).chain(settings.motion.map(|_| MOTION)) {
-        are_all = are_all && is_current_png(&path(reel, ending), inputs)?;
+        are_all = are_all && is_current_png(&path(movie, ending), inputs)?;
     }
     Ok(are_all)
 }
@@ -131,16 +135,16 @@ struct Sheets {
 
 impl Sheets {
     /// The frames are read twice, since their codes depend on the scales of all.
-    fn new(reel: &Reel) -> Result<Self, Failure> {
-        let settings = &reel.shot.scene.output().atlas;
-        let images = (0..reel.frames.len()).into_par_iter().map(|place| {
-            let still = reel.still(place, Format::Exr)?;
+    fn new(movie: &MovieFrames) -> Result<Self, Failure> {
+        let settings = &movie.shot.scene.output().atlas;
+        let images = (0..movie.frames.len()).into_par_iter().map(|place| {
+            let still = movie.still(place, Format::Exr)?;
             exr::decode(&still.read()?).map_err(|cause| Failure::file("read", &still.path, cause))
         });
         let scales =
-            images.clone().map(|image| Ok::<_, Failure>(Scales::of(&image?, &reel.viewing)));
+            images.clone().map(|image| Ok::<_, Failure>(Scales::of(&image?, &movie.viewing)));
         let scales = scales.try_reduce(|| Scales::LEAST, |a, b| Ok(a.max(b)))?.max(Scales::LEAST);
-        let tiles = images.map(|image| Ok(settings.tile(&image?, &reel.viewing, scales)));
+        let tiles = images.map(|image| Ok(settings.tile(&image?, &movie.viewing, scales)));
         let tiles = tiles.collect::<Result<Vec<Tile>, Failure>>()?;
 
         let layout @ (grid, size) =
@@ -166,29 +170,29 @@ impl Sheets {
             maps: maps.collect(),
             motion: settings.motion.map(|_| atlas::sheet(ways, layout, [atlas::STILL; 2])),
             glow_colors: glow_colors.collect(),
-            warning: border_warning(reel, &tiles),
+            warning: border_warning(movie, &tiles),
         })
     }
 
-    fn description(&self, reel: &Reel, stamp: &str) -> Value {
-        let (settings, ([columns, rows], tile)) = (&reel.shot.scene.output().atlas, self.layout);
+    fn description(&self, movie: &MovieFrames, stamp: &str) -> Value {
+        let (settings, ([columns, rows], tile)) = (&movie.shot.scene.output().atlas, self.layout);
         let mut description = json!({
             "stamp": stamp,
             "columns": columns,
             "rows": rows,
-            "frames": reel.frames.len(),
-            "fps": reel.fps,
+            "frames": movie.frames.len(),
+            "fps": movie.fps,
             "tile": tile,
             "color": {
-                "file": name(reel, COLOR),
-                "view": reel.viewing.view,
+                "file": name(movie, COLOR),
+                "view": movie.viewing.view,
                 "transfer": "srgb",
                 "premultiplied": false,
             },
         });
         if let Some(channels) = &settings.maps {
             description["six_way"] = json!({
-                "files": MAPS.map(|ending| name(reel, ending)),
+                "files": MAPS.map(|ending| name(movie, ending)),
                 "channels": channels,
                 "transfer": { "rgb": "srgb", "alpha": "linear" },
                 "premultiplied": false,
@@ -199,9 +203,9 @@ impl Sheets {
         }
         if let Some(signs) = settings.motion {
             // A tile may stand for several frames, and the vectors are for one.
-            let scale = self.scales.motion * stride(reel.frames) as f32;
+            let scale = self.scales.motion * stride(movie.frames) as f32;
             description["motion"] = json!({
-                "file": name(reel, MOTION),
+                "file": name(movie, MOTION),
                 "transfer": "linear",
                 "green": if signs.y > 0.0 { "up" } else { "down" },
                 "scale": scale,
@@ -214,7 +218,7 @@ impl Sheets {
     /// A canvas loses the colours under an alpha of 0, so the page holds each sheet's alpha apart.
     fn page(
         &self,
-        reel: &Reel,
+        movie: &MovieFrames,
         mut description: Value,
         stamp: &str,
     ) -> Result<Vec<u8>, FormatError> {
@@ -243,12 +247,12 @@ impl Sheets {
             )
         });
         description["stamp"] = Value::Null;
-        description["numbers"] = reel.frames.into();
+        description["numbers"] = movie.frames.into();
         let (head, body) = PAGE.split_once("{description}").expect("the page has a place for it");
         let (middle, tail) = body.split_once("{sheets}").expect("the page has a place for them");
         // The user's text goes in last, so that nothing in it is taken for a placeholder.
         let parts = [
-            head.replace("{stamp}", stamp).replace("{title}", &title(reel)),
+            head.replace("{stamp}", stamp).replace("{title}", &title(movie)),
             description.to_string().replace('<', "\\u003c"),
             middle.to_owned(),
             images.collect(),
@@ -258,9 +262,9 @@ impl Sheets {
     }
 }
 
-fn border_warning(reel: &Reel, tiles: &[Tile]) -> Option<String> {
+fn border_warning(movie: &MovieFrames, tiles: &[Tile]) -> Option<String> {
     let touching =
-        reel.frames.iter().zip(tiles).filter(|(_, tile)| tile.touched_sides().next().is_some());
+        movie.frames.iter().zip(tiles).filter(|(_, tile)| tile.touched_sides().next().is_some());
     let sides = BTreeSet::from_iter(touching.clone().flat_map(|(_, tile)| tile.touched_sides()));
     let (first, count) = (touching.clone().next()?.0, touching.count());
     Some(format!(

@@ -7,8 +7,8 @@ mod player;
 use std::io::BufWriter;
 use std::time::Instant;
 
-use super::background::Written;
 use super::journal::Journal;
+use super::journal::Written;
 use super::stills::{FrameInputs, ShotInputs, Still};
 use super::{Failure, Job, Shot};
 use crate::cache::store::{self, Draft};
@@ -23,7 +23,7 @@ pub(crate) use player::PLAYBACK_KEYS_SCRIPT;
 const LONGEST_GIF_SIDE: u32 = 65_535;
 
 /// The frames of a movie, and how fast they play.
-struct Reel<'a> {
+struct MovieFrames<'a> {
     shot: &'a Shot,
     frames: &'a [i32],
     inputs: ShotInputs,
@@ -34,7 +34,7 @@ struct Reel<'a> {
     cancellation: &'a Cancellation,
 }
 
-impl Reel<'_> {
+impl MovieFrames<'_> {
     /// A file of the frame at a place counted from 0.
     fn still(&self, place: usize, format: Format) -> Result<Still, Failure> {
         Failure::if_cancelled(self.cancellation)?;
@@ -83,8 +83,8 @@ pub(super) fn build_all(
     let frames = inputs.shown().and(sequence);
     for format in formats(job, shot) {
         let fps = shot.scene.animation().fps / f64::from(stride(&job.frames));
-        let (path, movie) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
-        let reel = Reel {
+        let (path, made_from) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
+        let movie = MovieFrames {
             shot,
             frames: &job.frames,
             inputs,
@@ -94,15 +94,15 @@ pub(super) fn build_all(
             cancellation: &job.cancellation,
         };
         if format == Format::Atlas {
-            journal.wrote(atlas::build(&reel, movie, job.force)?);
+            journal.wrote(atlas::build(&movie, made_from, job.force)?);
             continue;
         }
-        if !job.force && stamp::examine(&path, movie)?.is_current() {
+        if !job.force && stamp::examine(&path, made_from)?.is_current() {
             continue;
         }
         let started = Instant::now();
         let mut out = BufWriter::new(store::create(&path)?);
-        let encoded = encode(format, &reel, &stamp::blank(movie), &mut out);
+        let encoded = encode(format, &movie, &stamp::blank(made_from), &mut out);
         // Ctrl-C reaches ffmpeg too, whose failure is then no news.
         Failure::if_cancelled(&job.cancellation)?;
         encoded.map_err(|cause| Failure::file("write", &path, cause))?;
@@ -130,15 +130,15 @@ fn with_recipe(format: Format, inputs: Fingerprint) -> Fingerprint {
 
 fn encode(
     format: Format,
-    reel: &Reel,
+    movie: &MovieFrames,
     stamp: &str,
     out: &mut BufWriter<Draft>,
 ) -> Result<(), Failure> {
     match format {
-        Format::Mp4 => mp4::encode(reel, stamp, out.get_mut()),
-        Format::Html => player::encode(reel, stamp, out),
-        _ => gif::encode(out, reel.frames.len(), reel.fps, &reel.viewing, stamp, &|place| {
-            reel.picture(place)
+        Format::Mp4 => mp4::encode(movie, stamp, out.get_mut()),
+        Format::Html => player::encode(movie, stamp, out),
+        _ => gif::encode(out, movie.frames.len(), movie.fps, &movie.viewing, stamp, &|place| {
+            movie.picture(place)
         }),
     }
 }

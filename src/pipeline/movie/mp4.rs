@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::process::{ChildStdin, Command, Stdio};
 
-use super::{Reel, stride};
+use super::{MovieFrames, stride};
 use crate::cache::store::Draft;
 use crate::format::{Picture, rate_as_fraction};
 use crate::pipeline::Failure;
@@ -20,13 +20,13 @@ pub(super) fn require_ffmpeg() -> Result<(), Failure> {
     Command::new("ffmpeg").arg("-version").output().map(drop).map_err(no_ffmpeg)
 }
 
-pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut Draft) -> Result<(), Failure> {
+pub(super) fn encode(movie: &MovieFrames, stamp: &str, out: &mut Draft) -> Result<(), Failure> {
     // ffmpeg has to seek in its output, so it cannot write to ours through a pipe.
-    let movie = out.scratch().map_err(Failure::work)?;
+    let scratch = out.scratch().map_err(Failure::work)?;
     let mut log = tempfile::tempfile().map_err(Failure::work)?;
-    let first = with_even_sides(reel.picture(0)?);
-    let (frames, seconds) = rate_as_fraction(reel.shot.scene.animation().fps);
-    let rate = format!("{frames}/{}", u64::from(seconds) * u64::from(stride(reel.frames)));
+    let first = with_even_sides(movie.picture(0)?);
+    let (frames, seconds) = rate_as_fraction(movie.shot.scene.animation().fps);
+    let rate = format!("{frames}/{}", u64::from(seconds) * u64::from(stride(movie.frames)));
     let mut ffmpeg = Command::new("ffmpeg")
         .args(["-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"])
         .args(["-video_size", &format!("{}x{}", first.width, first.height)])
@@ -34,28 +34,28 @@ pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut Draft) -> Result<(), Fa
         .args(ENCODING.split_whitespace())
         // The track's name is the one text that comes before the index, however long that is.
         .args(["-metadata:s:v", &format!("handler_name={stamp}")])
-        .arg(&movie)
+        .arg(&scratch)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(log.try_clone().map_err(Failure::work)?)
         .spawn()
         .map_err(no_ffmpeg)?;
-    let fed = feed(reel, ffmpeg.stdin.take().expect("it was piped"));
+    let fed = feed(movie, ffmpeg.stdin.take().expect("it was piped"));
     let status = ffmpeg.wait().map_err(Failure::work)?;
     if !status.success() {
         let complaint = log.rewind().and_then(|()| io::read_to_string(log)).unwrap_or_default();
         return Err(Failure::Work(format!("ffmpeg failed ({status}): {}", complaint.trim())));
     }
     fed?;
-    File::open(&movie)
+    File::open(&scratch)
         .and_then(|mut file| io::copy(&mut file, out))
         .map(drop)
         .map_err(Failure::work)
 }
 
-fn feed(reel: &Reel, mut pipe: ChildStdin) -> Result<(), Failure> {
-    (0..reel.frames.len()).try_for_each(|place| {
-        let picture = with_even_sides(reel.picture(place)?);
+fn feed(movie: &MovieFrames, mut pipe: ChildStdin) -> Result<(), Failure> {
+    (0..movie.frames.len()).try_for_each(|place| {
+        let picture = with_even_sides(movie.picture(place)?);
         pipe.write_all(picture.pixels.as_flattened()).map_err(Failure::work)
     })
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Reel;
+use super::MovieFrames;
 use crate::format::png;
 use crate::pipeline::Failure;
 
@@ -17,21 +17,21 @@ pub(super) fn template() -> String {
 }
 
 /// The shot's name, as text in a page.
-pub(super) fn title(reel: &Reel) -> String {
-    reel.shot.stem.replace('&', "&amp;").replace('<', "&lt;")
+pub(super) fn title(movie: &MovieFrames) -> String {
+    movie.shot.stem.replace('&', "&amp;").replace('<', "&lt;")
 }
 
-pub(super) fn encode(reel: &Reel, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
+pub(super) fn encode(movie: &MovieFrames, stamp: &str, out: &mut dyn Write) -> Result<(), Failure> {
     let page = template();
     let (before, after) = page.split_once("{frames}").expect("the page has a place for them");
     // The user's text goes in last, so that nothing in it is taken for a placeholder.
     let before = before
         .replace("{stamp}", stamp)
-        .replace("{fps}", &reel.fps.to_string())
-        .replace("{title}", &title(reel));
+        .replace("{fps}", &movie.fps.to_string())
+        .replace("{title}", &title(movie));
     out.write_all(before.as_bytes()).map_err(Failure::work)?;
-    for (place, number) in reel.frames.iter().enumerate() {
-        let data = BASE64_STANDARD.encode(png::encode_picture(&reel.picture(place)?, false, "")?);
+    for (place, number) in movie.frames.iter().enumerate() {
+        let data = BASE64_STANDARD.encode(png::encode_picture(&movie.picture(place)?, false, "")?);
         writeln!(out, r#"<img alt="frame {number}" src="data:image/png;base64,{data}">"#)
             .map_err(Failure::work)?;
     }

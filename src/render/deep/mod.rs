@@ -86,7 +86,7 @@ fn in_smoke(
     for sample in 0..rays {
         let (ray, jitter) = pixel.sample(world, sample);
         let (limit, along_axis) =
-            (reach(world.sight(pixel, sample, &ray).0), ray.direction.dot(world.camera.forward));
+            (reach(pixel.sight(world, sample, &ray).0), ray.direction.dot(world.camera.forward));
         farthest = farthest.max(limit * along_axis);
         // Spreads a step evenly over the bins that it crosses.
         let mut add = |from: f32, length: f32, value: Vec4| {
@@ -130,7 +130,7 @@ fn add_behind(world: &World, pixel: &Pixel, (flat, through): (Vec4, f32), slices
     let (mut matte, mut caught) = (Vec::new(), Vec::new());
     for sample in 0..rays {
         let (ray, _) = pixel.sample(world, sample);
-        let (hit, onward) = world.sight(pixel, sample, &ray);
+        let (hit, onward) = pixel.sight(world, sample, &ray);
         let depth = (reach(hit) * ray.direction.dot(world.camera.forward)).min(fit::SKY_DEPTH);
         match hit.map(|hit| hit.shows) {
             None => sky += world.backdrop(onward) * weight,

@@ -26,7 +26,7 @@ pub(in crate::render) fn shade(
     for pixel in tile.pixels().filter(|_| tile.has_smoke) {
         for sample in (0..tile.samples).take_while(|_| !world.is_cancelled()) {
             let (ray, jitter) = pixel.sample(world, sample);
-            let limit = reach(world.sight(&pixel, sample, &ray).0);
+            let limit = reach(pixel.sight(world, sample, &ray).0);
             let radiance = if world.settings.integrator == Integrator::Path {
                 // A ray gets past a point without colliding as often as light does.
                 let random = &mut Random::new(tile.seed_of(&pixel).with(u32::MAX), sample);

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use glam::Vec2;
 
 use super::lamp::NEAREST;
-use super::{Light, Source};
+use super::{Kind, Light};
 use crate::render::lanes::{Floats, Mask, Stored, Vectors, chosen};
 
 /// Sixteen of [`super::Incident`]. A lane that gets no light has no weight above zero.
@@ -26,12 +26,12 @@ impl Light {
             weight: Floats::splat(simd, 1.0),
             tint: None,
         };
-        let one_by_one = match &self.source {
-            Source::Sun { toward } => {
+        let one_by_one = match &self.kind {
+            Kind::Sun { toward } => {
                 found.direction = Vectors::splat(simd, *toward);
                 return found;
             }
-            Source::Quad(quad) => {
+            Kind::Quad(quad) => {
                 let from_center = point - Vectors::splat(simd, quad.center);
                 let across = Vectors::splat(simd, quad.right * quad.size.x) * (u - 0.5);
                 let offset = across.along(Vectors::splat(simd, quad.up * quad.size.y), v - 0.5)
@@ -44,14 +44,14 @@ impl Light {
                 found.direction = offset * inverse;
                 from_center.dot(from_center).simd_lt(quad.size.length_squared())
             }
-            Source::Lamp(lamp) => {
+            Kind::Lamp(lamp) => {
                 let offset = Vectors::splat(simd, lamp.center) - point;
                 found.distance = offset.dot(offset).sqrt();
                 let inverse = found.distance.max(NEAREST).recip();
                 (found.direction, found.weight) = (offset * inverse, inverse * inverse);
                 Mask::splat(simd, lamp.radius > 0.0 || lamp.cone.is_some())
             }
-            Source::Dome(_) | Source::Highlight(..) => {
+            Kind::Dome(_) | Kind::Highlight(..) => {
                 found.tint = Some(Stored::default());
                 Mask::splat(simd, true)
             }

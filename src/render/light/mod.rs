@@ -1,5 +1,6 @@
 //! Lights. Each answers for itself, so nothing outside this module asks for its kind.
 
+mod incident;
 mod lamp;
 mod lanes;
 mod quad;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use glam::{Mat3A, Vec2, Vec3A};
 
+pub(super) use self::incident::Incident;
 use self::lamp::Lamp;
 use self::quad::Quad;
 use super::camera::Ray;
@@ -18,7 +20,7 @@ pub(super) use crate::sky::brightness;
 
 #[derive(Clone, Debug)]
 pub(super) struct Light {
-    source: Source,
+    kind: Kind,
     /// Multiplies all that it gives: a radiance, an intensity or an irradiance.
     pub color: Vec3A,
     /// Steers sampling. It stays when a light is switched off, so that layers sum to the picture.
@@ -28,7 +30,7 @@ pub(super) struct Light {
 }
 
 #[derive(Clone, Debug)]
-enum Source {
+enum Kind {
     Quad(Quad),
     Lamp(Lamp),
     Sun {
@@ -45,17 +47,6 @@ struct TurnedSky {
     to_map: Mat3A,
 }
 
-/// One direction in which a point sees a light.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Incident {
-    pub direction: Vec3A,
-    pub distance: f32,
-    /// Times the light's colour and `tint`: the radiance, over the sample's density.
-    pub weight: f32,
-    /// Of brightness 1.
-    pub tint: Vec3A,
-}
-
 /// A line along which light travels.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Beam {
@@ -66,35 +57,28 @@ pub(super) struct Beam {
     pub power: Vec3A,
 }
 
-impl Incident {
-    #[inline]
-    fn plain(direction: Vec3A, distance: f32, weight: f32) -> Self {
-        Self { direction, distance, weight, tint: Vec3A::ONE }
-    }
-}
-
 impl Light {
     /// A sky with a pattern makes several: its dome, and each of its highlights.
     pub fn all_of(lights: &[look::Light]) -> Vec<Self> {
         let mut all = Vec::new();
         for (layer, light) in lights.iter().enumerate() {
-            let mut add = |source, color: Vec3A| {
-                all.push(Self { source, color, brightness: brightness(color), layer })
+            let mut add = |kind, color: Vec3A| {
+                all.push(Self { kind, color, brightness: brightness(color), layer })
             };
             match &light.kind {
-                LightKind::Quad(quad) => add(Source::Quad(Quad::new(quad)), quad.radiance.into()),
-                LightKind::Lamp(lamp) => add(Source::Lamp(Lamp::new(lamp)), lamp.intensity.into()),
+                LightKind::Quad(quad) => add(Kind::Quad(Quad::new(quad)), quad.radiance.into()),
+                LightKind::Lamp(lamp) => add(Kind::Lamp(Lamp::new(lamp)), lamp.intensity.into()),
                 &LightKind::Sun { direction, irradiance } => {
-                    add(Source::Sun { toward: against(direction) }, irradiance.into())
+                    add(Kind::Sun { toward: against(direction) }, irradiance.into())
                 }
                 &LightKind::Sky { radiance, ref pattern } => {
                     let (color, sky) = (Vec3A::from(radiance), TurnedSky::new(pattern));
                     if let Some(sky) = &sky {
                         for (number, highlight) in sky.map.highlights.iter().enumerate() {
-                            add(Source::Highlight(sky.clone(), number), color * highlight.power());
+                            add(Kind::Highlight(sky.clone(), number), color * highlight.power());
                         }
                     }
-                    add(Source::Dome(sky), color);
+                    add(Kind::Dome(sky), color);
                 }
             }
         }
@@ -112,12 +96,12 @@ impl Light {
 
     #[inline]
     pub fn sample(&self, point: Vec3A, u: Vec2) -> Option<Incident> {
-        match &self.source {
-            Source::Quad(quad) => quad.sample(point, u),
-            Source::Lamp(lamp) => lamp.sample(point, u),
-            &Source::Sun { toward } => Some(Incident::plain(toward, f32::INFINITY, 1.0)),
-            Source::Dome(_) => None,
-            Source::Highlight(TurnedSky { map, to_map }, number) => {
+        match &self.kind {
+            Kind::Quad(quad) => quad.sample(point, u),
+            Kind::Lamp(lamp) => lamp.sample(point, u),
+            &Kind::Sun { toward } => Some(Incident::plain(toward, f32::INFINITY, 1.0)),
+            Kind::Dome(_) => None,
+            Kind::Highlight(TurnedSky { map, to_map }, number) => {
                 let (direction, tint) = map.highlights[*number].sample(map, u);
                 let direction = to_map.transpose() * direction;
                 Some(Incident { direction, distance: f32::INFINITY, weight: 1.0, tint })
@@ -141,10 +125,10 @@ impl Light {
     /// A line from the light through a point. Where it starts does not depend on the point.
     #[inline]
     pub fn emit(&self, through: Vec3A, u: Vec2, third: f32) -> Option<Beam> {
-        let (origin, share) = match &self.source {
-            Source::Quad(quad) => quad.emit(through, u),
-            Source::Lamp(lamp) => lamp.emit(through, u.extend(third)),
-            Source::Sun { .. } | Source::Highlight(..) | Source::Dome(_) => {
+        let (origin, share) = match &self.kind {
+            Kind::Quad(quad) => quad.emit(through, u),
+            Kind::Lamp(lamp) => lamp.emit(through, u.extend(third)),
+            Kind::Sun { .. } | Kind::Highlight(..) | Kind::Dome(_) => {
                 let Incident { direction, tint, .. } = self.sample(through, u)?;
                 return Some(Beam {
                     origin: None,
@@ -159,21 +143,21 @@ impl Light {
 
     /// How wide it looks from a point, in radians.
     pub fn angular_size(&self, from: Vec3A) -> f32 {
-        match &self.source {
-            Source::Quad(quad) => quad.size.length() / quad.center.distance(from),
-            Source::Lamp(lamp) => lamp.angular_size(from),
-            Source::Sun { .. } => 0.0,
-            Source::Dome(_) => 2.0 * PI,
-            Source::Highlight(sky, number) => sky.map.highlights[*number].angular_size,
+        match &self.kind {
+            Kind::Quad(quad) => quad.size.length() / quad.center.distance(from),
+            Kind::Lamp(lamp) => lamp.angular_size(from),
+            Kind::Sun { .. } => 0.0,
+            Kind::Dome(_) => 2.0 * PI,
+            Kind::Highlight(sky, number) => sky.map.highlights[*number].angular_size,
         }
     }
 
     /// Metres to its nearest point.
     pub fn distance(&self, point: Vec3A) -> f32 {
-        match &self.source {
-            Source::Quad(quad) => quad.distance(point),
-            Source::Lamp(lamp) => lamp.distance(point),
-            Source::Sun { .. } | Source::Dome(_) | Source::Highlight(..) => f32::INFINITY,
+        match &self.kind {
+            Kind::Quad(quad) => quad.distance(point),
+            Kind::Lamp(lamp) => lamp.distance(point),
+            Kind::Sun { .. } | Kind::Dome(_) | Kind::Highlight(..) => f32::INFINITY,
         }
     }
 
@@ -217,17 +201,17 @@ impl Light {
 
     #[inline]
     fn dome(&self) -> Option<&Option<TurnedSky>> {
-        match &self.source {
-            Source::Dome(sky) => Some(sky),
-            Source::Quad(_) | Source::Lamp(_) | Source::Sun { .. } | Source::Highlight(..) => None,
+        match &self.kind {
+            Kind::Dome(sky) => Some(sky),
+            Kind::Quad(_) | Kind::Lamp(_) | Kind::Sun { .. } | Kind::Highlight(..) => None,
         }
     }
 
     #[inline]
     fn surface(&self) -> Option<&Quad> {
-        match &self.source {
-            Source::Quad(quad) => Some(quad),
-            Source::Lamp(_) | Source::Sun { .. } | Source::Dome(_) | Source::Highlight(..) => None,
+        match &self.kind {
+            Kind::Quad(quad) => Some(quad),
+            Kind::Lamp(_) | Kind::Sun { .. } | Kind::Dome(_) | Kind::Highlight(..) => None,
         }
     }
 }

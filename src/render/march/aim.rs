@@ -7,19 +7,31 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use glam::{Vec2, Vec3A, Vec4};
 
-use super::gather::Receiver;
 use super::scatter;
 use super::sky_guide::SkyGuide;
 use crate::cancellation::Cancellation;
 use crate::render::lanes::{Floats, LANES, Packet, Stored};
 use crate::render::light::{Light, brightness};
 use crate::render::phase::HenyeyGreenstein;
-use crate::render::random;
+use crate::render::random::{self, Seed};
 
 /// Packets that are aimed and then traced together.
 const PACKETS_AT_ONCE: usize = 256;
 const LANE_NUMBERS: [f32; LANES] =
     [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0];
+
+/// A point that asks for its light.
+#[derive(Clone, Copy)]
+pub(super) struct Receiver {
+    pub point: Vec3A,
+    /// The way that a camera ray goes through smoke, or a surface's normal.
+    pub axis: Vec3A,
+    /// Neighbours share a seed and are numbered in turn, so that they are stratified together.
+    pub seed: Seed,
+    pub member: u32,
+    /// The least share, up to 1, of each light's points that it takes.
+    pub share: f32,
+}
 
 /// Up to sixteen receivers.
 #[derive(Clone, Copy, Default)]

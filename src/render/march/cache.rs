@@ -3,15 +3,13 @@
 //! With one eye, that depends on the point alone. It is kept at the corners of a lattice's
 //! cells, free of density and albedo.
 
-use std::iter;
-
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
 use super::glow_cache::{BrickGlow, needs_every_node, steepness};
 use super::lattice::{Lattice, NODES_IN_Z_ORDER};
-use super::share::Share;
+use super::passes::{NodeShares, Pass, even_nodes};
 use crate::grid::sparse::{BRICK_SIDE, cube, cuboid};
 use crate::render::light::brightness;
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
@@ -43,26 +41,6 @@ impl LightCache {
         fill(&mut nodes, Pass::Between, Lights::AllButGlow);
         nodes.par_chunks_mut(BRICK_NODES).zip(glows).for_each(|(nodes, glow)| glow.add_to(nodes));
         Self { nodes }
-    }
-}
-
-pub(super) fn even_nodes(nodes: &[Node]) -> impl Iterator<Item = Node> {
-    cube(BRICK_SIDE / 2 + 1).map(|half| nodes[node_offset(2 * half)])
-}
-
-/// The nodes that are filled together.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pass {
-    /// Every second one along each axis.
-    Even,
-    /// The rest, which are interpolated from those where the picture would hardly tell.
-    Between,
-}
-
-impl Pass {
-    #[inline]
-    pub fn has(self, node: IVec3) -> bool {
-        ((node.x | node.y | node.z) & 1 == 0) == (self == Self::Even)
     }
 }
 
@@ -179,36 +157,6 @@ fn interpolate(nodes: &[Node], node: IVec3, shade: f32) -> (Vec4, f32) {
     }
     let [low, high] = [low, high].map(|light| brightness(Vec3A::from_vec4(light)));
     (sum * sum / 64.0, 0.25 * (high.sqrt() - low.sqrt()).powi(2) + shade * high)
-}
-
-/// For each of a brick's nodes, the most that any cell around it has. An even node serves its
-/// neighbours too, so it takes in theirs.
-#[derive(Default)]
-pub(super) struct NodeShares {
-    /// 12³, x fastest.
-    shares: Vec<Share>,
-}
-
-impl NodeShares {
-    const STRIDES: IVec3 = IVec3::new(1, 12, 144);
-
-    pub fn new(lattice: &Lattice, slot: usize, cells: &[Share], pass: Pass) -> Self {
-        let mut shares = lattice.tree.window(slot, cells, BRICK_SIDE, 2);
-        let steps: &[i32] = if pass == Pass::Even { &[1, 2] } else { &[1] };
-        for stride in steps.iter().flat_map(|&step| (Self::STRIDES * step).to_array()) {
-            shares =
-                iter::zip(&shares, &shares[stride as usize..]).map(|(&a, &b)| a.max(b)).collect();
-        }
-        if pass == Pass::Between {
-            shares.drain(..Self::STRIDES.element_sum() as usize);
-        }
-        Self { shares }
-    }
-
-    #[inline]
-    pub fn at(&self, node: IVec3) -> f32 {
-        self.shares[node.dot(Self::STRIDES) as usize].get()
-    }
 }
 
 /// Whether the way to the camera or a light turns too fast, anywhere within `margin` metres of a point.

@@ -4,12 +4,12 @@ use glam::{DVec4, Vec3A};
 
 use super::gather::{Kind, Receiver};
 use super::soft_light::{self, PLANES, SoftLight};
-use super::{Layout, SAMPLES_AT_ONCE};
+use super::{CacheLayout, SAMPLES_AT_ONCE};
 use crate::render::film::{self, Tile};
 use crate::render::shadow::on_catcher;
 use crate::render::world::World;
 
-impl<'a> Layout<'a> {
+impl<'a> CacheLayout<'a> {
     /// As it is, and as the plate has it. Both take the same rays, so their noise is the same too.
     pub fn light_on_catcher(&'a self, world: &'a World<'a>) -> [Vec<[f32; 4]>; 2] {
         [Kind::Catcher, Kind::Plate].map(|kind| {

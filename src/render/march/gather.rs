@@ -1,13 +1,14 @@
-//! The light that reaches many points without scattering in smoke. `plain` is the plain twin.
+//! The light that reaches many points without scattering in smoke. `direct` is the plain twin.
 
 use glam::{Vec3A, Vec4};
 
+pub(super) use super::aim::Receiver;
 use super::aim::{LightRays, ReceiverPacket, Target, Toward, aim_in_batches};
 use super::shadow::{BLOCKED, Pyramid, StepGrowth};
 use super::sky_guide::SkyGuide;
 use crate::render::lanes::{LANES, Stored};
 use crate::render::light::Light;
-use crate::render::random::{Random, Seed};
+use crate::render::random::Random;
 use crate::render::surface::Shows;
 use crate::render::world::World;
 
@@ -36,19 +37,6 @@ pub(super) enum Lights {
     /// Straight from it, and by way of surfaces.
     Glow,
     AllButGlow,
-}
-
-/// A point that asks for its light.
-#[derive(Clone, Copy)]
-pub(super) struct Receiver {
-    pub point: Vec3A,
-    /// The way that a camera ray goes through smoke, or a surface's normal.
-    pub axis: Vec3A,
-    /// Neighbours share a seed and are numbered in turn, so that they are stratified together.
-    pub seed: Seed,
-    pub member: u32,
-    /// The least share, up to 1, of each light's points that it takes.
-    pub share: f32,
 }
 
 /// How many points of each light a receiver takes.

@@ -6,9 +6,9 @@
 use glam::{IVec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-use super::cache::{NodeShares, Pass, even_nodes};
 use super::filter::Filter;
 use super::lattice::Lattice;
+use super::passes::{NodeShares, Pass, even_nodes};
 use crate::grid::sparse::{BRICK_SIDE, cube};
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
 use crate::render::world::World;

@@ -1,4 +1,4 @@
-//! The glow's light at many points. `plain` is the plain twin.
+//! The glow's light at many points. `direct` is the plain twin.
 //!
 //! Each ray is marched through glow and smoke as a camera's is. So soot hides what it should, and
 //! the noise is only that of the fire's picture as the point sees it.

@@ -2,7 +2,7 @@
 
 use glam::{Vec3A, Vec4};
 
-use super::Layout;
+use super::CacheLayout;
 use super::cache::LightCache;
 use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
 use super::ground::GroundLight;
@@ -26,7 +26,7 @@ pub(in crate::render) struct Lighting<'a> {
 pub(in crate::render) type OnRay<'a> = (&'a Pixel, u32, &'a Ray, f32);
 
 impl<'a> Lighting<'a> {
-    pub fn new(world: &'a World<'a>, layout: &'a Layout<'a>) -> Self {
+    pub fn new(world: &'a World<'a>, layout: &'a CacheLayout<'a>) -> Self {
         let (gatherer, lattice) = (layout.gatherer(world), &layout.lattice);
         let mut cache = LightCache::new(&gatherer, lattice);
         let scatters_again = world.settings.max_bounces > 1 && !cache.nodes.is_empty();

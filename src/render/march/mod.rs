@@ -11,9 +11,11 @@ mod glow_light;
 mod glow_steps;
 mod ground;
 mod lattice;
+mod layout;
 mod lighting;
 mod multiple;
 mod near;
+mod passes;
 mod photons;
 mod scatter;
 mod shadow;
@@ -29,75 +31,20 @@ pub(super) mod tests;
 use fearless_simd::dispatch;
 use glam::{DVec4, Vec3A, Vec4};
 
-use self::gather::Gatherer;
-use self::lattice::{CACHE_BYTES, Lattice, Spacing};
+use self::lattice::Lattice;
+pub(super) use self::layout::CacheLayout;
 pub(super) use self::lighting::Lighting;
-use self::shadow::Pyramid;
-use self::sky_guide::SkyGuide;
+use self::soft_light::planes;
 use self::steps::{MarchInputs, Marched};
 use super::Sightings;
 use super::camera::Ray;
 use super::film::{Pixel, Tile};
 use super::lanes::{LANES, Rays};
-use super::light::Light;
 use super::surface::{Hit, Shows, reach};
-use super::volume::{BRICK_NODES, Node};
 use super::world::World;
 
 /// A tile's pixels are marched with this many samples each at a time.
 const SAMPLES_AT_ONCE: u32 = 8;
-
-/// What the layers of all the lights share.
-pub(super) struct Layout<'a> {
-    pyramid: Pyramid<'a>,
-    lattice: Lattice,
-    wanted: Spacing,
-    sky_guide: Option<SkyGuide>,
-}
-
-impl<'a> Layout<'a> {
-    pub fn new(world: &World<'a>) -> Self {
-        Self::within(world, CACHE_BYTES)
-    }
-
-    pub fn within(world: &World<'a>, bytes: usize) -> Self {
-        let pyramid = Pyramid::new(&world.medium.density);
-        let wanted = Spacing::suited_to(world, &pyramid);
-        Self {
-            lattice: Lattice::new(world, &pyramid, wanted, bytes),
-            pyramid,
-            wanted,
-            sky_guide: SkyGuide::new(world),
-        }
-    }
-
-    /// How many lightings may be held at once, beside the first.
-    pub fn spare_lightings(&self, world: &World) -> usize {
-        let pixels = world.settings.width as usize * world.settings.height as usize;
-        let nodes = self.lattice.tree.bricks.len() * BRICK_NODES + pixels * planes(world);
-        self.lattice.spare_bytes() / (nodes * size_of::<Node>())
-    }
-
-    fn gatherer(&'a self, world: &'a World<'a>) -> Gatherer<'a> {
-        let has_sky = !world.lights.iter().all(Light::is_sampled);
-        Gatherer {
-            world,
-            pyramid: &self.pyramid,
-            first_step: self.lattice.spacing.voxels(),
-            sky_guide: self.sky_guide.as_ref().filter(|_| has_sky),
-        }
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        (self.lattice.spacing != self.wanted).then(|| {
-            format!(
-                "the light cache would take over {} MiB, so its cells were made larger and shadows \
-                 are softer; `render.integrator = \"path\"` needs no cache",
-                CACHE_BYTES >> 20
-            )
-        })
-    }
-}
 
 /// Makes a picture for each of some lightings of a world, with one march of each ray.
 pub(super) struct Marcher<'a> {
@@ -123,14 +70,9 @@ struct SampleBatch<'a> {
     marched: Marched,
 }
 
-/// The sums that a picture keeps for each pixel.
-fn planes(world: &World) -> usize {
-    if world.surfaces.is_empty() { 1 } else { soft_light::PLANES }
-}
-
 impl<'a> Marcher<'a> {
     /// Each of `lit` is the world with other lights.
-    pub fn new(world: &'a World<'a>, lit: &'a [World<'a>], layout: &'a Layout<'a>) -> Self {
+    pub fn new(world: &'a World<'a>, lit: &'a [World<'a>], layout: &'a CacheLayout<'a>) -> Self {
         let lightings = lit.iter().map(|world| Lighting::new(world, layout)).collect();
         Self { world, lattice: &layout.lattice, lightings }
     }
@@ -221,7 +163,7 @@ fn batches<'a>(
         for pixel in tile.pixels() {
             for number in numbers.clone() {
                 let (ray, jitter) = pixel.sample(world, number);
-                let (hit, onward) = world.sight(&pixel, number, &ray);
+                let (hit, onward) = pixel.sight(world, number, &ray);
                 rays.push(&ray, reach(hit));
                 jitters.push(jitter);
                 batch.samples.push(Sample { pixel, number, ray, hit, onward });

@@ -17,6 +17,11 @@ pub(super) const PLANES: usize = 4;
 /// The binomial kernel (1, 4, 6, 4, 1) / 16, without its middle.
 const TAPS: [(i32, f32); 4] = [(-2, 0.0625), (-1, 0.25), (1, 0.25), (2, 0.0625)];
 
+/// The sums that a picture keeps for each pixel.
+pub(super) fn planes(world: &World) -> usize {
+    if world.surfaces.is_empty() { 1 } else { PLANES }
+}
+
 /// One sample's estimate.
 #[derive(Clone, Copy)]
 pub(super) struct SoftLight {

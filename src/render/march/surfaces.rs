@@ -5,10 +5,10 @@ use glam::{Vec3A, Vec4};
 use super::gather::{Kind, Receiver};
 use super::soft_light::SoftLight;
 use super::{Lighting, Sample, SampleBatch};
+use crate::render::direct;
 use crate::render::film::Tile;
 use crate::render::light::brightness;
 use crate::render::path::{self, Path, Route, Sampler};
-use crate::render::plain;
 use crate::render::surface::{Hit, Shows};
 
 /// What lies behind a sample's smoke.
@@ -108,9 +108,9 @@ impl Lighting<'_> {
 fn caught_shadow(hit: &Hit, sharp: Vec4, soft: Vec4) -> Behind {
     let all = sharp + soft;
     let lost_softly = soft.w - brightness(Vec3A::from_vec4(soft));
-    let soft_share = plain::shadow_share(Vec3A::splat(all.w - lost_softly), all.w);
+    let soft_share = direct::shadow_share(Vec3A::splat(all.w - lost_softly), all.w);
     Behind {
-        color: Vec4::W * plain::shadow_share(Vec3A::from_vec4(all), all.w),
+        color: Vec4::W * direct::shadow_share(Vec3A::from_vec4(all), all.w),
         soft: Some(SoftLight::new(hit, Vec3A::splat(soft_share), Vec4::W)),
     }
 }

@@ -6,7 +6,7 @@ use glam::{Vec2, Vec3A, Vec4Swizzles};
 
 use super::shadow::{self, Pyramid, StepGrowth};
 use super::steps::{self, MarchInputs, Marched};
-use super::{Layout, scatter};
+use super::{CacheLayout, scatter};
 use crate::cancellation::Cancellation;
 use crate::grid::Interpolation;
 use crate::render::camera::Ray;
@@ -157,7 +157,7 @@ fn a_cache_that_does_not_fit_is_coarsened_with_a_warning() {
     let medium =
         Medium::new(&shot.frame, &shot.look, &shot.stage(), &Cancellation::default()).unwrap();
     let world = World::new(&medium, &shot.look, &shot.stage(), &Cancellation::default());
-    let (roomy, tight) = (Layout::new(&world), Layout::within(&world, 3 << 20));
+    let (roomy, tight) = (CacheLayout::new(&world), CacheLayout::within(&world, 3 << 20));
     assert!(roomy.warning().is_none() && tight.warning().unwrap().contains("light cache"));
     assert!(
         tight.lattice.cell > roomy.lattice.cell

@@ -6,28 +6,20 @@ mod footprint;
 mod sheet;
 mod splat;
 
-use glam::{Vec3, Vec3A};
+use glam::Vec3A;
 use rayon::prelude::*;
 
 pub(super) use self::sheet::{Pixel as SeenParticles, Sheet};
-use self::splat::Splat;
+use self::splat::{Splat, System};
 use super::world::World;
 use crate::expr::NonFinite;
-use crate::frame::{Frame, Particle};
+use crate::frame::Frame;
 use crate::particles::{BATCH, center_of_mass};
 use crate::scene::look::Look;
 use crate::scene::particles::{Appearance, Blend};
 
 /// Particles that are shaded before any of them is drawn.
 const GROUP: usize = 128 * BATCH;
-
-/// One system of a frame.
-struct System<'a> {
-    number: u32,
-    particles: &'a [Particle],
-    appearance: &'a Appearance,
-    center: Vec3,
-}
 
 /// A particle, by its system's number and its place in that.
 type Address = (u32, u32);

@@ -1,16 +1,16 @@
 //! A particle as the camera sees it: its place in the picture, and the light that arrives from it.
 
-use glam::{Vec2, Vec3A, Vec4};
+use glam::{Vec2, Vec3, Vec3A, Vec4};
 
-use super::System;
 use super::footprint::Footprint;
 use crate::expr::NonFinite;
 use crate::format::Sprite;
 use crate::frame::Particle;
 use crate::particles::Batch;
 use crate::render::camera::Ray;
+use crate::render::direct::direct_light;
 use crate::render::phase::{HenyeyGreenstein, Lobe, Vertex};
-use crate::render::plain::{direct_light, march};
+use crate::render::plain::march;
 use crate::render::random::Random;
 use crate::render::world::World;
 use crate::scene::look::Integrator;
@@ -22,6 +22,14 @@ const LIGHT_POINTS: u32 = 4;
 const NEAREST: f32 = 0.05;
 /// The largest circle of confusion, as a radius in pixels. It bounds the time that a particle takes.
 const MOST_DEFOCUS: f32 = 64.0;
+
+/// One system of a frame.
+pub(super) struct System<'a> {
+    pub number: u32,
+    pub particles: &'a [Particle],
+    pub appearance: &'a Appearance,
+    pub center: Vec3,
+}
 
 pub(super) struct Splat<'a> {
     pub footprint: Footprint<'a>,

@@ -12,7 +12,7 @@ use super::film::Tile;
 use super::surface::{Shows, reach};
 use super::tracking::{Flights, Tracking};
 use super::world::World;
-use super::{Sightings, plain};
+use super::{Sightings, direct};
 
 /// A tile's pixels are traced with this many samples each at a time.
 pub(super) const SAMPLES_AT_ONCE: u32 = 32;
@@ -38,7 +38,7 @@ pub(super) fn shade(
             for number in numbers.clone() {
                 let mut sampler = Sampler::new(tile.seed_of(&pixel), number);
                 let (ray, u) = pixel.ray_and_number(world, sampler.point());
-                let (hit, onward) = world.sight(&pixel, number, &ray);
+                let (hit, onward) = pixel.sight(world, number, &ray);
                 flights.push(&ray, reach(hit), u, sampler.random.seed());
                 samples.push((pixel.number as usize, sampler, ray, hit, onward));
             }
@@ -55,7 +55,7 @@ pub(super) fn shade(
                     on_surfaces.push(Path::new(pixel, world.surfaces.vertex(&hit), sampler));
                     1.0
                 }
-                Some((hit, Shows::Shadow)) => plain::shadow_on(world, &hit, &mut sampler.random),
+                Some((hit, Shows::Shadow)) => direct::shadow_on(world, &hit, &mut sampler.random),
                 Some((_, Shows::Nothing)) => 0.0,
                 None => {
                     for sky in world.backdrops() {

@@ -2,6 +2,7 @@
 
 mod build;
 mod density;
+mod lookup;
 mod nodes;
 mod packet;
 mod probe;
@@ -10,8 +11,8 @@ mod tree;
 
 pub(super) use build::Census;
 pub(super) use density::Density;
+pub(super) use lookup::{Lookup, Probe};
 pub(super) use nodes::{BRICK_NODES, Node, node_offset, read, read_lane};
 pub(super) use packet::Course;
-pub(super) use probe::{Lookup, Probe};
 pub(super) use tint::Tint;
 pub(super) use tree::BrickTree;

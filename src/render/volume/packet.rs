@@ -5,7 +5,7 @@ use fearless_simd::u32x16;
 use fearless_simd_macros::simd;
 
 use super::density::{Density, STEPS, THICK};
-use super::probe::Probe;
+use super::lookup::Probe;
 use super::tree::BrickTree;
 use crate::grid::sparse::BRICK_SIDE;
 use crate::render::lanes::{Floats, Ints, LANES, Mask, Packet, Stored, Vectors};

@@ -7,31 +7,11 @@ use fearless_simd::prelude::*;
 use glam::IVec3;
 
 use super::density::{BRICK_WORDS, Density};
+use super::lookup::{Lookup, Probe};
 use super::packet::{self, Places};
 use super::tree::{BrickTree, Entry};
 use crate::grid::Interpolation;
-use crate::render::lanes::{Floats, Ints, LANES, Stored, Vectors, lerp};
-
-/// Sixteen points on their way to being looked up in a tree.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub(crate) struct Lookup {
-    cell: [[i32; LANES]; 3],
-    pub fraction: Stored,
-    /// Of each cell's brick, in a tree that is all root.
-    offset: [i32; LANES],
-    /// Once fetched.
-    pub slot: [i32; LANES],
-    pub peak: [f32; LANES],
-}
-
-/// Sixteen points on their way to being read.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Probe {
-    pub lookup: Lookup,
-    column: [i32; LANES],
-    pub(super) corners: [[u32; 4]; LANES],
-}
+use crate::render::lanes::{Floats, Ints, LANES, Vectors, lerp};
 
 impl BrickTree {
     /// Points outside the table are taken to its nearest side, where there is no smoke.

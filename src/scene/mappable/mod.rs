@@ -39,13 +39,13 @@ impl Moment {
 /// A scalar is held as three equal components, and a pair repeats its second.
 #[derive(Clone, Debug)]
 pub(super) struct Mappable {
-    source: Source,
+    source: Mapping,
     range: Range,
     pub origin: Origin,
 }
 
 #[derive(Clone, Debug)]
-enum Source {
+enum Mapping {
     Constant(DVec3),
     Expression(Expression),
     Keys(Keys),
@@ -55,20 +55,20 @@ enum Source {
 
 impl Mappable {
     pub fn constant(&self) -> Option<DVec3> {
-        if let Source::Constant(value) = self.source { Some(value) } else { None }
+        if let Mapping::Constant(value) = self.source { Some(value) } else { None }
     }
 
     /// For a value that is the same at every point. One out of its range is a problem.
     pub fn value(&self, moment: Moment) -> Result<DVec3, Problem> {
         let value = match &self.source {
-            Source::Constant(value) => return Ok(*value),
+            Mapping::Constant(value) => return Ok(*value),
             // Only a spline overshoots its keys.
-            Source::Keys(keys) => keys.at(moment).map(|it| it.clamp(self.range.0, self.range.1)),
-            Source::Components(parts) => {
+            Mapping::Keys(keys) => keys.at(moment).map(|it| it.clamp(self.range.0, self.range.1)),
+            Mapping::Components(parts) => {
                 let [x, y, z] = [0, 1, 2].map(|axis| parts[axis].value(moment));
                 return Ok(DVec3::new(x?.x, y?.x, z?.x));
             }
-            Source::Expression(expression) => {
+            Mapping::Expression(expression) => {
                 let field = expression.bind(moment.time as f32, moment.frame as f32);
                 field.at(&Point::default()).map_err(|fault| self.not_finite(&fault))?.as_dvec3()
             }
@@ -99,10 +99,10 @@ impl Mappable {
     pub fn field(&self, moment: Moment) -> Result<Field, Problem> {
         let label = format!("`{}`", self.origin.key);
         let field = match &self.source {
-            Source::Constant(_) | Source::Keys(_) => {
+            Mapping::Constant(_) | Mapping::Keys(_) => {
                 return Ok(Field::uniform(self.vector(moment)?));
             }
-            Source::Components(parts) => {
+            Mapping::Components(parts) => {
                 let [x, y, z] = [0, 1, 2].map(|axis| parts[axis].field(moment));
                 return Ok(Field::compose(
                     &label,
@@ -110,7 +110,7 @@ impl Mappable {
                     &[("x", &x?), ("y", &y?), ("z", &z?)],
                 ));
             }
-            Source::Expression(expression) => {
+            Mapping::Expression(expression) => {
                 expression.bind(moment.time as f32, moment.frame as f32)
             }
         };
@@ -132,9 +132,9 @@ impl Mappable {
     /// A problem with this key, which names the moment if the value changes.
     pub fn problem_at(&self, moment: Moment, predicate: impl std::fmt::Display) -> Problem {
         let is_animated = match &self.source {
-            Source::Constant(_) => false,
-            Source::Expression(expression) => expression.is_animated(),
-            Source::Keys(_) | Source::Components(_) => true,
+            Mapping::Constant(_) => false,
+            Mapping::Expression(expression) => expression.is_animated(),
+            Mapping::Keys(_) | Mapping::Components(_) => true,
         };
         if !is_animated {
             return self.origin.problem(predicate);

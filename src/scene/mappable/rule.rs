@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::column::offset_as_typed;
 use super::keys::{Ease, Keys};
-use super::{Mappable, Moment, Source};
+use super::{Mappable, Mapping, Moment};
 use crate::expr::{Expression, Mistake, Point, PointInput, Scope, Type};
 use crate::scene::reader::{
     Choice, Entry, Node, Number, Problem, Range, Rule, Sub, Triple, Value, show, table,
@@ -106,7 +106,7 @@ impl Mapped {
         if self.components == 1 { value.x.to_string() } else { value.to_string() }
     }
 
-    fn read_components(self, entry: &Entry, nodes: [&Node; 3]) -> Result<Source, Problem> {
+    fn read_components(self, entry: &Entry, nodes: [&Node; 3]) -> Result<Mapping, Problem> {
         let mut spellings = Vec::new();
         let [x, y, z] = nodes.map(|node| {
             let part = self.component().read(&entry.part(node));
@@ -123,10 +123,10 @@ impl Mapped {
             }
         }
         entry.record(format!("[{}]", spellings.join(", ")));
-        Ok(Source::Components(Box::new(parts)))
+        Ok(Mapping::Components(Box::new(parts)))
     }
 
-    fn read_keys(self, entry: &Entry) -> Result<Source, Problem> {
+    fn read_keys(self, entry: &Entry) -> Result<Mapping, Problem> {
         let KeyedValue { keys, frames, ease } = Sub::TABLE.read(entry)?;
         let (pairs, in_frames) = match (&keys, &frames) {
             (Some(pairs), None) => (pairs, false),
@@ -151,10 +151,10 @@ impl Mapped {
             ..=200 => entry.record(format!("keys [{spelt}]")),
             _ => entry.record(format!("keys with hash {}", blake3::hash(spelt.as_bytes()))),
         }
-        Ok(Source::Keys(Keys { keys, in_frames, ease }))
+        Ok(Mapping::Keys(Keys { keys, in_frames, ease }))
     }
 
-    fn read_expression(self, entry: &Entry, text: &str) -> Result<Source, Problem> {
+    fn read_expression(self, entry: &Entry, text: &str) -> Result<Mapping, Problem> {
         let context = entry.context;
         let scope = (context.variables.iter()).fold(Scope::new(self.inputs), |scope, variable| {
             scope.with_variable(variable.0, variable.1.0, variable.1.1)
@@ -172,13 +172,13 @@ impl Mapped {
             context.variables_used.borrow_mut().insert(name.clone());
         }
         entry.record(spelling);
-        Ok(Source::Expression(expression))
+        Ok(Mapping::Expression(expression))
     }
 }
 
 /// How a value's keys are read, if it has any, as in ` in frames eased by "step"`.
 fn timing(value: &Mappable) -> Option<String> {
-    let Source::Keys(keys) = &value.source else { return None };
+    let Mapping::Keys(keys) = &value.source else { return None };
     let (ease, _) = EASES.iter().find(|(_, ease)| *ease == keys.ease)?;
     Some(format!(" in {} eased by {ease:?}", if keys.in_frames { "frames" } else { "seconds" }))
 }
@@ -225,16 +225,16 @@ impl Rule for Mapped {
                     problem.note("it may also be an expression in quotes, or { keys = … }")
                 })?;
                 entry.record(self.spell(value));
-                Source::Constant(value)
+                Mapping::Constant(value)
             }
         };
         let mut mappable = Mappable { source, range: self.range, origin: entry.origin() };
-        if let Source::Expression(expression) = &mappable.source
+        if let Mapping::Expression(expression) = &mappable.source
             && !expression.is_animated()
             && !PointInput::every().any(|input| expression.reads(input))
         {
             let value = mappable.value(Moment::new(0.0, 0.0))?;
-            mappable.source = Source::Constant(value);
+            mappable.source = Mapping::Constant(value);
         }
         Ok(mappable)
     }

@@ -8,10 +8,10 @@ use super::overrides;
 
 /// The texts laid end to end, so that one span can point into any of them.
 #[derive(Debug)]
-pub(in crate::scene) struct Sources(Vec<Source>);
+pub(in crate::scene) struct Sources(Vec<SourceText>);
 
 #[derive(Debug)]
-struct Source {
+struct SourceText {
     name: String,
     text: String,
     start: usize,
@@ -26,7 +26,7 @@ impl Sources {
         let sources = [(name, text)].into_iter().chain(settings).map(|(name, text)| {
             let start = next;
             next += text.len() + 1;
-            Source { name: name.to_owned(), text, start }
+            SourceText { name: name.to_owned(), text, start }
         });
         Self(sources.collect())
     }
@@ -72,7 +72,7 @@ impl Sources {
         Renderer::plain().render(&[report])
     }
 
-    fn find(&self, span: &Span) -> (&Source, Span) {
+    fn find(&self, span: &Span) -> (&SourceText, Span) {
         let source = &self.0[self.0.partition_point(|source| source.start <= span.start) - 1];
         let start = source.text.floor_char_boundary(span.start - source.start);
         let end = source.text.ceil_char_boundary(span.end.saturating_sub(source.start));

@@ -17,13 +17,13 @@ const GUTTER: usize = 2;
 const LONGEST_ROW: usize = 4;
 
 /// Where the panels go. Each has room for the largest picture, under a label.
-struct Layout {
+struct Panels {
     columns: usize,
     panel: [usize; 2],
     size: [usize; 2],
 }
 
-impl Layout {
+impl Panels {
     fn of(comparison: &Comparison) -> Result<Self, Failure> {
         let (mut width, mut height) = (0, 0);
         for variant in &comparison.variants {
@@ -54,7 +54,7 @@ impl Layout {
 
 /// Finds out before any work whether the GIF can be made.
 pub(super) fn require_fit(comparison: &Comparison) -> Result<(), Failure> {
-    let [width, height] = Layout::of(comparison)?.size;
+    let [width, height] = Panels::of(comparison)?.size;
     if width.max(height) > u16::MAX.into() {
         return Err(Failure::Usage(format!(
             "side by side the pictures are {width}×{height}, and a GIF is at most {} on a side",
@@ -73,7 +73,7 @@ pub(super) fn write_frames(
     comparison: &mut Comparison,
     writer: &mut Writer,
 ) -> Result<Vec<Fingerprint>, Failure> {
-    let layout = Layout::of(comparison)?;
+    let layout = Panels::of(comparison)?;
     let values: Vec<_> = comparison.variants.iter().map(|variant| variant.value.as_str()).collect();
     let labels = label::strips(comparison.vary.short_key(), &values, layout.panel[0]);
     let mut all = Vec::new();

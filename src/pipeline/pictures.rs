@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::background::{Background, Written};
+use super::background::Background;
+use super::fetched::Fetched;
+use super::journal::Written;
 use super::journal::{FrameDone, Journal};
+use super::plate::PlateFile;
 use super::report::RenderReport;
-use super::source::Supply;
 use super::stills::{FrameInputs, ShotInputs, Still};
 use super::{Failure, Job, Shot, movie, stage_of};
 use crate::cache::Fingerprint;
@@ -14,9 +16,9 @@ use crate::render::{self, Rendered, Stage, Survey};
 use crate::scene::Format;
 use crate::scene::look::Look;
 
-pub(super) struct Studio<'a> {
+pub(super) struct Pictures<'a> {
     job: &'a Job,
-    sets: Vec<Set<'a>>,
+    shots: Vec<ShotState<'a>>,
     /// Frames whose smoke cannot be seen.
     unlit: Vec<i32>,
     writer: Background,
@@ -24,7 +26,7 @@ pub(super) struct Studio<'a> {
 }
 
 /// A shot, with what is held over all of its frames.
-struct Set<'a> {
+struct ShotState<'a> {
     shot: &'a Shot,
     stage: Stage,
     inputs: ShotInputs,
@@ -32,59 +34,59 @@ struct Set<'a> {
     frames: Vec<FrameInputs>,
 }
 
-/// The work that one frame needs: for each shot, a take or nothing.
-pub(super) struct Order {
+/// The work that one frame needs: for each shot, a task or nothing.
+pub(super) struct Plan {
     number: i32,
-    takes: Vec<Option<Take>>,
+    tasks: Vec<Option<Task>>,
     /// All of each shot's files, current or not.
     files: Vec<Vec<Still>>,
 }
 
-struct Take {
+struct Task {
     look: Look,
     stage: Stage,
     /// The files that are not current.
     stills: Vec<Still>,
 }
 
-impl Order {
+impl Plan {
     pub fn needs_smoke(&self) -> bool {
-        self.takes.iter().any(Option::is_some)
+        self.tasks.iter().any(Option::is_some)
     }
 
-    pub fn shoot(&self, job: &Job, supply: &Supply) -> Result<Vec<Option<Rendered>>, Failure> {
-        let shoot = |take: &Take| {
-            let smoke = (supply.smoke.as_deref(), &supply.volumes[..]);
-            let rendered = render::render_all(smoke, &take.look, &take.stage, &job.cancellation);
+    pub fn render(&self, job: &Job, fetched: &Fetched) -> Result<Vec<Option<Rendered>>, Failure> {
+        let render = |task: &Task| {
+            let smoke = (fetched.smoke.as_deref(), &fetched.volumes[..]);
+            let rendered = render::render_all(smoke, &task.look, &task.stage, &job.cancellation);
             Failure::if_cancelled(&job.cancellation)?;
             rendered.map_err(|cause| {
                 Failure::Work(format!("cannot render frame {}: {cause}", self.number))
             })
         };
-        self.takes.iter().map(|take| take.as_ref().map(shoot).transpose()).collect()
+        self.tasks.iter().map(|task| task.as_ref().map(render).transpose()).collect()
     }
 }
 
-impl<'a> Studio<'a> {
+impl<'a> Pictures<'a> {
     pub fn open(job: &'a Job, journal: &mut Journal) -> Result<Self, Failure> {
         journal.warn(job.scene.warnings());
-        job.check_outputs()?;
+        check_outputs(job)?;
         let started = Instant::now();
-        let mut sets = Vec::new();
+        let mut shots = Vec::new();
         for shot in job.shots_to_render() {
             journal.warn(shot.scene.warnings());
             movie::prepare(job, shot, journal)?;
-            sets.push(Set::new(job, shot, journal)?);
+            shots.push(ShotState::new(job, shot, journal)?);
         }
         let mut report = RenderReport::default();
         report.stages.load = started.elapsed().as_secs_f64();
-        Ok(Self { job, sets, unlit: Vec::new(), writer: Background::default(), report })
+        Ok(Self { job, shots, unlit: Vec::new(), writer: Background::default(), report })
     }
 
     /// Finds out which of a frame's files are not current. `file` identifies a volume's file.
-    pub fn order(&mut self, number: i32, file: Option<Fingerprint>) -> Result<Order, Failure> {
-        let (mut takes, mut files) = (Vec::new(), Vec::new());
-        for &mut Set { shot, stage, inputs, ref mut frames } in &mut self.sets {
+    pub fn plan(&mut self, number: i32, file: Option<Fingerprint>) -> Result<Plan, Failure> {
+        let (mut tasks, mut files) = (Vec::new(), Vec::new());
+        for &mut ShotState { shot, stage, inputs, ref mut frames } in &mut self.shots {
             let frame = FrameInputs::of(shot, number, file)?;
             frames.push(frame);
             let mut stills = Vec::new();
@@ -97,43 +99,43 @@ impl<'a> Studio<'a> {
             }
             files.push(all);
             let look = (!stills.is_empty()).then(|| shot.scene.picture(number)).transpose()?;
-            takes.push(look.map(|mut look| {
+            tasks.push(look.map(|mut look| {
                 look.layers.deep &= stills.iter().any(|still| still.format == Format::Deep);
-                Take { look, stage, stills }
+                Task { look, stage, stills }
             }));
         }
-        Ok(Order { number, takes, files })
+        Ok(Plan { number, tasks, files })
     }
 
     /// Sends a frame's new pictures to disk, and tells the observer.
-    pub fn deliver(
+    pub fn write(
         &mut self,
-        order: Order,
-        supply: &Supply,
+        plan: Plan,
+        fetched: &Fetched,
         rendered: Vec<Option<Rendered>>,
         journal: &mut Journal,
     ) -> Result<(), Failure> {
-        self.report.stages.load += supply.load_seconds;
+        self.report.stages.load += fetched.load_seconds;
         let spent = |rendered: &Rendered| rendered.light_seconds + rendered.trace_seconds;
         let render_seconds: Vec<_> =
             rendered.iter().map(|it| it.as_ref().map_or(0.0, spent)).collect();
         let mut pictures = Vec::new();
-        for (place, (take, rendered)) in order.takes.into_iter().zip(rendered).enumerate() {
-            let Some((take, rendered)) = take.zip(rendered) else {
+        for (place, (task, rendered)) in plan.tasks.into_iter().zip(rendered).enumerate() {
+            let Some((task, rendered)) = task.zip(rendered) else {
                 self.report.frames_reused += 1;
                 pictures.push(None);
                 continue;
             };
-            self.count(order.number, &rendered);
+            self.count(plan.number, &rendered);
             journal.warn(rendered.warnings);
             let image = Arc::new(rendered.image);
             pictures.push(Some(Arc::clone(&image)));
-            let shot = self.sets[place].shot;
+            let shot = self.shots[place].shot;
             let tags = (shot.scene.animation().fps, shot.scene.output().color_space);
             let viewing = shot.viewing()?;
             self.writer.start(journal, move || {
                 let (started, mut written) = (Instant::now(), Written::default());
-                for still in take.stills {
+                for still in task.stills {
                     written.warnings.extend(still.write(&image, tags, &viewing)?);
                     written.files.push(still.path);
                 }
@@ -141,12 +143,12 @@ impl<'a> Studio<'a> {
             })?;
         }
         journal.observer.frame(&FrameDone {
-            number: order.number,
-            measures: supply.record.as_ref().map(|record| &record.measures),
+            number: plan.number,
+            measures: fetched.record.as_ref().map(|record| &record.measures),
             pictures: &pictures,
-            stills: &order.files,
-            simulated: supply.simulated,
-            simulate_seconds: supply.simulate_seconds,
+            stills: &plan.files,
+            simulated: fetched.simulated,
+            simulate_seconds: fetched.simulate_seconds,
             render_seconds: &render_seconds,
         })
     }
@@ -168,13 +170,13 @@ impl<'a> Studio<'a> {
                  check that the camera and the lights point at it"
             )]);
         }
-        for set in &self.sets {
-            movie::build_all(self.job, set.shot, set.inputs, &set.frames, journal)?;
+        for state in &self.shots {
+            movie::build_all(self.job, state.shot, state.inputs, &state.frames, journal)?;
         }
         let stages = &mut self.report.stages;
         stages.write = journal.picture_write_seconds;
         self.report.seconds = stages.load + stages.light + stages.trace + stages.write;
-        Ok((!self.sets.is_empty()).then_some(self.report))
+        Ok((!self.shots.is_empty()).then_some(self.report))
     }
 
     fn count(&mut self, number: i32, rendered: &Rendered) {
@@ -188,7 +190,7 @@ impl<'a> Studio<'a> {
     }
 }
 
-impl<'a> Set<'a> {
+impl<'a> ShotState<'a> {
     fn new(job: &Job, shot: &'a Shot, journal: &mut Journal) -> Result<Self, Failure> {
         let look = shot.scene.look(job.frames[0])?;
         // Surveying a volume means reading its files, which a scene that says everything is spared.
@@ -207,4 +209,19 @@ impl<'a> Set<'a> {
         }
         Ok(Self { shot, stage, inputs, frames: Vec::new() })
     }
+}
+
+/// Finds that a job's plates are there, and that its atlases hold its frames.
+pub(crate) fn check_outputs(job: &Job) -> Result<(), Failure> {
+    for shot in job.shots_to_render() {
+        let settings = shot.scene.look(job.frames[0])?.settings;
+        for &picture in &job.frames {
+            let Some(plate) = PlateFile::of(shot, picture) else { break };
+            plate.check(picture, [settings.width, settings.height])?;
+        }
+        if job.movies && shot.scene.output().wants(Format::Atlas) {
+            movie::check_atlas(shot, job.frames.len(), [settings.width, settings.height])?;
+        }
+    }
+    Ok(())
 }
