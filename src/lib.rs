@@ -52,8 +52,10 @@ mod tasks;
 mod tools;
 
 pub use api::{Error, Frame, Grid, Scene, Simulation};
+pub use cancellation::Cancellation;
 #[doc(hidden)]
 pub use cli::command_line;
 pub use format::Image;
+pub use scene::Position;
 #[doc(hidden)]
 pub use solver::Workload;

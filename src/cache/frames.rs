@@ -3,6 +3,7 @@
 use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use super::fingerprint::describe_changes;
 use super::lock::{Lock, LockError};
 use super::manifest::Manifest;
 use super::{CacheError, Checkpoint, Condition, Fingerprint, Inputs, particles, stamp, store};
+use crate::cancellation::Cancellation;
 use crate::format::vdb::{self, Precision, Selection};
 use crate::frame::{Frame, GridSet};
 use crate::scene::Scene;
@@ -155,8 +157,43 @@ impl Cache {
     }
 
     /// Shuts other simulations out. Readers need no lock, since files appear only when whole.
-    pub fn lock(&self) -> Result<Lock, LockError> {
-        Lock::take(&self.companion("lock"), &self.folder)
+    ///
+    /// If a live view has it, that is asked to give way, and is waited for.
+    pub fn lock(&self, cancellation: &Cancellation) -> Result<Lock, LockError> {
+        let mut request = None;
+        loop {
+            match self.take("lock") {
+                Err(LockError::Held(_))
+                    if Lock::is_held(&self.companion("watch")) && !cancellation.is_cancelled() =>
+                {
+                    request = request.or_else(|| self.take("wanted").ok());
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+                // The view may have let go of both just now.
+                Err(LockError::Held(_)) => return self.take("lock"),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// For a live view, before it simulates: its promise to stop when the cache [`Self::is_wanted`].
+    /// `None` while another simulation has it or wants it.
+    pub fn offer_to_give_way(&self) -> Result<Option<Lock>, CacheError> {
+        match self.take("watch") {
+            Ok(offer) => {
+                Ok((!self.is_wanted() && !Lock::is_held(&self.companion("lock"))).then_some(offer))
+            }
+            Err(LockError::Held(_)) => Ok(None),
+            Err(LockError::Unwritable(cause)) => Err(cause),
+        }
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        Lock::is_held(&self.companion("wanted"))
+    }
+
+    fn take(&self, extension: &str) -> Result<Lock, LockError> {
+        Lock::take(&self.companion(extension), &self.folder)
     }
 
     /// Records that these frames are about to be written, unless another program's file has the

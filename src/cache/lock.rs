@@ -27,6 +27,12 @@ impl Lock {
         Self::after(outcome, file, folder)
     }
 
+    /// Whether any process holds one. This makes no file.
+    pub(super) fn is_held(path: &Path) -> bool {
+        File::open(path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Lustre without `flock` and NFS without its lock daemon each refuse in their own words. Files
     /// are whole and stamped either way, so two writers could only waste each other's work.
     fn after(

@@ -17,6 +17,7 @@ mod signals;
 mod slice;
 mod table;
 mod volume_scene;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -61,6 +62,8 @@ struct Arguments {
 enum Command {
     /// Simulate and render, frame by frame
     Run(run::PictureArguments),
+    /// Serve a page that shows the scene, and follows each save
+    Watch(watch::Arguments),
     /// Simulate into the cache
     Simulate(run::Arguments),
     /// Render from the cache, or render OpenVDB files; it never simulates
@@ -121,6 +124,7 @@ fn execute(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     let cancellation = &signals::stop_on_signals(*console)?;
     match arguments.command {
         Command::Run(arguments) => run::render(&arguments, Work::Run, cancellation, console),
+        Command::Watch(arguments) => watch::run(&arguments, cancellation, console),
         Command::Simulate(arguments) => run::simulate(&arguments, cancellation, console),
         Command::Render(arguments) => run::render(&arguments, Work::Render, cancellation, console),
         Command::Check(request) => check::run(&request, cancellation, console),

@@ -2,6 +2,7 @@
 
 mod between_particles;
 mod blur;
+mod coarsen;
 mod merge;
 mod retime;
 mod sharpness;
@@ -13,6 +14,7 @@ mod warp;
 mod weighted;
 
 pub(crate) use blur::Shutter;
+pub(crate) use coarsen::coarsened;
 pub(crate) use merge::{faded, merged};
 pub(crate) use retime::{between, cross_faded};
 pub(crate) use smooth::smoothed;

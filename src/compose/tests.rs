@@ -1,7 +1,7 @@
 use glam::{DVec3, IVec3, Vec3};
 
 use super::sharpness::sharpness;
-use super::{between, cross_faded, merged, smoothed};
+use super::{between, coarsened, cross_faded, merged, smoothed};
 use crate::frame::{Frame, Particle};
 use crate::grid::resample::nearest;
 use crate::grid::resample::sum;
@@ -169,4 +169,15 @@ fn particles_fly_their_arcs_between_frames_and_live_only_their_lives() {
     let mixed = cross_faded([&swarm(0.0), &swarm(1.0)], 0.3).unwrap().particles.remove(0);
     assert_eq!(mixed.len(), 1000);
     assert!(mixed.iter().filter(|it| it.age > 0.0).count().abs_diff(300) < 5);
+}
+
+#[test]
+fn coarsening_keeps_the_amount_and_place_of_smoke() {
+    let frame = small_puff(100, 0.2);
+    let (coarse, (amount, place)) = (coarsened(&frame, 50).density, moments(&frame.density));
+    assert!(coarse.bricks().len() <= 50 && coarse.index_to_world().x_axis.x > 0.015);
+    assert!(
+        (moments(&coarse).0 / amount - 1.0).abs() < 1e-5
+            && moments(&coarse).1.distance(place) < 1e-3
+    );
 }

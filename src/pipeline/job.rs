@@ -104,7 +104,7 @@ impl Job {
         Ok(is_retimed.then(|| self.scene.shown(picture)).transpose()?)
     }
 
-    pub(super) fn open_cache(&self) -> Option<Cache> {
+    pub fn open_cache(&self) -> Option<Cache> {
         self.cache.as_ref().map(|folder| Cache::new(folder, &self.stem, &self.scene))
     }
 

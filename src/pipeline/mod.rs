@@ -10,6 +10,7 @@ mod job;
 mod journal;
 mod movie;
 mod needs;
+mod on_demand;
 mod pictures;
 mod plate;
 mod report;
@@ -32,12 +33,13 @@ pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
 pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, formats as movie_formats, stride};
 pub(crate) use needs::Needs;
+pub(crate) use on_demand::{fetch, pictures_at_hand, show};
 pub(crate) use pictures::check_outputs;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use stills::{Still, read_stamped};
 pub(crate) use survey::{find_flames, stage_of};
-pub(crate) use volume::read_volumes;
+pub(crate) use volume::{read as read_file, read_volumes};
 
 use crate::solver::BackendKind;
 use journal::Journal;
@@ -57,6 +59,11 @@ pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, 
         simulated_first = simulate_first(&of_frames, &needs, &mut journal)?;
         of_frames.work = Work::Render;
     }
+    // A run keeps its cache to itself until it has read all of its frames back.
+    let _lock = job
+        .open_cache()
+        .filter(|_| of_frames.work != job.work)
+        .map(|it| it.lock(&job.cancellation));
     let mut retimer = Retimer::new(job, FrameSource::open(&of_frames, &needs, &mut journal)?);
 
     let made = make_frames(job, &needs, &mut retimer, &mut pictures, &mut journal);

@@ -46,10 +46,12 @@ impl<'a> Simulator<'a> {
     ) -> Result<Self, Failure> {
         let (mut lock, mut checkpointed) = (Ok(None), None);
         if let Some(cache) = &cache {
-            lock = match cache.lock() {
+            lock = match cache.lock(&job.cancellation) {
                 Ok(lock) => claim(job, cache, lock, journal).map(Some),
                 Err(LockError::Unwritable(cause)) => Err(cause),
-                Err(LockError::Held(cause)) => return Err(cause.into()),
+                Err(LockError::Held(cause)) => {
+                    return Failure::if_cancelled(&job.cancellation).and(Err(cause.into()));
+                }
             };
             if let Err(cause) = &lock
                 && (job.force || !cache.holds(&job.frames))

@@ -124,7 +124,7 @@ pub(crate) fn read_volumes(scene: &Scene, number: i32) -> Result<Vec<Arc<Frame>>
     scene.volumes().iter().filter_map(|it| Some((it, it.path(number)?))).map(read).collect()
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let length = fs::metadata(path).map_err(|cause| Failure::file("read", path, cause))?.len();
     memory::require(length, &path.display().to_string(), "export fewer grids, or coarser ones")?;
     fs::read(path).map_err(|cause| Failure::file("read", path, cause))

@@ -193,6 +193,7 @@ impl Quality {
         let direct = if settings.max_bounces > 2 { 1.0 - 0.75 * albedo } else { 1.0 };
         let more = settings.samples as f32 / Self::USUAL_SAMPLES as f32;
         let (fineness, slack) = (more.powf(0.25), more.powf(-0.5));
+        let work: f32 = if settings.is_draft { 0.1 } else { 1.0 };
         Self {
             camera_rays: CameraRays {
                 step_depth: 0.5,
@@ -205,7 +206,7 @@ impl Quality {
             },
             cells: Cells {
                 depth: 0.6 / fineness,
-                divided_bricks: 6000.0 * more.powf(0.75),
+                divided_bricks: 6000.0 * more.powf(0.75) * work,
                 most_divisions: 8,
                 merging: [(2.0 / fineness, 40), (5.0, 600)],
                 visibility_block: 2,
@@ -237,8 +238,8 @@ impl Quality {
                 step_share: 0.125 / fineness,
             },
             photons: Photons {
-                per_pixel: f64::from(60.0 * more),
-                range: [2e5 / slack, 1.1e6 * more].map(f64::from),
+                per_pixel: f64::from(60.0 * more * work),
+                range: [2e5 / slack, 1.1e6 * more].map(|it| f64::from(it * work)),
                 per_line: 8,
                 target_bricks: 1000,
                 even_share: 0.15,

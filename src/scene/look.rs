@@ -302,6 +302,8 @@ pub(crate) struct RenderSettings {
     /// Stratified points per quad; `None` is "auto".
     pub light_samples: Option<u32>,
     pub light_cache: bool,
+    /// It is only a first glimpse, and may be far off. No key asks for this.
+    pub is_draft: bool,
 }
 
 impl RenderSettings {

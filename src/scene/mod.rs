@@ -32,6 +32,7 @@ use load::Loaded;
 use look::Look;
 use particles::System;
 use physics::{DetailSettings, Domain, Emitter, Initial, Physics, SolverSettings};
+pub use reader::Position;
 use reader::{Problem, Rule, Sources, Sub};
 pub(crate) use tables::animation::Animation;
 pub(crate) use tables::output::{CacheSettings, Format, Output};
@@ -55,15 +56,28 @@ pub struct Scene {
 
 /// Why a scene was refused. It displays as the whole message, with the line at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct SceneError(String);
+#[error("{message}")]
+pub struct SceneError {
+    message: String,
+    pub(crate) position: Option<Box<Position>>,
+}
+
+impl SceneError {
+    fn of(problem: &Problem, sources: &Sources) -> Self {
+        Self {
+            message: sources.render(problem),
+            position: Some(sources.position(&problem.span).into()),
+        }
+    }
+}
 
 impl Scene {
     /// Reads a scene file. Each override is `KEY=VALUE`, as `--set` takes it.
     pub fn load(path: impl AsRef<Path>, overrides: &[String]) -> Result<Self, SceneError> {
         let path = path.as_ref();
-        let unreadable = |cause: &dyn fmt::Display| {
-            SceneError(format!("error: cannot read the scene {}: {cause}", path.display()))
+        let unreadable = |cause: &dyn fmt::Display| SceneError {
+            message: format!("error: cannot read the scene {}: {cause}", path.display()),
+            position: None,
         };
         let bytes = reader::read_at_most(path, MOST_BYTES).map_err(|cause| unreadable(&cause))?;
         let text = str::from_utf8(&bytes).map_err(|fault| {
@@ -96,7 +110,7 @@ impl Scene {
                     smoke_bounds,
                 })
             }
-            Err(problem) => Err(SceneError(sources.render(&problem))),
+            Err(problem) => Err(SceneError::of(&problem, &sources)),
         }
     }
 
@@ -304,7 +318,7 @@ impl Scene {
     }
 
     fn explain(&self, problem: &Problem) -> SceneError {
-        SceneError(self.sources.render(problem))
+        SceneError::of(problem, &self.sources)
     }
 }
 

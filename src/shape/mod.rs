@@ -19,6 +19,7 @@ mod roots;
 mod round;
 mod scan;
 mod surface;
+mod wireframe;
 
 use glam::Vec3;
 

@@ -25,7 +25,7 @@ pub(crate) struct PlacedShape {
     pub(super) form: Form,
     /// The middle and half the size of its bounds, in its own space.
     own_center: Vec3,
-    own_half: Vec3,
+    pub(super) own_half: Vec3,
     /// The point of its own space that it is scaled and rotated about.
     pub(super) pivot: Vec3,
     pub(super) placement: Placement,

@@ -56,6 +56,14 @@ pub(crate) enum SolverError {
 }
 
 impl SolverError {
+    pub(crate) fn in_scene(&self) -> Option<&SceneError> {
+        match self {
+            Self::InFrame { cause, .. } => cause.in_scene(),
+            Self::Scene(cause) => Some(cause),
+            _ => None,
+        }
+    }
+
     /// Whether it came before the step began, so that a checkpoint can still be saved.
     pub(crate) fn leaves_state_whole(&self) -> bool {
         match self {

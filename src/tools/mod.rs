@@ -4,3 +4,4 @@ pub(crate) mod bench;
 pub(crate) mod compare;
 pub(crate) mod farm;
 pub(crate) mod slice;
+pub(crate) mod watch;

@@ -38,3 +38,4 @@ mod several_volumes;
 mod slice;
 mod support;
 mod volumes;
+mod watch;

@@ -171,6 +171,14 @@ impl Running {
         running
     }
 
+    /// Starts `command`, and returns with the first line of its stdout.
+    pub fn start_with_line(mut command: Command) -> (Self, String) {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        (Self { stderr: BufReader::new(child.stderr.take().unwrap()), child }, line)
+    }
+
     /// Returns once it has written `words` on stderr.
     pub fn read_until(&mut self, words: &str) {
         let mut said = String::new();

@@ -127,6 +127,7 @@ impl Shot {
             jitter: true,
             light_samples: None,
             light_cache: true,
+            is_draft: false,
         };
         let smoke = Smoke {
             extinction: Some(8.0),

@@ -16,5 +16,6 @@ pub(super) use range::Range;
 pub(super) use rule::{
     Auto, Choice, Choices, FileName, Flag, Number, Rule, Text, Triple, Whole, WithDefault,
 };
+pub use source::Position;
 pub(super) use source::Sources;
 pub(super) use table::{Key, List, OneOrMore, Sub, Table, table};

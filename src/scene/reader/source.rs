@@ -6,6 +6,18 @@ use super::message::{Problem, Span};
 use super::node::Node;
 use super::overrides;
 
+/// Where a mistake lies in a scene.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    /// The scene's name or path, or `--set` for an override.
+    pub source: String,
+    /// The line and the character in it, each counted from 1.
+    pub start: [usize; 2],
+    /// The same, just past its last character.
+    pub end: [usize; 2],
+}
+
 /// The texts laid end to end, so that one span can point into any of them.
 #[derive(Debug)]
 pub(in crate::scene) struct Sources(Vec<SourceText>);
@@ -56,6 +68,17 @@ impl Sources {
             return format!("--set {}", source.text);
         }
         format!("{}:{}", source.name, 1 + source.text[..within.start].matches('\n').count())
+    }
+
+    /// The same place, as the library gives it.
+    pub fn position(&self, span: &Span) -> Position {
+        let (source, within) = self.find(span);
+        let [start, end] = [within.start, within.end].map(|byte| {
+            let before = &source.text[..byte];
+            let line = before.rsplit('\n').next().unwrap_or_default();
+            [1 + before.matches('\n').count(), 1 + line.chars().count()]
+        });
+        Position { source: source.name.clone(), start, end }
     }
 
     /// The message for the user: what is wrong, the line with carets under it, and what to do.

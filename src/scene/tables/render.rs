@@ -51,6 +51,7 @@ impl RenderKeys {
             jitter: self.jitter,
             light_samples: self.light_samples,
             light_cache: self.light_cache,
+            is_draft: false,
         }
     }
 }

@@ -83,8 +83,11 @@ impl Browser {
 
     /// Opens one of the folder's files.
     pub fn open(&mut self, name: &str) {
-        let path = self.folder.path(name);
-        self.call("Page.navigate", json!({"url": format!("file://{}", path.display())}));
+        self.go_to(&format!("file://{}", self.folder.path(name).display()));
+    }
+
+    pub fn go_to(&mut self, url: &str) {
+        self.call("Page.navigate", json!({ "url": url }));
         self.expect("document.readyState", "complete");
     }
 
@@ -166,6 +169,18 @@ impl Browser {
         let [x, y] = self.point_on(selector, share);
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
+            self.call("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    pub fn drag(&mut self, [x, y]: Point, [across, down]: Point) {
+        for (kind, share) in [
+            ("mousePressed", 0.0),
+            ("mouseMoved", 0.5),
+            ("mouseMoved", 1.0),
+            ("mouseReleased", 1.0),
+        ] {
+            let event = json!({"type": kind, "x": x + share * across, "y": y + share * down, "button": "left", "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }
     }

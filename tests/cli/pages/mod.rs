@@ -1,9 +1,10 @@
-//! `compare.html`, the player and an atlas's page, in a browser.
+//! `compare.html`, the player, an atlas's page and the live view, in a browser.
 
 mod atlas;
 mod browser;
 mod compare;
 mod player;
+mod watch;
 
 use browser::{ALT, Browser, CONTROL, META};
 

@@ -1,0 +1,49 @@
+//! A job's pictures one at a time and in any order, with no file written.
+
+use super::fetched::Fetched;
+use super::journal::{Journal, Observer};
+use super::plate::PlateFile;
+use super::retimer::Retimer;
+use super::source::FrameSource;
+use super::{Failure, Job, Needs, Shot, Work};
+use crate::format::{Image, Picture};
+
+/// Those for which the cache has every frame, as far as its stamps tell.
+pub(crate) fn pictures_at_hand(job: &Job) -> Result<Vec<i32>, Failure> {
+    let Some(cache) = job.open_cache().filter(|_| job.scene.domain().is_some()) else {
+        return Ok(job.frames.clone());
+    };
+    let mut cached = job.of_frames()?.frames;
+    cached.retain(|&frame| cache.holds(&[frame]));
+    let is_cached = |frame| cached.binary_search(&frame).is_ok();
+    let mut at_hand = Vec::new();
+    for &picture in &job.frames {
+        let has_all = match job.shown(picture)? {
+            Some(shown) => shown.frames(job.scene.animation()).all(is_cached),
+            None => is_cached(picture),
+        };
+        at_hand.extend(has_all.then_some(picture));
+    }
+    Ok(at_hand)
+}
+
+/// One picture's smoke, from the cache and the volumes' files.
+pub(crate) fn fetch(
+    job: &Job,
+    picture: i32,
+    observer: &mut dyn Observer,
+) -> Result<Fetched, Failure> {
+    let job = Job { work: Work::Render, frames: vec![picture], ..job.clone() };
+    let (of_frames, mut journal) = (job.of_frames()?, Journal::new(observer));
+    let mut retimer =
+        Retimer::new(&job, FrameSource::open(&of_frames, &Needs::default(), &mut journal)?);
+    retimer.identity(picture)?;
+    retimer.fetch(picture, true, &mut journal)
+}
+
+/// As its PNG would have it.
+pub(crate) fn show(shot: &Shot, picture: i32, image: &Image) -> Result<Picture, Failure> {
+    let plate =
+        PlateFile::of(shot, picture).map(|it| it.read(image, shot.scene.output().color_space));
+    Ok(shot.viewing()?.show_over(image, plate.transpose()?.as_ref()))
+}
