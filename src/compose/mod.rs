@@ -1,6 +1,7 @@
 //! Stages that take frames to a frame, between their sources and the renderer.
 
 mod between_particles;
+mod blend;
 mod blur;
 mod coarsen;
 mod merge;

@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use super::ComposeError;
 use super::between_particles::particles_between;
+use super::blend::{End, blended};
 use super::sharpness::{sharpened, sharpness};
 use super::warp::{Flow, Warp};
 use super::weighted::{means, pigment};
@@ -33,13 +34,13 @@ pub(crate) fn between(
         .map(|&(frame, moment, weight)| (frame, Warp { flow, from: moment, to: share }, weight));
     let warps = Vec::from_iter(warps);
     let scalar = |grid_of: &dyn Fn(&Frame) -> Option<&SparseGrid<f32>>| -> Result<_, ComposeError> {
-        let (mut parts, mut wanted) = (Vec::new(), 0.0);
+        let (mut ends, mut wanted) = (Vec::new(), 0.0);
         for (frame, warp, weight) in &warps {
-            let Some(grid) = grid_of(frame).map(|grid| grid.map(cleaned)) else { continue };
-            wanted += f64::from(*weight) * sharpness(&grid);
-            parts.push(warp.carry(&grid, *weight)?);
+            let Some(still) = grid_of(frame).map(|grid| grid.map(cleaned)) else { continue };
+            wanted += f64::from(*weight) * sharpness(&still);
+            ends.push(End { carried: warp.carry(&still, 1.0)?, still, weight: *weight });
         }
-        Ok(resample::sum(parts)?.map(|sum| sharpened(sum, wanted)))
+        Ok(blended(&ends)?.map(|sum| sharpened(sum, wanted)))
     };
 
     let names = BTreeSet::from_iter(ends.iter().flat_map(|(frame, ..)| frame.scalars.keys()));

@@ -106,6 +106,7 @@ fn a_puff_in_an_even_flow_is_carried_with_its_heat_and_its_colour() {
 fn frames_half_way_beat_a_cross_fade_and_are_as_sharp_as_their_neighbours() {
     let emitter =
         "emitter = [{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.1 }, noise = 0.5 }]";
+    let mut found = Vec::new();
     for air in [
         "domain = { min = [0, 0, 0], max = [1, 1.5, 1], resolution = 60 }",
         "edition = 2\ndomain.cell_size = 0.03",
@@ -124,9 +125,13 @@ fn frames_half_way_beat_a_cross_fade_and_are_as_sharp_as_their_neighbours() {
             let pulse =
                 sharpness(&made) / sharpness(&before.density).midpoint(sharpness(&after.density));
             eprintln!("{air}: {share} of a cross-fade's error, {pulse} of the sharpness");
-            assert!(share <= 0.5 && (pulse - 1.0).abs() < 0.04);
+            found.push((share, pulse));
         }
     }
+    assert!(
+        found.iter().all(|(share, pulse)| *share <= 0.5 && (pulse - 1.0).abs() < 0.04),
+        "{found:?}"
+    );
 }
 
 #[test]

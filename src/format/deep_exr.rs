@@ -15,6 +15,8 @@ const OPENING: [u8; 8] = [0x76, 0x2f, 0x31, 0x01, 2, 8, 0, 0];
 const CHANNELS: [&str; 6] = ["A", "B", "G", "R", "Z", "ZBack"];
 /// Of deflate. These files are large, and the samples take longer to find than to pack.
 const EFFORT: u8 = 6;
+/// Of a colour, which is never negative. Rounding them off moves it by 0.2% at most, and it packs better.
+const SPARE_BITS: u16 = 0b11;
 
 /// `stamp` is stored as it stands, in an attribute.
 pub(crate) fn encode(
@@ -64,7 +66,9 @@ fn chunk(y: usize, row: &[Vec<DeepSample>], space: ColorSpace) -> Vec<u8> {
         let values = Vec::from_iter(colors.clone().map(|color| color[part]));
         let mut narrowed = vec![f16::ZERO; values.len()];
         halves::narrow(&values, &mut narrowed);
-        plain.extend(narrowed.iter().flat_map(|value| value.to_le_bytes()));
+        let spare = if part == 3 { 0 } else { SPARE_BITS };
+        let rounded = |it: &f16| ((it.to_bits() + spare / 2) & !spare).min(f16::MAX.to_bits());
+        plain.extend(narrowed.iter().map(rounded).flat_map(u16::to_le_bytes));
     }
     for end in 0..2 {
         plain.extend(samples.clone().flat_map(|sample| sample.depths[end].to_le_bytes()));

@@ -149,7 +149,8 @@ impl<'a> World<'a> {
     /// bottom, back and front.
     pub fn six_ways(&self) -> impl Iterator<Item = Self> {
         self.camera.axes().into_iter().flat_map(|axis| [axis, -axis]).map(|toward| {
-            let kind = LightKind::Sun { direction: (-toward).into(), irradiance: Vec3::ONE };
+            // A zero with a sign would give other noise than the same sun has in a scene.
+            let kind = LightKind::Sun { direction: (0.0 - toward).into(), irradiance: Vec3::ONE };
             let lights = Light::all_of(&[look::Light { name: String::new(), kind }]);
             Self { lights, glow: None, has_own_lights: false, ..self.clone() }
         })

@@ -9,8 +9,11 @@ use crate::format::DeepSample;
 
 /// In metres. The sky has no alpha, and lies behind all else.
 pub(super) const SKY_DEPTH: f32 = 1e9;
-/// Of an opaque pixel's colour or alpha, at any depth. A fainter one may stray by more of its own.
+/// Of an opaque pixel's colour or alpha. It goes as the root of what has built up, so that a cut near
+/// the front is close too, and a faint pixel takes few samples.
 const TOLERANCE: f32 = 0.02;
+/// Less of a pixel than this counts as this much.
+const FAINT: f32 = 0.05;
 const MOST_SAMPLES: usize = 12;
 /// What lies behind less transmittance than this joins the sample in front, since a half's alpha
 /// could not tell it from none.
@@ -76,8 +79,8 @@ fn knots(slices: &[Slice]) -> Vec<Knot> {
 fn kept(knots: &[Knot]) -> Vec<usize> {
     let Some(&(_, total)) = knots.last() else { return Vec::new() };
     let [brightest, alpha] = [total.truncate().max_element(), total.w].map(|it| it.max(1e-20));
-    let weights =
-        Vec3::splat(brightest).extend(alpha).recip() * total.max_element().min(1.0).sqrt();
+    let strength = total.max_element().clamp(1e-20, 1.0).sqrt();
+    let weights = Vec3::splat(brightest).extend(alpha).recip() * strength;
     let worst = |from: usize, to: usize| {
         let ((front, start), (back, end)) = (knots[from], knots[to]);
         let alpha = ((end.w - start.w) / (1.0 - start.w).max(HIDDEN)).clamp(1e-6, 1.0 - 1e-6);
@@ -85,7 +88,8 @@ fn kept(knots: &[Knot]) -> Vec<usize> {
         let error = |at: usize| {
             let (depth, sum) = knots[at];
             let share = -(thickness * (depth - front)).exp_m1() / alpha;
-            ((start.lerp(end, share) - sum).abs() * weights).max_element()
+            let built_up = ((sum * weights).max_element() / strength).max(FAINT);
+            ((start.lerp(end, share) - sum).abs() * weights).max_element() / built_up.sqrt()
         };
         let errors = (from + 1..to).filter(|_| back > front).map(|at| (error(at), at));
         errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, from))

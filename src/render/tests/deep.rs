@@ -71,6 +71,7 @@ fn deep_samples_are_in_order_and_flatten_to_the_picture() {
 
 #[test]
 fn a_cut_at_any_depth_matches_a_holdout_there() {
+    let mut all = Vec::new();
     for glows in [false, true] {
         // The holdout is behind the light, so that it takes none of it.
         let shot = burning().with(|look| {
@@ -88,7 +89,8 @@ fn a_cut_at_any_depth_matches_a_holdout_there() {
             let errors =
                 [difference(&found, &expected), difference(&alphas(&found), &alphas(&expected))];
             eprintln!("glows {glows}, cut at {z}: {errors:?}");
-            assert!(errors.iter().all(|error| *error < 0.03), "at {z}: {errors:?}");
+            all.extend(errors);
         }
     }
+    assert!(all.iter().all(|error| *error < 0.03), "{all:?}");
 }

@@ -79,7 +79,7 @@ fn each_six_way_map_is_a_render_under_its_own_sun() {
             |values: &mut dyn Iterator<Item = f32>| of_colors(&image, values.map(Vec3::splat));
         for (name, toward) in Image::SIX_WAY.into_iter().zip(toward) {
             let mut alone = burning.clone().with(|look| {
-                (look.lights, look.layers.six_way) = (vec![sun((-toward).into(), 1.0)], false);
+                (look.lights, look.layers.six_way) = (vec![sun((0.0 - toward).into(), 1.0)], false);
             });
             alone.frame.scalars.clear();
             let pixels = alone.picture(way, 4).pixels;
