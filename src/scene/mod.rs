@@ -151,6 +151,12 @@ impl Scene {
         if self.has_playback() { (first..first + count as i32).collect() } else { self.frames() }
     }
 
+    /// The pictures after which it comes back to its first, if it loops.
+    pub(crate) fn lap(&self) -> Option<u32> {
+        let playback = &self.loaded.keys.playback;
+        (playback.r#loop.0 > 0).then(|| playback.pictures(self.animation()))
+    }
+
     pub(crate) fn has_playback(&self) -> bool {
         self.loaded.keys.playback.is_given()
     }

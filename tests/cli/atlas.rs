@@ -1,6 +1,6 @@
 //! The format `"atlas"`.
 
-use glam::Vec2;
+use glam::{Vec2, Vec4};
 use serde_json::{Value, json};
 
 use crate::support::Folder;
@@ -57,7 +57,8 @@ fn the_sheets_hold_each_frames_own_values_from_the_top_left() {
                 continue;
             }
             assert_eq!(color[place], *pixel);
-            assert!(way.distance(Vec2::new(ways[0][at], ways[1][at])) < 1e-3);
+            // The last tile has no next to be corrected by.
+            assert!(frame < 4 || way.distance(Vec2::new(ways[0][at], ways[1][at])) < 1e-3);
             assert!((f32::from(positive[place][3]) / 255.0 - alphas[at]).abs() < 0.004);
             let glow =
                 glows.iter().map(|it| it[at]).sum::<f32>() / 3.0 / scale("six_way", "glow_scale");
@@ -128,36 +129,32 @@ fn an_atlas_that_cannot_hold_its_frames_is_refused_and_cut_smoke_gets_a_warning(
 }
 
 #[test]
-fn a_frame_warped_by_its_vectors_is_twice_as_close_to_the_next() {
-    const SIDE: usize = 96;
+fn a_tile_warped_by_its_vectors_is_twice_as_close_to_the_next() {
     for template in ["game-smoke", "game-fire"] {
         let folder = Folder::new();
         folder.run(&format!("new {template}")).succeeds();
-        let small = format!(
-            "--set render.width={SIDE} --set render.height={SIDE} --set output={{formats='exr',layers='motion'}}"
-        );
-        folder
-            .run(&format!(
-                "run {template}.toml --out a --frames 1-2 --no-cache --set playback={{}} {small}"
-            ))
-            .succeeds();
-        let [first, next] = [1, 2].map(|frame| folder.exr(&format!("a/{template}.{frame:04}.exr")));
-        let [right, up] = ["forward.u", "forward.v"]
-            .map(|it| folder.channel(&format!("a/{template}.0001.exr"), it));
-        let error = |frames: f32| {
-            let squares = (0..SIDE * SIDE).map(|at| {
-                let place = Vec2::new((at % SIDE) as f32, (at / SIDE) as f32)
-                    + frames * Vec2::new(right[at], -up[at]);
-                let place = place.clamp(Vec2::ZERO, Vec2::splat(SIDE as f32 - 1.001));
-                let row = |below: usize| {
-                    let corner = (place.y as usize + below) * SIDE + place.x as usize;
-                    next[corner].lerp(next[corner + 1], place.x.fract())
-                };
-                row(0).lerp(row(1), place.y.fract()).distance_squared(first[at])
+        let two = "--frames 1-2 --no-cache --set playback={} --set output={formats='atlas',layers='motion',atlas={rows=1}}";
+        folder.run(&format!("run {template}.toml --out . {two}")).succeeds();
+        let about: Value =
+            serde_json::from_slice(&folder.read(&format!("{template}.atlas.json"))).unwrap();
+        let [mut colors, ways] = ["png", "motion.png"]
+            .map(|it| folder.picture(&format!("{template}.atlas.{it}")).into_rgba32f());
+        colors
+            .pixels_mut()
+            .for_each(|it| it.0 = (Vec4::from(it.0).powf(2.2).with_w(1.0) * it[3]).into());
+        let error = |scale: f32| {
+            let squares = ways.enumerate_pixels().filter(|(x, ..)| *x < 256).map(|(x, y, way)| {
+                let place = Vec2::new(x as f32, y as f32)
+                    + scale * Vec2::new(2.0 * way[0] - 1.0, 1.0 - 2.0 * way[1]);
+                let place = place.clamp(Vec2::ZERO, Vec2::splat(255.0));
+                let next = image::imageops::interpolate_bilinear(&colors, 256.0 + place.x, place.y)
+                    .unwrap();
+                Vec4::from(next.0).distance_squared(colors[(x, y)].0.into())
             });
             squares.sum::<f32>().sqrt()
         };
-        eprintln!("{template}: {} times as close", error(0.0) / error(1.0));
-        assert!(error(0.0) > 2.0 * error(1.0), "{template}: {} against {}", error(1.0), error(0.0));
+        let closer = error(0.0) / error(about["motion"]["scale"].as_f64().unwrap() as f32);
+        eprintln!("{template}: {closer} times as close");
+        assert!(closer > 2.0, "{template}: {closer}");
     }
 }

@@ -1,5 +1,6 @@
 //! A shot's pictures as the tiles of a sheet, in the form that a game engine reads.
 
+mod flow;
 mod padding;
 
 use glam::{Vec2, Vec3, Vec4};
@@ -39,7 +40,7 @@ pub(crate) struct Atlas {
     pub rows: Option<u32>,
     /// Those of the first light map and then of the second, if there are any. The rest are black.
     pub maps: Option<Vec<MapChannel>>,
-    /// If there are vectors: what multiplies those to the right and those upward.
+    /// If there are vectors: what multiplies those to the right and those downward.
     pub motion: Option<Vec2>,
 }
 
@@ -48,8 +49,6 @@ pub(crate) struct Atlas {
 pub(crate) struct Scales {
     pub light: f32,
     pub glow: f32,
-    /// In pixels.
-    pub motion: f32,
 }
 
 /// One picture's part of each sheet.
@@ -57,38 +56,29 @@ pub(crate) struct Tile {
     pub color: Picture,
     /// Both are empty without light maps.
     pub maps: [Vec<[u8; 4]>; 2],
-    pub motion: Vec<[u16; 2]>,
+    /// Pixels to the right and down, by the next frame. It is empty without vectors.
+    pub motion: Vec<Vec2>,
     /// At each step of its brightness: the sum of the glow's colours, and of their brightness.
     pub glow: [Vec4; GLOW_STEPS],
 }
 
 impl Scales {
     /// For a shot with nothing in it.
-    pub const LEAST: Self = Self { light: 1e-6, glow: 1e-6, motion: 1e-3 };
+    pub const LEAST: Self = Self { light: 1e-6, glow: 1e-6 };
 
-    pub fn of(image: &Image, viewing: &Viewing) -> Self {
-        let channels =
-            |names: &'static [&str]| names.iter().filter_map(|it| image.channels.get(*it));
-        let lights = channels(&Image::SIX_WAY).flat_map(|map| map.iter().zip(&image.pixels));
+    pub fn of(image: &Image) -> Self {
+        let lights = Image::SIX_WAY
+            .iter()
+            .filter_map(|name| image.channels.get(*name))
+            .flat_map(|map| map.iter().zip(&image.pixels));
         let lights =
             lights.filter(|(_, pixel)| pixel[3] >= FAINTEST).map(|(it, pixel)| it / pixel[3]);
-        let shown = straight(image, viewing).pixels;
-        let ways = channels(&Image::FORWARD).flat_map(|ways| ways.iter().zip(&shown));
-        let ways = ways.filter(|(_, pixel)| pixel[3] > 0).map(|(way, _)| way.abs());
         let glows = image.layer(Image::SIX_WAY_GLOW).into_iter().flatten().map(brightness);
-        Self {
-            light: lights.fold(0.0, f32::max),
-            glow: glows.fold(0.0, f32::max),
-            motion: ways.fold(0.0, f32::max),
-        }
+        Self { light: lights.fold(0.0, f32::max), glow: glows.fold(0.0, f32::max) }
     }
 
     pub fn max(self, other: Self) -> Self {
-        Self {
-            light: self.light.max(other.light),
-            glow: self.glow.max(other.glow),
-            motion: self.motion.max(other.motion),
-        }
+        Self { light: self.light.max(other.light), glow: self.glow.max(other.glow) }
     }
 }
 
@@ -104,7 +94,7 @@ impl Atlas {
     }
 
     pub fn tile(&self, image: &Image, viewing: &Viewing, scales: Scales) -> Tile {
-        let mut color = straight(image, viewing);
+        let mut color = Viewing { transparent: true, ..*viewing }.show(image);
         let weights = Vec::from_iter(color.pixels.iter().map(|pixel| f32::from(pixel[3])));
         let pad = |value: &dyn Fn(usize) -> Vec3| {
             let sums =
@@ -115,11 +105,9 @@ impl Atlas {
         for (pixel, color) in color.pixels.iter_mut().zip(colors) {
             pixel[..3].copy_from_slice(&color.to_array().map(|code| code.round() as u8));
         }
-        let motion = self.motion.map(|signs| {
+        let motion = self.motion.map(|_| {
             let [right, up] = Image::FORWARD.map(|name| &image.channels[name]);
-            let ways = pad(&|at| Vec3::new(right[at], up[at], 0.0)).into_iter();
-            let shares = ways.map(|way| 0.5 + 0.5 * signs * way.truncate() / scales.motion);
-            shares.map(|it| it.to_array().map(|it| (it * 65_535.0).round() as u16)).collect()
+            pad(&|at| Vec3::new(right[at], -up[at], 0.0)).into_iter().map(Vec3::truncate).collect()
         });
 
         let glows = self.maps.as_ref().and_then(|_| image.layer(Image::SIX_WAY_GLOW));
@@ -136,6 +124,12 @@ impl Atlas {
 }
 
 impl Tile {
+    /// Its vectors over some frames, corrected by the `next` tile if that is as many frames on.
+    pub fn motion_over(&self, frames: u32, next: Option<&Self>) -> Vec<Vec2> {
+        let ways = Vec::from_iter(self.motion.iter().map(|way| way * frames as f32));
+        next.map(|next| flow::refined(&ways, &self.color, &next.color)).unwrap_or(ways)
+    }
+
     /// The sides at which smoke is cut off.
     pub fn touched_sides(&self) -> impl Iterator<Item = &'static str> {
         let Picture { width, height, ref pixels } = self.color;
@@ -152,7 +146,16 @@ impl Tile {
     }
 }
 
-/// Lays tiles that are `width` wide from the top left, to the right and then down.
+/// The largest of some tiles' vectors along either axis, and their codes with that as 1.
+pub(crate) fn motion_codes(tiles: &[Vec<Vec2>], signs: Vec2) -> (f32, Vec<Vec<[u16; 2]>>) {
+    let scale = tiles.iter().flatten().map(|way| way.abs().max_element()).fold(1e-3, f32::max);
+    let codes = |way: &Vec2| {
+        (0.5 + 0.5 * signs * way / scale).to_array().map(|it| (it * 65_535.0).round() as u16)
+    };
+    (scale, tiles.iter().map(|ways| ways.iter().map(codes).collect()).collect())
+}
+
+/// Lays tiles from the top left, to the right and then down.
 pub(crate) fn sheet<'a, T: Copy + 'a>(
     tiles: impl Iterator<Item = &'a [T]>,
     ([columns, rows], [width, height]): ([usize; 2], [usize; 2]),
@@ -166,10 +169,6 @@ pub(crate) fn sheet<'a, T: Copy + 'a>(
         }
     }
     sheet
-}
-
-fn straight(image: &Image, viewing: &Viewing) -> Picture {
-    Viewing { transparent: true, ..*viewing }.show(image)
 }
 
 fn brightness(color: Vec3) -> f32 {

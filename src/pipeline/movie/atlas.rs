@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use glam::Vec4;
+use glam::{Vec2, Vec4};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -87,7 +87,7 @@ pub(super) fn build(
     for (ending, map) in MAPS.into_iter().zip(&sheets.maps) {
         write(ending, png::encode_picture(map, true, &stamp))?;
     }
-    if let Some(motion) = &sheets.motion {
+    if let Some((_, motion)) = &sheets.motion {
         write(
             MOTION,
             png::encode_pairs([sheets.color.width, sheets.color.height], motion, &stamp),
@@ -127,7 +127,8 @@ struct Sheets {
     color: Picture,
     /// Both or neither.
     maps: Vec<Picture>,
-    motion: Option<Vec<[u16; 2]>>,
+    /// With the pixels that its largest code stands for.
+    motion: Option<(f32, Vec<[u16; 2]>)>,
     /// From dark to bright, each of brightness 1.
     glow_colors: Vec<[f32; 3]>,
     warning: Option<String>,
@@ -141,8 +142,7 @@ impl Sheets {
             let still = movie.still(place, Format::Exr)?;
             exr::decode(&still.read()?).map_err(|cause| Failure::file("read", &still.path, cause))
         });
-        let scales =
-            images.clone().map(|image| Ok::<_, Failure>(Scales::of(&image?, &movie.viewing)));
+        let scales = images.clone().map(|image| Ok::<_, Failure>(Scales::of(&image?)));
         let scales = scales.try_reduce(|| Scales::LEAST, |a, b| Ok(a.max(b)))?.max(Scales::LEAST);
         let tiles = images.map(|image| Ok(settings.tile(&image?, &movie.viewing, scales)));
         let tiles = tiles.collect::<Result<Vec<Tile>, Failure>>()?;
@@ -156,7 +156,10 @@ impl Sheets {
         };
         let maps =
             (0..2).filter(|_| settings.maps.is_some()).map(|nth| picture(&|tile| &tile.maps[nth]));
-        let ways = tiles.iter().map(|tile| &tile.motion[..]);
+        let motion = settings.motion.map(|signs| {
+            let (scale, codes) = atlas::motion_codes(&ways(movie, &tiles), signs);
+            (scale, atlas::sheet(codes.iter().map(Vec::as_slice), layout, [atlas::STILL; 2]))
+        });
         let glows =
             (0..GLOW_STEPS).map(|step| tiles.iter().map(|tile| tile.glow[step]).sum::<Vec4>());
         let glow_colors = glows.scan([1.0; 3], |last, sum| {
@@ -168,7 +171,7 @@ impl Sheets {
             scales,
             color: picture(&|tile| &tile.color.pixels),
             maps: maps.collect(),
-            motion: settings.motion.map(|_| atlas::sheet(ways, layout, [atlas::STILL; 2])),
+            motion,
             glow_colors: glow_colors.collect(),
             warning: border_warning(movie, &tiles),
         })
@@ -201,13 +204,11 @@ impl Sheets {
                 "glow_colors": self.glow_colors,
             });
         }
-        if let Some(signs) = settings.motion {
-            // A tile may stand for several frames, and the vectors are for one.
-            let scale = self.scales.motion * stride(movie.frames) as f32;
+        if let Some((signs, &(scale, _))) = settings.motion.zip(self.motion.as_ref()) {
             description["motion"] = json!({
                 "file": name(movie, MOTION),
                 "transfer": "linear",
-                "green": if signs.y > 0.0 { "up" } else { "down" },
+                "green": if signs.y < 0.0 { "up" } else { "down" },
                 "scale": scale,
                 "scale_in_tiles": tile.map(|side| scale / side as f32),
             });
@@ -231,7 +232,7 @@ impl Sheets {
         for sheet in sheets {
             files.push(png::encode_picture(sheet, false, "")?);
         }
-        if let Some(motion) = &self.motion {
+        if let Some((_, motion)) = &self.motion {
             let pixels =
                 motion.iter().map(|pair| [(pair[0] >> 8) as u8, (pair[1] >> 8) as u8, 0, 0]);
             files.push(png::encode_picture(
@@ -260,6 +261,19 @@ impl Sheets {
         ];
         Ok(parts.concat().into_bytes())
     }
+}
+
+/// From each tile to the next. That of a loop's last is its first.
+fn ways(movie: &MovieFrames, tiles: &[Tile]) -> Vec<Vec<Vec2>> {
+    let (frames, stride) = (movie.frames, stride(movie.frames));
+    let lap = movie.shot.scene.lap().unwrap_or(0);
+    let of_tile = |(place, tile): (usize, &Tile)| {
+        let next = (place + 1) % tiles.len();
+        let gap = i64::from(frames[next]) - i64::from(frames[place])
+            + i64::from(lap) * i64::from(next == 0);
+        tile.motion_over(stride, (gap == i64::from(stride)).then_some(&tiles[next]))
+    };
+    tiles.par_iter().enumerate().map(of_tile).collect()
 }
 
 fn border_warning(movie: &MovieFrames, tiles: &[Tile]) -> Option<String> {

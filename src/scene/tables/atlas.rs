@@ -19,7 +19,7 @@ table! {
         /// What red, green, blue and alpha hold in the positive light map, and then in the negative.
         channels: Vec<MapChannel> = Order.or(UNITY),
         /// The way that the motion map's green points.
-        green: f32 = Choice(&[("up", 1.0), ("down", -1.0)]).or(r#""up""#),
+        green: f32 = Choice(&[("up", -1.0), ("down", 1.0)]).or(r#""up""#),
     }
 }
 
