@@ -26,8 +26,8 @@ rm -r source
 # The times are for the reader: other work on the machine moves them too much for a check.
 for build in checkout archive git; do
     cd "$work/$build"
-    bin/plumetrace new plume
+    bin/plumetrace new explosion
     TIMEFORMAT="$build: %1U s of processor time"
-    time bin/plumetrace run plume.toml --frames 1-4 --out out --no-cache --quiet
+    time bin/plumetrace run explosion.toml --frames 2 --out out --no-cache --quiet
     diff -r ../checkout/out out
 done

@@ -1,4 +1,4 @@
-//! All that the library promises: load a scene, step it, read a frame's grids, and render a frame.
+//! All that the library promises: load a scene, step it or read a frame, look into that, and render it.
 
 use std::fmt::Display;
 use std::path::Path;

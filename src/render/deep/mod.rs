@@ -17,8 +17,9 @@ use super::surface::{Shows, reach};
 use super::world::World;
 use crate::format::DeepSample;
 
-/// Through the smoke, and toward surfaces, whose edges must not be missed.
-const SMOKE_RAYS: u32 = 4;
+/// Through the smoke, where it is `samples` if that is fewer.
+const SMOKE_RAYS: u32 = 16;
+/// Toward surfaces, whose edges must not be missed.
 const SURFACE_RAYS: u32 = 16;
 /// A surface that is seen less than this takes only its share of what the smoke leaves unexplained,
 /// which is then mostly noise.

@@ -92,8 +92,10 @@ fn each_six_way_map_is_a_render_under_its_own_sun() {
         let dark = burning
             .clone()
             .with(|look| (look.lights, look.layers.six_way) = (vec![sky(0.0)], false));
+        let samples = if way == Way::Path { 128 } else { 4 };
+        let image = burning.picture(way, samples);
         let found = of_colors(&image, image.layer(Image::SIX_WAY_GLOW).unwrap().into_iter());
-        let ratio = super::mean(&found).x / super::mean(&dark.picture(way, 4)).x;
+        let ratio = super::mean(&found).x / super::mean(&dark.picture(way, samples)).x;
         assert!((ratio - 1.0).abs() < 0.03, "{way:?}: {ratio}");
     }
 }
