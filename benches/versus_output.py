@@ -37,19 +37,19 @@ def layers() -> None:
         report(f"{scene.stem}, a deep file against the flat one, bytes", deep, flat, deep / flat, "20× at most")
 
 
-def atlases() -> None:
-    """Each template's one command, against the first release's first command."""
+def commands() -> None:
+    """The README's first command and each game template's, against the first release's first command."""
     plume = scratch() / "plume.toml"
     plume.write_text(output_of("git", "-C", ROOT, "show", "a559792:scenes/plume.toml"))
-    names = ["game-smoke", "game-fire"]
+    names = {"plume": "1.25× at most", "game-smoke": "1× at most", "game-fire": "1× at most"}
     runs = [lambda name=name: plumetrace("run", SCENES / f"{name}.toml", "--out", scratch()) for name in names]
     release, *ours = in_turns(
         lambda: plumetrace("run", plume, "--out", scratch(), binary=first_release()), *runs, rounds=1
     )
     for name, seconds in zip(names, ours, strict=True):
         report(
-            f"{name}, against the first release's first command, s", seconds, release, seconds / release, "1× at most"
+            f"{name}, against the first release's first command, s", seconds, release, seconds / release, names[name]
         )
 
 
-BENCHMARKS = {"layers": layers, "atlases": atlases}
+BENCHMARKS = {"layers": layers, "commands": commands}

@@ -149,7 +149,7 @@ def accuracy() -> None:
 def against_plain() -> None:
     """A developed frame in direct light, and the plain version at the same error."""
     scene, cache = ROOT / "scenes" / "plume.toml", scratch()
-    flags = ("--frames", "36", "--cache", str(cache), *overrides("render.max_bounces=1"))
+    flags = ("--frames", "36", "--cache", str(cache), *overrides("render={max_bounces=1}"))
     plumetrace("simulate", scene, "--out", scratch(), *flags)
     cached, result = min((render(scene, *flags, seed=1) for _ in range(3)), key=lambda run: run[1]["wall"])
     other = render(scene, *flags, seed=2)[0]

@@ -51,7 +51,9 @@ def watching(scene: Path, flags: list[str]) -> Iterator[View]:
     with subprocess.Popen([BINARY, "watch", scene, "--quiet", *flags], stdout=subprocess.PIPE, text=True) as process:
         try:
             view = View(scene, process)
-            view.until(lambda it: bool(it["frames"]) and it["activity"] is None and it["frames"][-1]["status"] == "final")
+            view.until(
+                lambda it: bool(it["frames"]) and it["activity"] is None and it["frames"][-1]["status"] == "final"
+            )
             yield view
         finally:
             process.terminate()
@@ -60,7 +62,11 @@ def watching(scene: Path, flags: list[str]) -> Iterator[View]:
 def watch() -> None:
     folder = scratch()
     (folder / "billow.vdb").write_bytes((CASES / "billow.vdb").read_bytes())
-    for source, frames in [(ROOT / "scenes" / "plume.toml", 12), (CASES / "multiple.toml", 1), (CASES / "single.toml", 1)]:
+    for source, frames in [
+        (ROOT / "scenes" / "plume.toml", 12),
+        (CASES / "multiple.toml", 1),
+        (CASES / "single.toml", 1),
+    ]:
         scene = folder / source.name
         scene.write_text(source.read_text())
         flags = ["--out", str(folder / source.stem), "--frames", str(frames)]
@@ -68,12 +74,21 @@ def watch() -> None:
         with watching(scene, flags) as view:
             first = median(view.change_light("draft", "final")[0] for _ in range(7))
             if source.stem == "plume":
-                memory = [(view.change_light("draft", *["final"] * (nth % 50 == 0)), view.mebibytes())[1] for nth in range(500)]
+                memory = [
+                    (view.change_light("draft", *["final"] * (nth % 50 == 0)), view.mebibytes())[1]
+                    for nth in range(500)
+                ]
                 early, late = max(memory[:100]), max(memory[400:])
                 report("memory in the last 100 of 500 saves against the first, MiB", late, early, late / early, "flat")
         renders = (plumetrace("render", scene, "--force", *flags)["render"]["stages"] for _ in range(3))
         final = median(stages["light"] + stages["trace"] for stages in renders)
-        report(f"{source.stem}, the first picture after a change of light against the final's render, s", first, final, first / final, "0.2× at most")
+        report(
+            f"{source.stem}, the first picture after a change of light against the final's render, s",
+            first,
+            final,
+            first / final,
+            "0.2× at most",
+        )
 
 
 BENCHMARKS = {"watch": watch}

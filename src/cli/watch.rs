@@ -3,13 +3,12 @@
 use clap::Args;
 use serde_json::json;
 
-use super::progress::Progress;
 use super::request::Request;
 use super::{Console, volume_scene};
 use crate::cancellation::Cancellation;
 use crate::format;
 use crate::pipeline::{Failure, Job, Work};
-use crate::tools::watch::Watch;
+use crate::tools::watch::{Message, Watch};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -39,10 +38,8 @@ pub(super) fn run(
     let watch = Watch::listen(&format::stem(&request.scene), port.unwrap_or(0))?;
     console.result(&watch.address, &json!({ "address": watch.address }))?;
     console.note("open that address in a browser; Ctrl-C stops");
-    watch.follow(
-        scene,
-        &load,
-        cancellation,
-        &mut Progress::new(&Console { quiet: true, ..*console }, 0),
-    )
+    watch.follow(scene, &load, cancellation, &|message| match message {
+        Message::Error(text) => console.error(text),
+        Message::Warning(text) => console.warn(text),
+    })
 }

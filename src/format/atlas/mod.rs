@@ -199,9 +199,11 @@ fn light_maps(
     let code = |slot: usize, at: usize| {
         let value = order.get(slot).map_or(0.0, |&channel| value(channel, at));
         let curved = if slot % 4 == 3 { value } else { linear_to_srgb(value) };
-        // Padding has no bands to hide, and packs better without dither.
-        let is_seen = image.pixels[at][3] >= FAINTEST;
-        (255.0 * curved + if is_seen { dither(at % image.width, at / image.width) } else { 0.5 })
+        // Padding has no bands to hide, and packs better without dither. A faint glow would get specks.
+        let is_dithered =
+            image.pixels[at][3] >= FAINTEST && order.get(slot) != Some(&MapChannel::Glow);
+        (255.0 * curved
+            + if is_dithered { dither(at % image.width, at / image.width) } else { 0.5 })
             as u8
     };
     [0, 4].map(|first| {

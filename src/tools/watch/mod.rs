@@ -17,9 +17,10 @@ use std::time::{Duration, Instant};
 
 use self::files::Files;
 use self::simulation::Simulation;
+pub(crate) use self::state::Message;
 use self::state::{Shared, Version};
 use crate::cancellation::Cancellation;
-use crate::pipeline::{self, Failure, Job, Needs, Observer};
+use crate::pipeline::{self, Failure, Job, Needs};
 
 /// How often the scene file is looked at.
 const TICK: Duration = Duration::from_millis(10);
@@ -27,6 +28,8 @@ const TICK: Duration = Duration::from_millis(10);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// A scene that was refused may name a file that is yet to come, and does not say which.
 const RETRY: Duration = Duration::from_secs(1);
+/// A file may be caught while it is being written, so its mistake is told only if it lasts this long.
+const SETTLING: Duration = Duration::from_millis(150);
 
 pub(crate) struct Watch {
     shared: Arc<Shared>,
@@ -47,7 +50,7 @@ impl Watch {
         scene: Option<&Path>,
         load: &dyn Fn() -> Result<Job, Failure>,
         cancellation: &Cancellation,
-        observer: &mut dyn Observer,
+        tell: &dyn Fn(&Message),
     ) -> Result<(), Failure> {
         let shared = Arc::clone(&self.shared);
         let renderer = thread::Builder::new().spawn(move || renderer::serve(&shared));
@@ -60,15 +63,24 @@ impl Watch {
             let is_edited = files.scene_has_changed() | (is_time && files.others_have_changed());
             let looking = started.elapsed();
             if is_edited || retry.is_some_and(|time| started >= time) {
-                retry = self.reload(load, &mut files).is_err().then(|| Instant::now() + RETRY);
-                simulation.note_save(retry.is_none());
+                retry = match self.reload(load, &mut files) {
+                    Ok(()) => {
+                        simulation.note_save();
+                        None
+                    }
+                    Err(_) if is_edited => Some(Instant::now() + SETTLING),
+                    Err(failure) => {
+                        self.shared.update(|state| state.mistake = Some(failure.to_string()));
+                        Some(Instant::now() + RETRY)
+                    }
+                };
             }
             if is_time || is_edited {
                 let started = Instant::now();
                 simulation.tend(&self.shared);
                 next_look = Instant::now() + SHORTEST_PAUSE.max(20 * (looking + started.elapsed()));
                 let messages = self.shared.lock().messages();
-                messages.iter().filter(|it| !told.contains(*it)).for_each(|it| observer.warn(it));
+                messages.iter().filter(|it| !told.contains(*it)).for_each(tell);
                 told = messages;
             }
             thread::sleep(TICK);
@@ -80,22 +92,18 @@ impl Watch {
     }
 
     /// A scene with a mistake leaves the last good one at work.
-    fn reload(&self, load: &dyn Fn() -> Result<Job, Failure>, files: &mut Files) -> Result<(), ()> {
-        let version = load().and_then(|job| {
-            files.follow(&job.scene);
-            Needs::of(&job)?.require_memory()?;
-            pipeline::check_outputs(&job)?;
-            Ok((pipeline::pictures_at_hand(&job)?, Version::new(job, files.others())))
-        });
-        self.shared.update(|state| match version {
-            Ok((at_hand, version)) => {
-                state.show(version, at_hand);
-                Ok(())
-            }
-            Err(failure) => {
-                state.mistake = Some(failure.to_string());
-                Err(())
-            }
-        })
+    fn reload(
+        &self,
+        load: &dyn Fn() -> Result<Job, Failure>,
+        files: &mut Files,
+    ) -> Result<(), Failure> {
+        let job = load()?;
+        files.follow(&job.scene);
+        Needs::of(&job)?.require_memory()?;
+        pipeline::check_outputs(&job)?;
+        let (at_hand, version) =
+            (pipeline::pictures_at_hand(&job)?, Version::new(job, files.others()));
+        self.shared.update(|state| state.show(version, at_hand));
+        Ok(())
     }
 }

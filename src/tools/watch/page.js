@@ -100,7 +100,8 @@ function showCamera() {
   byId("moved").hidden = !viewpoint;
   if (!viewpoint) return;
   const lens = viewpoint.orthographic ? "orthographic" : "fov";
-  const spelt = (value) => Array.isArray(value) ? `[${value.join(", ")}]` : value;
+  // The server keeps them in single precision.
+  const spelt = (value) => Array.isArray(value) ? `[${value.map(spelt).join(", ")}]` : Number(value.toPrecision(6));
   const lines = ["position", "look_at", "up", lens].map((key) => `${key} = ${spelt(viewpoint[key])}`);
   byId("camera").textContent = ["[camera]", ...lines].join("\n");
 }

@@ -29,10 +29,8 @@ struct Running {
 }
 
 impl Simulation {
-    pub fn note_save(&mut self, is_sound: bool) {
-        if is_sound {
-            (self.is_saved, self.failure) = (true, None);
-        }
+    pub fn note_save(&mut self) {
+        (self.is_saved, self.failure) = (true, None);
     }
 
     /// Finds which frames exist, and starts or stops the solver to suit.

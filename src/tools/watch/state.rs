@@ -59,6 +59,12 @@ pub(super) enum Pass {
     Final,
 }
 
+#[derive(PartialEq, Eq)]
+pub(crate) enum Message {
+    Error(String),
+    Warning(String),
+}
+
 /// One thing for the renderer to do.
 #[derive(Clone)]
 pub(super) struct Task {
@@ -236,8 +242,9 @@ impl State {
     }
 
     /// For the terminal.
-    pub fn messages(&self) -> Vec<String> {
-        self.error().into_iter().chain(self.warnings()).cloned().collect()
+    pub fn messages(&self) -> Vec<Message> {
+        let error = self.error().cloned().map(Message::Error);
+        error.into_iter().chain(self.warnings().cloned().map(Message::Warning)).collect()
     }
 
     /// For the page.
