@@ -24,6 +24,7 @@ fn the_density_integrator_shows_albedo_times_alpha() {
 #[test]
 fn light_layers_sum_to_the_picture_and_do_not_change_it() {
     let plain = Shot::puff().bouncing(8).with(|look| {
+        look.lights[0].name = "key".to_owned();
         look.lights.extend([sun([1.0, -2.0, 0.5], 2.0), sky(0.2)]);
         look.ground = Some(GROUND);
     });

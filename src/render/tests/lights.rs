@@ -132,7 +132,7 @@ fn a_sky_has_one_layer_for_all_of_its_parts() {
     let sky_alone = daylight().bouncing(8).with(|look| look.lights = vec![evening()]);
     let shot = sky_alone.clone().with(|look| {
         look.lights.push(lamp([0.8, 0.0, 0.5], 1.0, 0.0, None));
-        look.layers.lights = true;
+        (look.lights[1].name, look.layers.lights) = ("lamp".to_owned(), true);
     });
     for way in WAYS {
         let image = shot.picture(way, 32);

@@ -79,6 +79,7 @@ impl Simulation {
             if running.inputs != version.of_simulation || cache.is_wanted() {
                 running.cancellation.cancel();
             }
+            // A save is spent once its own values are under way, even if they then make way for a run.
             self.is_saved &= running.inputs != version.of_simulation
                 || running.cancellation.is_cancelled() && !cache.is_wanted();
             return Ok(Some(SIMULATING));
