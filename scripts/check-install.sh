@@ -19,7 +19,8 @@ cp "$CARGO_TARGET_DIR/release/plumetrace" "$work/checkout/bin/"
 tar -xzf "$work"/package/package/plumetrace-*.crate -C "$work/source" --strip-components=1
 
 cd "$work"
-cargo install --locked --root archive --path source
+# With the same profile, Cargo would take this copy for the checkout, and write over that one's build.
+cargo install --locked --root archive --path source --config profile.release.package.plumetrace.strip=true
 cargo install --locked --root git --git "file://$checkout" plumetrace
 rm -r source
 
