@@ -110,12 +110,11 @@ impl Request {
             |folder: PathBuf| if self.preview { folder.join(PREVIEW_FOLDER) } else { folder };
         let mut job = Job::new(scene, &format::stem(&self.scene), own_folder(self.out_folder()));
         job.work = work;
-        let is_retimed = work != Work::Simulate && job.scene.has_playback();
-        if !is_retimed {
+        if !job.is_retimed() {
             job.frames = job.scene.frames();
         }
         if let Some(ranges) = &self.frames {
-            job.frames = select(ranges, &job, is_retimed)?;
+            job.frames = select(ranges, &job)?;
         }
         if self.no_cache || self.cache.is_some() {
             job.cache = self.cache.clone().map(own_folder);
@@ -153,12 +152,13 @@ impl Request {
     }
 }
 
-fn select(ranges: &FrameRanges, job: &Job, is_retimed: bool) -> Result<Vec<i32>, Failure> {
-    let (first, mut last) = (job.scene.animation().first_frame, job.scene.animation().last_frame());
-    let table = if is_retimed { "playback" } else { "animation" };
-    if is_retimed {
-        last = job.frames[job.frames.len() - 1];
-    }
+fn select(ranges: &FrameRanges, job: &Job) -> Result<Vec<i32>, Failure> {
+    let first = job.scene.animation().first_frame;
+    let (table, last) = if job.is_retimed() {
+        ("playback", job.frames[job.frames.len() - 1])
+    } else {
+        ("animation", job.scene.animation().last_frame())
+    };
     match [ranges.first(), ranges.last()].into_iter().find(|frame| !(first..=last).contains(frame))
     {
         Some(outside) => Err(Failure::Usage(format!(

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::ComposeError;
-use crate::grid::resample::{Voxels, trilinear};
+use crate::grid::resample::{Voxels, known_velocity};
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube, cuboid};
 use crate::grid::voxel::{Voxel, empty_brick, is_empty};
 
@@ -47,12 +47,7 @@ impl<'a> Flow<'a> {
             let mut sum = Vec4::ZERO;
             for (end, weight) in ends.iter_mut().zip([1.001 - share, 0.001 + share]) {
                 let Some((reader, to_own)) = end else { continue };
-                let mut known = |index| {
-                    Some(reader(index))
-                        .filter(|it| *it != Vec3::ZERO && it.is_finite())
-                        .map_or(Vec4::ZERO, |it| it.extend(1.0))
-                };
-                sum += trilinear(&mut known, to_own.transform_point3(at)) * weight;
+                sum += known_velocity(reader, to_own.transform_point3(at)) * weight;
             }
             to_voxels * (sum.truncate() / sum.w.max(f32::MIN_POSITIVE))
         };

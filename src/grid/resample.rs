@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use glam::{BVec3, DAffine3, DVec3, IVec3, Vec3};
+use glam::{BVec3, DAffine3, DVec3, IVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cube, cuboid};
@@ -109,6 +109,21 @@ pub(crate) fn trilinear<T: Voxel>(voxel: &mut impl FnMut(IVec3) -> T, place: DVe
             Vec3::select(step.cmpgt(IVec3::ZERO), high_share, 1.0 - high_share).element_product();
         if weight > 0.0 { sum + voxel(low.as_ivec3().saturating_add(step)) * weight } else { sum }
     })
+}
+
+/// The trilinear sum of the voxels that have a velocity, and then that of their weights. A file keeps
+/// velocity only in and beside its smoke.
+#[inline]
+pub(crate) fn known_velocity(reader: &mut impl FnMut(IVec3) -> Vec3, place: DVec3) -> Vec4 {
+    let mut known = |index| {
+        let velocity = reader(index);
+        if velocity != Vec3::ZERO && velocity.is_finite() {
+            velocity.extend(1.0)
+        } else {
+            Vec4::ZERO
+        }
+    };
+    trilinear(&mut known, place)
 }
 
 /// The inverse of [`brick_offset`].

@@ -98,10 +98,14 @@ impl Job {
         Ok(shown.clone().all(|it| it.fading.is_none()) && shown.map(|it| it.moment).is_sorted())
     }
 
+    /// Whether its frames are the pictures of `[playback]`.
+    pub fn is_retimed(&self) -> bool {
+        self.work != Work::Simulate && self.scene.has_playback()
+    }
+
     /// What a picture shows, unless that is simply its frame.
     pub(super) fn shown(&self, picture: i32) -> Result<Option<Shown>, Failure> {
-        let is_retimed = self.work != Work::Simulate && self.scene.has_playback();
-        Ok(is_retimed.then(|| self.scene.shown(picture)).transpose()?)
+        Ok(self.is_retimed().then(|| self.scene.shown(picture)).transpose()?)
     }
 
     pub fn open_cache(&self) -> Option<Cache> {

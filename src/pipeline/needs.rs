@@ -35,7 +35,6 @@ const DRAWING_BYTES: f64 = size_of::<[u32; 2]>() as f64;
 const RETIMING_BYTES: u32 = 28;
 
 /// In bytes. They are estimates, since they depend on how far the smoke will spread.
-/// In bytes. They are estimates, since they depend on how far the smoke will spread.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Needs {
     pub cache_disk: u64,

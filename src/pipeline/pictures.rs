@@ -5,8 +5,7 @@ use std::time::Instant;
 
 use super::background::Background;
 use super::fetched::Fetched;
-use super::journal::Written;
-use super::journal::{FrameDone, Journal};
+use super::journal::{FrameDone, Journal, Written};
 use super::plate::PlateFile;
 use super::report::RenderReport;
 use super::stills::{FrameInputs, ShotInputs, Still};

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::background::Background;
 use super::fetched::{Fetched, as_cached, from_cache};
-use super::journal::Journal;
-use super::journal::Written;
+use super::journal::{Journal, Written};
 use super::report::{DetailReport, SimulateReport, SimulateStages};
 use super::{Failure, Job};
 use crate::cache::{Cache, CacheError, Condition, Lock, LockError, Record};

@@ -1,7 +1,7 @@
 //! The motion layer: the pixels that each thing goes by the next picture, weighted by how much of it
 //! is seen.
 
-use glam::{IVec3, Vec2, Vec3, Vec3A, Vec4};
+use glam::{Vec2, Vec3, Vec3A};
 
 use super::blur::NEARBY;
 use super::camera::Camera;
@@ -12,7 +12,7 @@ use super::plain;
 use super::surface::{Shows, reach};
 use super::world::World;
 use crate::frame::Frame;
-use crate::grid::resample::{Voxels, trilinear};
+use crate::grid::resample::{Voxels, known_velocity};
 use crate::scene::look::Look;
 
 /// For a pixel that may hold an edge. Motion is smooth in the smoke, where one will do.
@@ -82,7 +82,9 @@ impl Motion<'_> {
                 for (distance, weight) in readings(steps) {
                     let point = ray.at(distance);
                     let velocity = reader.as_mut().map_or(Vec3::ZERO, |(reader, to_index)| {
-                        known_velocity(reader, to_index.transform_point3(point.as_dvec3()))
+                        let sum =
+                            known_velocity(reader, to_index.transform_point3(point.as_dvec3()));
+                        sum.truncate() / sum.w.max(f32::MIN_POSITIVE)
                     });
                     add(
                         camera.shift(
@@ -146,18 +148,4 @@ fn readings(steps: &[(f32, f32)]) -> impl Iterator<Item = (f32, f32)> {
         }
         (distance, share)
     })
-}
-
-/// Trilinear, among the voxels that have any. A file keeps velocity only in and beside its smoke.
-fn known_velocity(reader: &mut impl FnMut(IVec3) -> Vec3, place: glam::DVec3) -> Vec3 {
-    let mut known = |index| {
-        let velocity = reader(index);
-        if velocity != Vec3::ZERO && velocity.is_finite() {
-            velocity.extend(1.0)
-        } else {
-            Vec4::ZERO
-        }
-    };
-    let sum = trilinear(&mut known, place);
-    sum.truncate() / sum.w.max(f32::MIN_POSITIVE)
 }

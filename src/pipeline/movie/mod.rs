@@ -7,8 +7,7 @@ mod player;
 use std::io::BufWriter;
 use std::time::Instant;
 
-use super::journal::Journal;
-use super::journal::Written;
+use super::journal::{Journal, Written};
 use super::stills::{FrameInputs, ShotInputs, Still};
 use super::{Failure, Job, Shot};
 use crate::cache::store::{self, Draft};
