@@ -34,6 +34,6 @@ impl Ramp {
         let place = ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0) * 4.0;
         let stop = (place as usize).min(3);
         let color = Vec3::from(stops[stop]).lerp(stops[stop + 1].into(), place - stop as f32);
-        color.round().as_u8vec3().to_array()
+        color.round().to_array().map(|code| code as u8)
     }
 }
