@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use super::ComposeError;
 use super::between_particles::particles_between;
@@ -11,7 +11,7 @@ use super::sharpness::{sharpened, sharpness};
 use super::warp::{Flow, Warp};
 use super::weighted::{means, pigment};
 use crate::frame::Frame;
-use crate::grid::resample;
+use crate::grid::resample::{self, known_velocity};
 use crate::grid::sparse::{SparseGrid, cleaned};
 use crate::grid::voxel::Voxel;
 
@@ -62,7 +62,7 @@ pub(crate) fn between(
         time: after.time - f64::from((1.0 - share) * seconds),
         density: scalar(&|frame| Some(&frame.density))?.expect("every frame has a density"),
         scalars,
-        velocity: mean(
+        velocity: mean_velocity(
             ends.iter().filter_map(|(frame, _, weight)| Some((frame.velocity.as_ref()?, *weight))),
         )?,
         color: resample::sum(pigments)?.map(|sums| means(&sums).map(in_range)),
@@ -70,15 +70,13 @@ pub(crate) fn between(
     })
 }
 
-/// Of grids with weights, over those that are not zero at each voxel.
-fn mean<'a>(
+/// Of grids with weights, over those that know the velocity at each voxel.
+fn mean_velocity<'a>(
     grids: impl Iterator<Item = (&'a SparseGrid<Vec3>, f32)>,
 ) -> Result<Option<SparseGrid<Vec3>>, ComposeError> {
-    let weighted = grids.map(|(grid, weight)| {
-        grid.map(|it| {
-            it.extend(1.0) * if it.is_finite() && it != Vec3::ZERO { weight } else { 0.0 }
-        })
-    });
+    // A read at a voxel's centre takes that voxel alone.
+    let known = |velocity: Vec3| known_velocity(&mut |_| velocity, DVec3::ZERO);
+    let weighted = grids.map(|(grid, weight)| grid.map(|it| known(it) * weight));
     Ok(resample::sum(weighted.collect())?.as_ref().map(means))
 }
 

@@ -103,6 +103,15 @@ fn a_puff_in_an_even_flow_is_carried_with_its_heat_and_its_colour() {
 }
 
 #[test]
+fn where_one_frame_has_no_usable_velocity_a_frame_between_has_the_other_s() {
+    let moving = |velocity| Frame { velocity: Some(grid(8, |_| velocity)), ..small_puff(8, 0.0) };
+    for unknown in [Vec3::ZERO, Vec3::new(1.0, f32::NAN, 0.0), Vec3::INFINITY] {
+        let made = between(Some(&moving(unknown)), &moving(Vec3::X), 0.25, 0.1).unwrap();
+        assert_eq!(made.velocity.unwrap().get(IVec3::splat(4)), Vec3::X, "{unknown}");
+    }
+}
+
+#[test]
 fn frames_half_way_beat_a_cross_fade_and_are_as_sharp_as_their_neighbours() {
     let emitter =
         "emitter = [{ shape.sphere = { center = [0.5, 0.2, 0.5], radius = 0.1 }, noise = 0.5 }]";
