@@ -5,6 +5,8 @@ mod blend;
 mod blur;
 mod coarsen;
 mod merge;
+#[cfg(test)]
+mod plain_warp;
 mod retime;
 mod sharpness;
 mod smooth;

@@ -1,4 +1,4 @@
-//! Carries a grid by the flow between two frames, forward or back.
+//! Carries a grid by the flow between two frames, forward or back. `plain_warp` is the plain twin.
 
 use glam::{DAffine3, IVec3, Vec3, Vec4};
 use rayon::prelude::*;
@@ -6,14 +6,14 @@ use rustc_hash::FxHashSet;
 
 use super::ComposeError;
 use crate::grid::resample::{Voxels, known_velocity};
-use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube, cuboid};
+use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, cube, cuboid};
 use crate::grid::voxel::{Voxel, empty_brick, is_empty};
 
 /// Ways are traced from every so many voxels, and interpolated between.
 const NODE_SPACING: i32 = 2;
 const NODES: i32 = BRICK_SIDE / NODE_SPACING + 1;
 /// Midpoint steps along a way.
-const STEPS: u32 = 2;
+pub(super) const STEPS: u32 = 2;
 /// In voxels along any axis. It bounds the time and memory that a wrong unit of speed can take.
 const LONGEST_WAY: f32 = 48.0;
 /// Tiles are spelled out, up to this many bricks.
@@ -33,6 +33,13 @@ pub(super) struct Warp<'a> {
     pub to: f32,
 }
 
+/// What each frame's velocity counts for at a share. Neither weight reaches zero, so that one frame's
+/// velocity holds at the very moment of the other too.
+#[inline]
+pub(super) fn frame_weights(share: f32) -> [f32; 2] {
+    [1.001 - share, 0.001 + share]
+}
+
 impl<'a> Flow<'a> {
     /// Gives the way in voxels that the air at a point goes between two shares. A file has velocity only
     /// near its smoke, so where one has none the other's holds.
@@ -45,7 +52,7 @@ impl<'a> Flow<'a> {
         });
         let mut velocity = move |at: glam::DVec3, share: f32| {
             let mut sum = Vec4::ZERO;
-            for (end, weight) in ends.iter_mut().zip([1.001 - share, 0.001 + share]) {
+            for (end, weight) in ends.iter_mut().zip(frame_weights(share)) {
                 let Some((reader, to_own)) = end else { continue };
                 sum += known_velocity(reader, to_own.transform_point3(at)) * weight;
             }
@@ -98,7 +105,7 @@ impl Warp<'_> {
         if in_tiles > MOST_TILE_BRICKS {
             let [voxels, most] =
                 [in_tiles, MOST_TILE_BRICKS].map(|bricks| bricks * BRICK_VOXELS as f64);
-            return Err(crate::grid::sparse::HugeTiles { voxels, most: most as u64 }.into());
+            return Err(HugeTiles { voxels, most: most as u64 }.into());
         }
         let of_tiles = grid
             .tiles()
