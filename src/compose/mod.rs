@@ -4,6 +4,7 @@ mod between_particles;
 mod blend;
 mod blur;
 mod coarsen;
+mod cross_fade;
 mod merge;
 #[cfg(test)]
 mod plain_warp;
@@ -18,8 +19,9 @@ mod weighted;
 
 pub(crate) use blur::Shutter;
 pub(crate) use coarsen::coarsened;
+pub(crate) use cross_fade::cross_faded;
 pub(crate) use merge::{faded, merged};
-pub(crate) use retime::{between, cross_faded};
+pub(crate) use retime::between;
 pub(crate) use smooth::smoothed;
 
 use crate::grid::resample::TooLarge;

@@ -13,7 +13,6 @@ use super::weighted::{means, pigment};
 use crate::frame::Frame;
 use crate::grid::resample::{self, known_velocity};
 use crate::grid::sparse::{SparseGrid, cleaned};
-use crate::grid::voxel::Voxel;
 
 /// The smoke `share` of the way through the `seconds` from one frame to the next. With no frame
 /// before, it is traced back from the one after. Without velocities, it is a cross-fade.
@@ -78,33 +77,4 @@ fn mean_velocity<'a>(
     let known = |velocity: Vec3| known_velocity(&mut |_| velocity, DVec3::ZERO);
     let weighted = grids.map(|(grid, weight)| grid.map(|it| known(it) * weight));
     Ok(resample::sum(weighted.collect())?.as_ref().map(means))
-}
-
-/// `share` of the way from one frame to another that has nothing to do with it, as a loop needs.
-///
-/// Volumes are faded, and not pictures, so the smoke still shadows itself. A particle is not half
-/// there: each goes, or comes, at a share of its own.
-pub(crate) fn cross_faded([from, to]: [&Frame; 2], share: f32) -> Result<Frame, ComposeError> {
-    fn scaled<T: Voxel>(grid: &SparseGrid<T>, weight: f32) -> SparseGrid<T> {
-        grid.map(|value| value * weight)
-    }
-    let [from_part, to_part] = [(from, 1.0 - share), (to, share)].map(|(frame, weight)| Frame {
-        time: frame.time,
-        density: scaled(&frame.density, weight),
-        scalars: frame
-            .scalars
-            .iter()
-            .map(|(name, grid)| (name.clone(), scaled(grid, weight)))
-            .collect(),
-        velocity: frame.velocity.clone(),
-        color: frame.color.clone(),
-        particles: Vec::new(),
-    });
-    // The golden ratio spreads any run of ids evenly.
-    let has_turned = |id: u32| (id.wrapping_mul(0x9E37_79B9) as f32) < share * u32::MAX as f32;
-    let particles = from.particles.iter().zip(&to.particles).map(|(from, to)| {
-        let staying = from.iter().filter(|it| !has_turned(it.id));
-        Vec::from_iter(staying.chain(to.iter().filter(|it| has_turned(it.id))).copied()).into()
-    });
-    Ok(Frame { particles: particles.collect(), ..super::merged(&[&from_part, &to_part])? })
 }
