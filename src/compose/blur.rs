@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use glam::{Affine3A, DAffine3, IVec3, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
+use super::weighted::{cleaned_color, mean};
 use crate::cancellation::Cancellation;
 use crate::frame::Frame;
 use crate::grid::resample::{nearest, place_in_brick};
@@ -96,12 +97,11 @@ impl<'a> Shutter<'a> {
         let loads = |brick: &Brick<f32>| {
             let colors = nearest(colors, to_world, brick.origin);
             std::array::from_fn(|offset| {
-                let color = colors[offset].map(|part| cleaned(part).min(1.0));
-                color.extend(1.0) * cleaned(brick.values[offset])
+                cleaned_color(colors[offset]).extend(1.0) * cleaned(brick.values[offset])
             })
         };
         let split = |Brick { origin, values }: Brick<Vec4>| {
-            let colors = values.map(|load| load.truncate() / load.w.max(f32::MIN_POSITIVE));
+            let colors = values.map(mean);
             (
                 Brick { origin, values: Box::new(values.map(|load| load.w)) },
                 Brick { origin, values: Box::new(colors) },

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::ComposeError;
+use super::weighted::mean;
 use crate::grid::resample::{Voxels, known_velocity};
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, cube, cuboid};
 use crate::grid::voxel::{Voxel, empty_brick, is_empty};
@@ -56,7 +57,7 @@ impl<'a> Flow<'a> {
                 let Some((reader, to_own)) = end else { continue };
                 sum += known_velocity(reader, to_own.transform_point3(at)) * weight;
             }
-            to_voxels * (sum.truncate() / sum.w.max(f32::MIN_POSITIVE))
+            to_voxels * mean(sum)
         };
         move |point, origin, [from, to]| {
             let (start, step, mut way) =

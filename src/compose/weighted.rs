@@ -32,10 +32,22 @@ pub(super) fn pigment(
     density: &SparseGrid<f32>,
     colors: Option<&SparseGrid<Vec3>>,
 ) -> Result<SparseGrid<Vec4>, HugeTiles> {
-    weighted(density, 1.0, colors, Vec3::ONE, |color| color.map(|part| cleaned(part).min(1.0)))
+    weighted(density, 1.0, colors, Vec3::ONE, cleaned_color)
+}
+
+/// With each part from 0 to 1.
+#[inline]
+pub(super) fn cleaned_color(color: Vec3) -> Vec3 {
+    color.map(|part| cleaned(part).min(1.0))
 }
 
 /// The values again, from sums of such products.
 pub(super) fn means(sums: &SparseGrid<Vec4>) -> SparseGrid<Vec3> {
-    sums.map(|sum| sum.truncate() / sum.w.max(f32::MIN_POSITIVE))
+    sums.map(mean)
+}
+
+/// The same for one sum. It is zero where there is no amount.
+#[inline]
+pub(super) fn mean(sum: Vec4) -> Vec3 {
+    sum.truncate() / sum.w.max(f32::MIN_POSITIVE)
 }

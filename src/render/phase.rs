@@ -82,6 +82,12 @@ pub(super) fn turn(axis: Vec3A, cos: f32, around: f32) -> Vec3A {
     turned * (1.5 - 0.5 * turned.length_squared())
 }
 
+/// The direction that two uniform numbers pick, evenly over the sphere.
+#[inline]
+pub(super) fn on_sphere(u: Vec2) -> Vec3A {
+    turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

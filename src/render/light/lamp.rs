@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use glam::{Vec2, Vec3, Vec3A};
 
 use super::Incident;
-use crate::render::phase::turn;
+use crate::render::phase::{on_sphere, turn};
 use crate::scene::look;
 
 /// Nearer than this many metres to a point, its light would overflow.
@@ -67,8 +67,7 @@ impl Lamp {
     /// A point of the lamp, and the share of its intensity that goes toward another.
     #[inline]
     pub fn emit(&self, toward: Vec3A, u: Vec3) -> (Vec3A, f32) {
-        let origin =
-            self.center + turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y) * (self.radius * u.z.cbrt());
+        let origin = self.center + on_sphere(u.truncate()) * (self.radius * u.z.cbrt());
         (origin, self.share_along((toward - origin).normalize_or_zero()))
     }
 

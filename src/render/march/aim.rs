@@ -14,6 +14,7 @@ use crate::render::lanes::{Floats, LANES, Packet, Stored};
 use crate::render::light::{Light, brightness};
 use crate::render::phase::HenyeyGreenstein;
 use crate::render::random::{self, Seed};
+use crate::render::surface::Hit;
 
 /// Packets that are aimed and then traced together.
 const PACKETS_AT_ONCE: usize = 256;
@@ -33,7 +34,15 @@ pub(super) struct Receiver {
     pub share: f32,
 }
 
-/// Up to sixteen receivers.
+impl Receiver {
+    /// On a surface, with all of each light's points.
+    #[inline]
+    pub fn on(hit: &Hit, seed: Seed, member: u32) -> Self {
+        Self { point: hit.point, axis: hit.normal, seed, member, share: 1.0 }
+    }
+}
+
+/// A *site*: up to sixteen receivers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ReceiverPacket {
     point: Stored,

@@ -31,13 +31,7 @@ impl<'a> CacheLayout<'a> {
                 sums[first].w += f64::from(cover);
                 let Some(hit) = hit else { continue };
                 let (seed, member) = tile.membership(&pixel, number);
-                receivers.push(Receiver {
-                    point: hit.point,
-                    axis: hit.normal,
-                    seed,
-                    member,
-                    share: 1.0,
-                });
+                receivers.push(Receiver::on(&hit, seed, member));
                 hits.push((first, hit));
             }
             let [sharp, soft] = self.gatherer(world).gather_on_surfaces(kind, true, &receivers, 0);

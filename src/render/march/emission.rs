@@ -9,7 +9,7 @@ use super::target::PhotonTarget;
 use crate::render::camera::Ray;
 use crate::render::glow::Glow;
 use crate::render::light::{Beam, Light};
-use crate::render::phase::turn;
+use crate::render::phase::on_sphere;
 use crate::render::random::{Seed, Strata};
 use crate::render::surface::{Hit, reach};
 use crate::render::world::World;
@@ -102,7 +102,7 @@ impl Emitter<'_> {
                     launches.push(self.leave_glow(glow, place, u.xy(), seed));
                     continue;
                 }
-                Origin::Surroundings => turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y),
+                Origin::Surroundings => on_sphere(u.xy()),
             };
             let Some((launch, behind)) = self.pass_through(point, direction, seed) else {
                 continue;
@@ -116,13 +116,7 @@ impl Emitter<'_> {
                 Some(hit) if world.settings.max_bounces > 2 => {
                     hits.push(hit);
                     from_surfaces.push(PhotonStart { bounces: 1, ..launch });
-                    receivers.push(Receiver {
-                        point: hit.point,
-                        axis: hit.normal,
-                        seed,
-                        member: 0,
-                        share: 1.0,
-                    });
+                    receivers.push(Receiver::on(&hit, seed, 0));
                 }
                 Some(_) => {}
             }
@@ -144,7 +138,7 @@ impl Emitter<'_> {
 
     fn leave_glow(&self, glow: &Glow, place: Vec4, u: Vec2, seed: Seed) -> PhotonStart {
         let (origin, watts) = glow.photon(place);
-        let ray = Ray { origin, direction: turn(Vec3A::Y, 2.0 * u.x - 1.0, u.y) };
+        let ray = Ray { origin, direction: on_sphere(u) };
         let room = reach(self.world().surfaces.hit(&ray, f32::INFINITY));
         PhotonStart { ray, room, power: watts / self.target.volume() as f32, bounces: 0, seed }
     }

@@ -281,13 +281,7 @@ impl Gatherer<'_> {
             // Russian roulette, from one surface to the next.
             let survival = if kind == Kind::Smoke { 1.0 } else { albedo.max_element() };
             if gain > 0.0 && (survival == 1.0 || Random::new(seed, 0).uniform() < survival) {
-                receivers.push(Receiver {
-                    point: hit.point,
-                    axis: hit.normal,
-                    seed,
-                    member: 0,
-                    share: 1.0,
-                });
+                receivers.push(Receiver::on(hit, seed, 0));
                 gains.push((site * LANES + lane, albedo * (gain / survival)));
             }
         }

@@ -40,7 +40,7 @@ impl Lighting<'_> {
                 .collect();
             let receiver = |(_, sample, hit): &(_, &Sample, Hit)| {
                 let (seed, member) = tile.membership(&sample.pixel, sample.number);
-                Receiver { point: hit.point, axis: hit.normal, seed, member, share: 1.0 }
+                Receiver::on(hit, seed, member)
             };
             let receivers: Vec<_> = hits.iter().map(receiver).collect();
             let [sharp, mut soft] = self.gather_on(kind, &receivers);
