@@ -20,10 +20,13 @@ use crate::render::phase::Vertex;
 use crate::render::random::{Random, Seed, uniform_lanes};
 use crate::render::surface::reach;
 use crate::render::tracking::{Flights, Tracking};
-use crate::render::volume::{BRICK_NODES, Density, Lookup, Node};
+use crate::render::volume::{BRICK_NODES, Density, Lookup, Node, node_offsets};
 use crate::render::world::World;
 
+/// Bundles that step together.
 const BUNDLES: usize = 8;
+/// A brick is 2 to this power cells wide.
+const BRICK_BITS: u32 = BRICK_SIDE.ilog2();
 
 /// What photons walk through.
 #[derive(Clone, Copy)]
@@ -204,14 +207,14 @@ impl Bundle {
     #[inline(always)]
     fn aim<S: Simd>(&mut self, simd: S, scene: PhotonScene) {
         let [x, y, z] = scene.smoke.tree.aim(&mut self.lookup, self.position.load(simd));
-        // One number's 24 bits serve the three axes.
+        // One number's 24 bits serve the three axes, eight each. The last has no finer bits to
+        // spread it over its step, so it is moved to the step's middle.
         let u = uniform_lanes(simd, &mut self.random);
-        let u = Vectors { x: u, y: (u * 256.0).fract(), z: (u * 65536.0).fract() + 1.0 / 512.0 };
+        let u = Vectors { x: u, y: (u * 256.0).fract(), z: (u * 65536.0).fract() + 0.5 / 256.0 };
         let rounded = self.lookup.fraction.load(simd) + u;
         let steps: [Ints<S>; 3] = [rounded.x.to_int(), rounded.y.to_int(), rounded.z.to_int()];
-        self.voxel =
-            *((z + steps[2].min(1)) * 81 + (y + steps[1].min(1)) * 9 + x + steps[0].min(1))
-                .cast_unsigned();
+        let voxel = [x + steps[0].min(1), y + steps[1].min(1), z + steps[2].min(1)];
+        self.voxel = *node_offsets(voxel).cast_unsigned();
     }
 
     #[inline(always)]
@@ -233,8 +236,8 @@ impl Bundle {
         let divisions = Floats::splat(simd, lattice.spacing.divisions as f32);
         let local = Vectors::splat(simd, shift.as_vec3a()).along(position, divisions);
         let [x, y, z] = lattice.tree.aim(&mut self.deposit.lookup, local);
-        let bits = 3 - bin_bits;
-        self.deposit.cell = *((z << 3 | y) << 3 | x);
+        let bits = BRICK_BITS - bin_bits;
+        self.deposit.cell = *((z << BRICK_BITS | y) << BRICK_BITS | x);
         self.deposit.bin = *(((z >> bin_bits) << bits | y >> bin_bits) << bits | x >> bin_bits);
 
         let (eye, weight) = world.camera.eye();
@@ -270,9 +273,10 @@ impl Bundle {
         for lane in lanes::bits(*lanes as u32).map(|lane| lane % LANES) {
             let entry = lattice.tree.entry(lookup, lane);
             let slot = (entry.slot as usize).min(lattice.tree.bricks.len() - 1);
-            let weight =
-                lattice.weight[slot << 9 | cell[lane] as usize].get() * entry.peak.max(0.0);
-            let sum = &mut bins[slot << (9 - 3 * scene.bin_bits) | bin[lane] as usize];
+            let cell = slot << (3 * BRICK_BITS) | cell[lane] as usize;
+            // The lattice's bricks have a peak of 1, so this is zero only where it has none.
+            let weight = lattice.weight[cell].get() * entry.peak.max(0.0);
+            let sum = &mut bins[slot << (3 * (BRICK_BITS - scene.bin_bits)) | bin[lane] as usize];
             *sum = *f32x4::simd_from(simd, self.power[lane].to_array())
                 .mul_add(gain[lane] * weight, *sum);
         }

@@ -12,7 +12,9 @@ use crate::render::camera::Camera;
 use crate::render::glow::Glow;
 use crate::render::lanes::{self, Floats, LANES, Packet};
 use crate::render::plain::OPAQUE;
-use crate::render::volume::{BRICK_NODES, BrickTree, Course, Lookup, Node, Probe, read_lane};
+use crate::render::volume::{
+    BRICK_NODES, BrickTree, Course, Lookup, Node, Probe, node_offsets, read_lane,
+};
 use crate::render::world::{Medium, World};
 
 /// Packets that step together. Their state stays in the first-level cache.
@@ -402,8 +404,7 @@ fn locate<S: Simd>(
             .origin
             .load(simd)
             .along(packet.direction.load(simd), stretch.distance.simd_into(simd));
-        let [x, y, z] = tree.aim(lookup, point.moved(world_to_local));
-        *offsets = *((z * 9 + y) * 9 + x);
+        *offsets = *node_offsets(tree.aim(lookup, point.moved(world_to_local)));
     }
     lookups
 }

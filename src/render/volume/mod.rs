@@ -12,7 +12,7 @@ mod tree;
 pub(super) use build::Census;
 pub(super) use density::Density;
 pub(super) use lookup::{Lookup, Probe};
-pub(super) use nodes::{BRICK_NODES, Node, node_offset, read, read_lane};
+pub(super) use nodes::{BRICK_NODES, Node, node_offset, node_offsets, read, read_lane};
 pub(super) use packet::Course;
 pub(super) use tint::Tint;
 pub(super) use tree::BrickTree;

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8};
 use glam::{IVec3, Vec3A, Vec4};
 
-use crate::render::lanes::lerp;
+use crate::render::lanes::{Ints, lerp};
 
 pub(crate) const BRICK_NODES: usize = 9 * 9 * 9;
 
@@ -17,6 +17,12 @@ const CELL_REACH: usize = 81 + 9 + 1;
 #[inline]
 pub(crate) fn node_offset(node: IVec3) -> usize {
     ((node.z * 9 + node.y) * 9 + node.x) as usize
+}
+
+/// [`node_offset`], lane by lane.
+#[inline(always)]
+pub(crate) fn node_offsets<S: Simd>([x, y, z]: [Ints<S>; 3]) -> Ints<S> {
+    (z * 9 + y) * 9 + x
 }
 
 /// Trilinear, in the cell whose lowest node is the `first`.
