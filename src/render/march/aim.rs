@@ -119,7 +119,7 @@ pub(super) fn aim_in_batches(
     sites: &[ReceiverPacket],
     target: Target,
     cancellation: &Cancellation,
-    mut trace: impl FnMut(&mut LightRays),
+    trace: &mut dyn FnMut(&mut LightRays),
 ) {
     let (mut samples, mut rays) = (Vec::with_capacity(PACKETS_AT_ONCE), LightRays::default());
     for (number, site) in sites.iter().enumerate() {

@@ -112,7 +112,7 @@ impl Gatherer<'_> {
                 };
                 let target = Target { toward: Toward::Light(light), number, points, phase };
                 let growth = self.step_growth_for(kind, width);
-                aim_in_batches(&sites, target, &world.cancellation, |rays| {
+                aim_in_batches(&sites, target, &world.cancellation, &mut |rays| {
                     self.add_light((kind, light), rays, growth, &mut sums)
                 });
             }
@@ -124,7 +124,7 @@ impl Gatherer<'_> {
         };
         let has_sky = lights != Lights::Glow && world.domes().next().is_some();
         if lights != Lights::Sharp && (surfaces > 0 || has_sky) {
-            aim_in_batches(&sites, surroundings, &world.cancellation, |rays| {
+            aim_in_batches(&sites, surroundings, &world.cancellation, &mut |rays| {
                 self.add_surroundings((kind, lights), rays, surfaces, &mut sums)
             });
         }
