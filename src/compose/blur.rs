@@ -17,7 +17,7 @@ use crate::grid::sparse::{
 
 /// In voxels along any axis. It bounds the time and memory that a wrong unit of speed can take.
 const LONGEST_STREAK: f32 = 64.0;
-/// Bricks whose patches are held at a time.
+/// Bricks whose smears are held at a time.
 const BRICKS_AT_ONCE: usize = 128;
 
 /// How far the air moves against the camera during one exposure.
@@ -36,7 +36,7 @@ impl Load for f32 {}
 impl Load for Vec4 {}
 
 /// What became of one brick: its own voxels and a margin on each side, x fastest.
-struct Patch<T> {
+struct Smear<T> {
     index: IVec3,
     margin: IVec3,
     values: Vec<T>,
@@ -114,7 +114,7 @@ impl<'a> Shutter<'a> {
         ))
     }
 
-    /// Patches are made apart and then added in order, so threads cannot change the rounding.
+    /// Smears are made apart and then added in order, so threads cannot change the rounding.
     fn spread<T: Load>(
         &self,
         amounts: &SparseGrid<f32>,
@@ -125,11 +125,11 @@ impl<'a> Shutter<'a> {
         for bricks in
             bricks.chunks(BRICKS_AT_ONCE).take_while(|_| !self.cancellation.is_cancelled())
         {
-            let patches = bricks.par_iter().map(|brick| {
+            let smears = bricks.par_iter().map(|brick| {
                 let streaks = self.streaks(amounts.index_to_world(), brick);
-                Patch::new(brick.origin >> 3, &loads(brick), &streaks)
+                Smear::new(brick.origin >> 3, &loads(brick), &streaks)
             });
-            patches.collect::<Vec<_>>().iter().for_each(|patch| patch.add_to(&mut sums));
+            smears.collect::<Vec<_>>().iter().for_each(|smear| smear.add_to(&mut sums));
         }
         let brick = |(index, values): (IVec3, _)| Brick { origin: index << 3, values };
         Ok(sums.into_iter().map(brick).collect())
@@ -160,7 +160,7 @@ impl<'a> Shutter<'a> {
     }
 }
 
-impl<T: Load> Patch<T> {
+impl<T: Load> Smear<T> {
     /// Drops each load in equal parts, at most a voxel apart, with trilinear weights.
     fn new(index: IVec3, loads: &[T; BRICK_VOXELS], streaks: &[Vec3A; BRICK_VOXELS]) -> Self {
         let longest = streaks.iter().fold(Vec3A::ZERO, |longest, it| longest.max(it.abs()));

@@ -11,7 +11,8 @@ use crate::grid::voxel::empty_brick;
 /// Bricks that lie far apart never join, however large they get.
 const MOST_HALVINGS: usize = 4;
 
-/// Each scalar keeps its total, in about `bricks` at most. Colour and velocity are read at any size.
+/// Each scalar keeps its total, in about `bricks` at most. Colour is read at any size, and
+/// velocity is dropped, since a draft is not blurred.
 pub(crate) fn coarsened(frame: &Frame, bricks: usize) -> Frame {
     let coarse = |grid: &SparseGrid<f32>| {
         let mut coarsest = None;

@@ -178,9 +178,9 @@ pub(super) fn per_pixel<T: Clone + Default + Send + Sync, W: Default>(
     measure: impl Fn(Tile, &Pixel, &mut W) -> T + Sync,
 ) -> Vec<T> {
     develop(world, 1, &|tile, values| {
-        let mut room = W::default();
+        let mut scratch = W::default();
         tile.pixels()
-            .for_each(|pixel| values[pixel.number as usize] = measure(tile, &pixel, &mut room));
+            .for_each(|pixel| values[pixel.number as usize] = measure(tile, &pixel, &mut scratch));
         true
     })
 }

@@ -87,7 +87,7 @@ pub(super) struct World<'a> {
     pub blur: Option<Arc<Blur<'a>>>,
     /// The next picture's camera and the seconds to it, for the motion layer.
     pub next: Option<(Camera, f32)>,
-    /// A catcher's shadow goes to that layer, and not to alpha.
+    /// A catcher's shadow goes to the shadow layer, and not to alpha.
     has_shadow_layer: bool,
     pub settings: RenderSettings,
     pub quality: Quality,

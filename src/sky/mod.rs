@@ -44,7 +44,7 @@ pub(crate) fn brightness(color: Vec3A) -> f32 {
 
 impl SkyMap {
     /// For each texel: itself, and its place in a highlight were a quarter of them in one.
-    pub const BYTES_PER_TEXEL: u64 = 16;
+    const BYTES_PER_TEXEL: u64 = 16;
 
     pub fn new(size: UVec2, texels: Vec<Vec3>) -> Self {
         let mut map = Self {

@@ -35,7 +35,7 @@ pub(super) struct Flat<'a> {
 }
 
 #[derive(Default)]
-struct Room {
+struct Scratch {
     steps: Vec<Step>,
     glow: Vec<(f32, Vec3A)>,
     /// Each by the number of its bin of depths.
@@ -48,12 +48,12 @@ pub(super) fn measure(
     lighting: Option<&Lighting>,
     flat: Flat,
 ) -> Vec<Vec<DeepSample>> {
-    film::per_pixel(world, |tile, pixel, room| {
+    film::per_pixel(world, |tile, pixel, scratch| {
         let offset = pixel.offset(world);
         if flat.whole[offset] == [0.0; 4] {
             return Vec::new();
         }
-        let (mut slices, through) = in_smoke(world, lighting, (tile, pixel), room);
+        let (mut slices, through) = in_smoke(world, lighting, (tile, pixel), scratch);
         add_behind(world, pixel, (flat.bare[offset].into(), through), &mut slices);
         if let Some(seen) =
             flat.sheet.map(|sheet| sheet.pixels[offset]).filter(|it| it.weight > 0.0)
@@ -73,7 +73,7 @@ fn in_smoke(
     world: &World,
     lighting: Option<&Lighting>,
     (tile, pixel): (Tile, &Pixel),
-    Room { steps, glow, binned }: &mut Room,
+    Scratch { steps, glow, binned }: &mut Scratch,
 ) -> (Vec<Slice>, f32) {
     if !tile.has_smoke {
         return (Vec::new(), 1.0);

@@ -49,7 +49,7 @@ impl SoftLight {
 
 /// The surface at a pixel's centre. One that shares no light has no normal.
 #[derive(Clone, Copy, Default)]
-struct Patch {
+struct SurfacePoint {
     point: glam::Vec3,
     normal: glam::Vec3,
 }
@@ -57,15 +57,16 @@ struct Patch {
 struct Diffusion<'a> {
     world: &'a World<'a>,
     size: IVec2,
-    patches: Vec<Patch>,
+    surfaces: Vec<SurfacePoint>,
 }
 
 /// The picture, from [`PLANES`] means for each pixel.
 pub(super) fn resolve(world: &World, means: &[[f32; 4]]) -> Vec<[f32; 4]> {
     let (means, settings) = (means.as_chunks::<PLANES>().0, world.settings);
     let size = IVec2::new(settings.width as i32, settings.height as i32);
-    let mut diffusion = Diffusion { world, size, patches: Vec::new() };
-    diffusion.patches = diffusion.each_pixel(|place, index| patch(world, place, &means[index]));
+    let mut diffusion = Diffusion { world, size, surfaces: Vec::new() };
+    diffusion.surfaces =
+        diffusion.each_pixel(|place, index| surface_at(world, place, &means[index]));
 
     let own: Vec<_> = means.par_iter().map(|means| estimate(means, settings.samples)).collect();
     let mut lights = diffusion.each_pixel(|place, index| {
@@ -102,15 +103,18 @@ fn estimate(means: &[[f32; 4]; PLANES], samples: u32) -> Vec4 {
     moments.with_w(variance.max(0.0))
 }
 
-fn patch(world: &World, place: IVec2, means: &[[f32; 4]; PLANES]) -> Patch {
+fn surface_at(world: &World, place: IVec2, means: &[[f32; 4]; PLANES]) -> SurfacePoint {
     let share = means[3][3];
     let normal = Vec3A::from_vec4(means[3].into()) / share - 1.0;
     // On an edge, the pixel's light is that of neither side.
     if !(share > 0.0 && normal.length() > 1.0 - 0.25 * world.quality.surfaces.normal_tolerance) {
-        return Patch::default();
+        return SurfacePoint::default();
     }
     let hit = world.surfaces.hit(&world.camera.central_ray(place.as_vec2() + 0.5), f32::INFINITY);
-    hit.map_or_else(Patch::default, |hit| Patch { point: hit.point.into(), normal: normal.into() })
+    hit.map_or_else(SurfacePoint::default, |hit| SurfacePoint {
+        point: hit.point.into(),
+        normal: normal.into(),
+    })
 }
 
 impl Diffusion<'_> {
@@ -138,22 +142,22 @@ impl Diffusion<'_> {
     #[inline]
     fn exchange(&self, lights: &[Vec4], place: IVec2, step: IVec2) -> Vec4 {
         let index = place.y as usize * self.size.x as usize + place.x as usize;
-        let (own, patch, quality) =
-            (lights[index], self.patches[index], &self.world.quality.surfaces);
-        if patch.normal == glam::Vec3::ZERO {
+        let (own, here, quality) =
+            (lights[index], self.surfaces[index], &self.world.quality.surfaces);
+        if here.normal == glam::Vec3::ZERO {
             return own;
         }
         let (mut sum, mut kept) = (Vec4::ZERO, 1.0);
         for (offset, tap) in TAPS {
             let Some(index) = self.index(place + step * offset) else { continue };
-            let (other, beside) = (lights[index], self.patches[index]);
+            let (other, beside) = (lights[index], self.surfaces[index]);
             let difference = brightness(Vec3A::from_vec4(other - own));
             let allowed = quality.noise_tolerance.powi(2) * (own.w + other.w);
             let agreement = 1.0 - difference * difference / allowed;
             // On a smooth surface, a chord is square to the sum of its ends' normals.
-            let chord = beside.point - patch.point;
-            let rise = chord.dot(patch.normal + beside.normal).powi(2);
-            let is_smooth = patch.normal.dot(beside.normal) > 1.0 - quality.normal_tolerance
+            let chord = beside.point - here.point;
+            let rise = chord.dot(here.normal + beside.normal).powi(2);
+            let is_smooth = here.normal.dot(beside.normal) > 1.0 - quality.normal_tolerance
                 && rise <= quality.normal_tolerance * chord.length_squared();
             if is_smooth && agreement > 0.0 {
                 let weight = tap * agreement;

@@ -9,7 +9,7 @@ mod splat;
 use glam::Vec3A;
 use rayon::prelude::*;
 
-pub(super) use self::sheet::{Pixel as SeenParticles, Sheet};
+pub(super) use self::sheet::{SeenParticles, Sheet};
 use self::splat::{Splat, System};
 use super::world::World;
 use crate::expr::NonFinite;

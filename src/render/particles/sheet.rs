@@ -12,8 +12,9 @@ const BAND: usize = 32;
 /// Where in a pixel surfaces are looked for: a rotated grid.
 const PROBES: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]];
 
+/// Those of one pixel.
 #[derive(Clone, Copy, Default)]
-pub(in crate::render) struct Pixel {
+pub(in crate::render) struct SeenParticles {
     /// The light that arrives from particles, and the share of the pixel that they cover.
     pub color: Vec4,
     /// The same share, with each particle's weighted by the transmittance in front of it.
@@ -26,7 +27,7 @@ pub(in crate::render) struct Pixel {
 
 pub(in crate::render) struct Sheet {
     width: usize,
-    pub pixels: Vec<Pixel>,
+    pub pixels: Vec<SeenParticles>,
     /// Metres along the camera's axis to the surface at each probe. Empty if there are none.
     surfaces: Vec<Vec4>,
 }
@@ -45,7 +46,7 @@ impl Sheet {
         };
         let probed = if world.surfaces.is_empty() { 0 } else { count };
         let surfaces = (0..probed).into_par_iter().map(depths).collect();
-        Self { width, pixels: vec![Pixel::default(); count], surfaces }
+        Self { width, pixels: vec![SeenParticles::default(); count], surfaces }
     }
 
     /// Draws splats behind those drawn so far.

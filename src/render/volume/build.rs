@@ -48,7 +48,7 @@ impl Density {
         smoke: &Smoke,
     ) -> Result<Self, RenderError> {
         check_size(grid)?;
-        Ok(Voxels::new(grid, extinction, smoke.edge_fade).pack(smoke.interpolation))
+        Ok(Extinctions::new(grid, extinction, smoke.edge_fade).pack(smoke.interpolation))
     }
 
     /// The same smoke in voxels of twice the size, each the mean of eight.
@@ -66,7 +66,7 @@ impl Density {
         let doubled =
             DAffine3::from_translation(DVec3::splat(0.5)) * DAffine3::from_scale(DVec3::splat(2.0));
         let grid = SparseGrid::new(self.index_to_world * doubled, bricks, tiles);
-        Voxels::new(&grid, 1.0, None).pack(Interpolation::Linear)
+        Extinctions::new(&grid, 1.0, None).pack(Interpolation::Linear)
     }
 
     fn means(&self, parent: IVec3) -> Box<[f32; BRICK_VOXELS]> {
@@ -108,7 +108,7 @@ fn sort_and_thin(indices: &mut Vec<IVec3>) {
 }
 
 /// A grid's voxels, as the extinctions that the picture shows.
-struct Voxels<'a> {
+struct Extinctions<'a> {
     grid: &'a SparseGrid<f32>,
     /// Its slots are the grid's bricks, then the bricks of its tiles, whose peak is their value.
     tree: BrickTree,
@@ -128,7 +128,7 @@ struct Summary {
     moments: Vec3,
 }
 
-impl<'a> Voxels<'a> {
+impl<'a> Extinctions<'a> {
     fn new(grid: &'a SparseGrid<f32>, extinction: f32, fade: Option<EdgeFade>) -> Self {
         let bricks = grid.bricks().iter().map(|brick| (brick.origin >> 3, 1.0));
         let tiles = grid.tiles().iter().filter(|tile| cleaned(tile.value) > 0.0).flat_map(|tile| {
