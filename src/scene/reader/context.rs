@@ -122,6 +122,13 @@ impl<'a> Entry<'a> {
         self.context.inputs.borrow_mut().remove(&self.key)
     }
 
+    /// Takes it back only if it is the `usual` spelling.
+    pub fn unrecord_if_equal(&self, usual: Option<String>) {
+        if self.context.inputs.borrow().get(&self.key) == usual.as_ref() {
+            self.unrecord();
+        }
+    }
+
     /// The problem of a value that is not what its key takes.
     pub fn expected(&self, allowed: impl Display) -> Problem {
         let found = match &self.node.value {

@@ -69,13 +69,13 @@ impl Problem {
     }
 
     /// Offers the name that `given` is most likely a slip for, if one is close.
-    pub fn suggest<'a>(self, given: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let names: Vec<&str> = names.into_iter().collect();
+    pub fn suggest(self, given: &str, names: &[&str]) -> Self {
         if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(given)) {
             return self.help(format!("capitals matter: did you mean `{name}`?"));
         }
         let shortened = |name: &&str| given.len() >= 3 && name.starts_with(given);
-        match nearest_name(given, names.clone()).or_else(|| names.into_iter().find(shortened)) {
+        match nearest_name(given, names.to_vec()).or_else(|| names.iter().copied().find(shortened))
+        {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None => self,
         }

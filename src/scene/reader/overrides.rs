@@ -100,7 +100,7 @@ fn item_named<'a>(
     let (given, names) = (&path[..span.len()], names().flatten().collect::<Vec<_>>());
     let problem = Problem::new(span, format!("nothing in this list has the name `{given}`"))
         .help("pick an item by its `name` or by its place from 0, as in emitter.0.density")
-        .suggest(given, names.clone());
+        .suggest(given, &names);
     Err(match names[..] {
         [] => problem,
         _ => problem.note(format!("it has {}", list(&names, '`', "and"))),

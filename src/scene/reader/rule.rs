@@ -1,5 +1,6 @@
 //! What a key takes: the trait, and the rules for plain values.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use glam::DVec3;
@@ -61,9 +62,7 @@ impl<R: Rule> Rule for WithDefault<R> {
         self.read_default(entry)?;
         let usual = entry.unrecord();
         let value = self.0.read(entry)?;
-        if let Some(given) = entry.unrecord().filter(|given| Some(given) != usual.as_ref()) {
-            entry.record(given);
-        }
+        entry.unrecord_if_equal(usual);
         Ok(value)
     }
 
@@ -77,11 +76,13 @@ impl<R: Rule> Rule for WithDefault<R> {
     }
 
     fn schema(&self) -> Json {
-        let mut schema = self.0.schema();
-        schema["default"] =
-            serde_json::from_str(self.1).expect("defaults are JSON as well as TOML");
-        schema
+        schema_with_default(self.0.schema(), self.1)
     }
+}
+
+fn schema_with_default(mut schema: Json, default: &str) -> Json {
+    schema["default"] = serde_json::from_str(default).expect("defaults are JSON as well as TOML");
+    schema
 }
 
 pub(in crate::scene) struct Optional<R>(R);
@@ -135,7 +136,8 @@ impl<R: Rule> Rule for Auto<R> {
             entry.record(text);
             return Ok(None);
         }
-        let explain = |problem: Problem| problem.suggest(text, ["auto"]).note("it may be \"auto\"");
+        let explain =
+            |problem: Problem| problem.suggest(text, &["auto"]).note("it may be \"auto\"");
         self.0.read(entry).map(Some).map_err(explain)
     }
 
@@ -292,25 +294,29 @@ impl<T> Choice<T> {
     fn words(&self) -> Vec<&'static str> {
         self.0.iter().map(|(word, _)| *word).collect()
     }
+}
 
-    fn position(&self, entry: &Entry) -> Result<usize, Problem> {
-        let (given, words) = (entry.node.text().unwrap_or_default(), self.words());
-        let unknown = || entry.expected(list(&words, '"', "or")).suggest(given, words.clone());
-        words.iter().position(|word| *word == given).ok_or_else(unknown)
-    }
+fn position_among(words: &[&str], entry: &Entry) -> Result<usize, Problem> {
+    let given = entry.node.text().unwrap_or_default();
+    let unknown = || entry.expected(list(words, '"', "or")).suggest(given, words);
+    words.iter().position(|word| *word == given).ok_or_else(unknown)
+}
+
+fn schema_of_words(words: &[&str]) -> Json {
+    json!({"enum": words})
 }
 
 impl<T: Copy> Rule for Choice<T> {
     type Value = T;
 
     fn read(&self, entry: &Entry) -> Result<T, Problem> {
-        let (word, meaning) = self.0[self.position(entry)?];
+        let (word, meaning) = self.0[position_among(&self.words(), entry)?];
         entry.record(word);
         Ok(meaning)
     }
 
     fn schema(&self) -> Json {
-        json!({"enum": self.words()})
+        schema_of_words(&self.words())
     }
 }
 
@@ -321,27 +327,27 @@ impl<T: Copy> Rule for Choices<T> {
     type Value = Vec<T>;
 
     fn read(&self, entry: &Entry) -> Result<Vec<T>, Problem> {
-        let choice = Choice(self.0);
-        let items = match &entry.node.value {
-            Value::List(items) => items.clone(),
-            // A shell turns `["exr","png"]` into `[exr,png]`.
-            Value::Text(text) => (text.trim_matches(['[', ']']).split(','))
-                .map(|word| Node { value: Value::Text(word.trim().into()), ..entry.node.clone() })
-                .collect(),
-            _ => {
-                return Err(
-                    entry.expected(format!("a list of {}", list(&choice.words(), '"', "or")))
-                );
-            }
-        };
-        let chosen = items.iter().map(|item| choice.position(&entry.part(item)));
-        let chosen: std::collections::BTreeSet<usize> = chosen.collect::<Result<_, _>>()?;
-        let (words, meanings): (Vec<_>, _) = chosen.into_iter().map(|index| self.0[index]).unzip();
-        entry.record(format!("{words:?}"));
-        Ok(meanings)
+        let chosen = read_words(&Choice(self.0).words(), entry)?;
+        Ok(chosen.iter().map(|&index| self.0[index].1).collect())
     }
 
     fn schema(&self) -> Json {
         json!({"type": "array", "items": Choice(self.0).schema()})
     }
+}
+
+/// The places among `words` of those that are given, in order. It records them.
+fn read_words(words: &[&str], entry: &Entry) -> Result<Vec<usize>, Problem> {
+    let items = match &entry.node.value {
+        Value::List(items) => items.clone(),
+        // A shell turns `["exr","png"]` into `[exr,png]`.
+        Value::Text(text) => (text.trim_matches(['[', ']']).split(','))
+            .map(|word| Node { value: Value::Text(word.trim().into()), ..entry.node.clone() })
+            .collect(),
+        _ => return Err(entry.expected(format!("a list of {}", list(words, '"', "or")))),
+    };
+    let chosen = items.iter().map(|item| position_among(words, &entry.part(item)));
+    let chosen = Vec::from_iter(chosen.collect::<Result<BTreeSet<_>, _>>()?);
+    entry.record(format!("{:?}", Vec::from_iter(chosen.iter().map(|&index| words[index]))));
+    Ok(chosen)
 }

@@ -1,4 +1,7 @@
 //! Tables of keys, each declared once for reading, fingerprints and the JSON Schema.
+//!
+//! What is generic here is compiled for each table or each type of rule, so all that need not know
+//! the type is left to plain functions.
 
 use std::marker::PhantomData;
 
@@ -9,6 +12,9 @@ use super::message::{Origin, Problem, list};
 use super::node::{Node, Value};
 use super::rule::Rule;
 use super::source::Sources;
+
+/// In a list of tables.
+const MOST_ITEMS: usize = 1000;
 
 /// Declares a struct with a field for each key of a table.
 ///
@@ -31,12 +37,12 @@ macro_rules! table {
         impl $crate::scene::reader::Table for $table {
             fn keys() -> Vec<$crate::scene::reader::Key> {
                 use $crate::scene::reader::Key;
-                let own = vec![$(Key {
+                const OWN: &[Key] = &[$(Key {
                     name: Key::name(stringify!($key)),
                     doc: concat!($($doc),+),
                     describe: || Key::describe::<$type>(&$rule),
                 }),*];
-                [own, $(<$group_type>::keys()),*].concat()
+                [OWN, $(&<$group_type>::keys()[..]),*].concat()
             }
 
             fn read_keys(
@@ -44,7 +50,7 @@ macro_rules! table {
             ) -> Result<Self, $crate::scene::reader::Problem> {
                 use $crate::scene::reader::Key;
                 Ok(Self {
-                    $($key: Key::read(entry, Key::name(stringify!($key)), &$rule)?,)*
+                    $($key: Key::read(entry, stringify!($key), &$rule)?,)*
                     $($group: <$group_type>::read_keys(entry)?,)*
                 })
             }
@@ -71,26 +77,42 @@ pub(in crate::scene) struct Key {
 
 impl Key {
     /// `box` is a keyword, so its field is `r#box`. That of a key which is only checked starts with `_`.
-    pub fn name(field: &'static str) -> &'static str {
-        field.trim_start_matches("r#").trim_start_matches('_')
-    }
-
-    pub fn describe<T>(rule: &impl Rule<Value = T>) -> (Json, bool) {
-        let (sources, nothing) = (Sources::new("", "", &[]), Node::empty_table(0..0));
-        let context = Context::new(&sources, &nothing, "".as_ref());
-        let stand_in = rule.absent(&Entry::root(&nothing, &context));
-        (rule.schema(), !matches!(stand_in, Some(Ok(_))))
-    }
-
-    pub fn read<R: Rule>(table: &Entry, name: &str, rule: &R) -> Result<R::Value, Problem> {
-        if let Some(node) = table.node.get(name) {
-            return rule.read(&table.child(name, node));
+    pub const fn name(field: &'static str) -> &'static str {
+        match field.as_bytes() {
+            [b'r', b'#', ..] => field.split_at(2).1,
+            [b'_', ..] => field.split_at(1).1,
+            _ => field,
         }
-        let nothing = Node::empty_table(table.node.span.clone());
-        rule.absent(&table.child(name, &nothing)).unwrap_or_else(|| {
-            Err(Problem::new(nothing.span.clone(), format!("{} needs `{name}`", title(&table.key))))
-        })
     }
+
+    #[inline(never)]
+    pub fn describe<T>(rule: &impl Rule<Value = T>) -> (Json, bool) {
+        (rule.schema(), !in_empty_scene(&|entry| matches!(rule.absent(entry), Some(Ok(_)))))
+    }
+
+    #[inline(never)]
+    pub fn read<R: Rule>(
+        table: &Entry,
+        field: &'static str,
+        rule: &R,
+    ) -> Result<R::Value, Problem> {
+        let name = Self::name(field);
+        let (given, nothing) = (table.node.get(name), Node::empty_table(table.node.span.clone()));
+        let entry = table.child(name, given.unwrap_or(&nothing));
+        match given {
+            Some(_) => rule.read(&entry),
+            None => rule.absent(&entry).unwrap_or_else(|| Err(missing(table, name))),
+        }
+    }
+}
+
+fn in_empty_scene(test: &dyn Fn(&Entry) -> bool) -> bool {
+    let (sources, nothing) = (Sources::new("", "", &[]), Node::empty_table(0..0));
+    test(&Entry::root(&nothing, &Context::new(&sources, &nothing, "".as_ref())))
+}
+
+fn missing(table: &Entry, name: &str) -> Problem {
+    Problem::new(table.node.span.clone(), format!("{} needs `{name}`", title(&table.key)))
 }
 
 /// A table's name in a message.
@@ -109,7 +131,7 @@ impl<T: Table> Rule for Sub<T> {
     type Value = T;
 
     fn read(&self, entry: &Entry) -> Result<T, Problem> {
-        refuse_unknown_keys(entry, &T::keys())?;
+        refuse_unknown_keys(entry, T::keys)?;
         T::read_keys(entry)
     }
 
@@ -118,24 +140,28 @@ impl<T: Table> Rule for Sub<T> {
     }
 
     fn schema(&self) -> Json {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for key in T::keys() {
-            let (mut schema, is_required) = (key.describe)();
-            schema["description"] = key.doc.trim().into();
-            properties.insert(key.name.to_owned(), schema);
-            required.extend(is_required.then_some(key.name));
-        }
-        json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": false,
-        })
+        schema_of_table(T::keys)
     }
 }
 
-fn refuse_unknown_keys(entry: &Entry, keys: &[Key]) -> Result<(), Problem> {
-    let names: Vec<&str> = keys.iter().map(|key| key.name).collect();
+fn schema_of_table(keys: fn() -> Vec<Key>) -> Json {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for key in keys() {
+        let (mut schema, is_required) = (key.describe)();
+        schema["description"] = key.doc.trim().into();
+        properties.insert(key.name.to_owned(), schema);
+        required.extend(is_required.then_some(key.name));
+    }
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
+
+fn refuse_unknown_keys(entry: &Entry, keys: fn() -> Vec<Key>) -> Result<(), Problem> {
+    let names: Vec<&str> = keys().iter().map(|key| key.name).collect();
     let allowed = || format!("{} takes {}", title(&entry.key), list(&names, '`', "and"));
     let Value::Table(members) = &entry.node.value else {
         let problem = entry.expected("a table").note(allowed());
@@ -149,7 +175,7 @@ fn refuse_unknown_keys(entry: &Entry, keys: &[Key]) -> Result<(), Problem> {
         Some(member) => {
             let message = format!("unknown key `{}` in {}", member.name, title(&entry.key));
             let problem = Problem::new(member.name_span.clone(), message).note(allowed());
-            Err(problem.suggest(&member.name, names))
+            Err(problem.suggest(&member.name, &names))
         }
         None => Ok(()),
     }
@@ -160,30 +186,18 @@ pub(in crate::scene) struct List<T>(PhantomData<T>);
 
 impl<T: Table> List<T> {
     pub const TABLES: Self = Self(PhantomData);
-    const MOST_ITEMS: usize = 1000;
 }
 
 impl<T: Table> Rule for List<T> {
     type Value = Vec<(T, Origin)>;
 
     fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
-        let key = &entry.key;
-        let Value::List(items) = &entry.node.value else {
-            let help = format!("write [[{key}]] in a file, and {key}.0 after --set");
-            return Err(entry.expected("a list of tables").help(help));
-        };
-        if let Some(extra) = items.get(Self::MOST_ITEMS) {
-            let limit = format!("is over the limit of {} items", Self::MOST_ITEMS);
-            return Err(entry.part(extra).origin().problem(limit));
-        }
-        refuse_repeated_names(items)?;
-        let rule = Sub::TABLE.located();
-        let read = |(index, item)| {
-            let item = entry.child(index, item);
-            item.record("given");
-            rule.read(&item)
-        };
-        items.iter().enumerate().map(read).collect()
+        let mut tables = Vec::new();
+        for_each_item(entry, &mut |item| {
+            tables.push((Sub::TABLE.read(item)?, item.origin()));
+            Ok(())
+        })?;
+        Ok(tables)
     }
 
     fn absent(&self, _entry: &Entry) -> Option<Result<Self::Value, Problem>> {
@@ -191,8 +205,33 @@ impl<T: Table> Rule for List<T> {
     }
 
     fn schema(&self) -> Json {
-        json!({"type": "array", "items": Sub::<T>::TABLE.schema(), "maxItems": Self::MOST_ITEMS})
+        schema_of_list(T::keys)
     }
+}
+
+fn for_each_item(
+    entry: &Entry,
+    read: &mut dyn FnMut(&Entry) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let key = &entry.key;
+    let Value::List(items) = &entry.node.value else {
+        let help = format!("write [[{key}]] in a file, and {key}.0 after --set");
+        return Err(entry.expected("a list of tables").help(help));
+    };
+    if let Some(extra) = items.get(MOST_ITEMS) {
+        let limit = format!("is over the limit of {MOST_ITEMS} items");
+        return Err(entry.part(extra).origin().problem(limit));
+    }
+    refuse_repeated_names(items)?;
+    items.iter().enumerate().try_for_each(|(index, item)| {
+        let item = entry.child(index, item);
+        item.record("given");
+        read(&item)
+    })
+}
+
+fn schema_of_list(keys: fn() -> Vec<Key>) -> Json {
+    json!({"type": "array", "items": schema_of_table(keys), "maxItems": MOST_ITEMS})
 }
 
 /// One table, or several under `[[double brackets]]`.

@@ -51,7 +51,7 @@ impl Rule for Name {
                 false => format!("there are {}", list(&names, '`', "and")),
             };
             let problem = entry.origin().problem(format!("names no emitter or collider: {known}"));
-            return Err(problem.suggest(&given, names));
+            return Err(problem.suggest(&given, &names));
         };
         entry.record(match thing {
             Thing::Collider(index) => format!("{}collider.{index}", Thing::RECORDED_AS),

@@ -144,7 +144,7 @@ impl Forces {
                     format!("unknown key `{name}` in `applies_to`"),
                 )
                 .note(format!("it takes {}", list(&known, '`', "and")))
-                .suggest(name, known.iter().copied()))
+                .suggest(name, &known))
             },
         )
     }

@@ -54,7 +54,7 @@ pub(in crate::scene) fn refuse_stray_overrides(
     stray.map_or(Ok(()), |member| {
         let message = format!("the scene has no variable `{}`", member.name);
         Err(Problem::new(member.name_span.clone(), message)
-            .suggest(&member.name, used.iter().map(String::as_str)))
+            .suggest(&member.name, &Vec::from_iter(used.iter().map(String::as_str))))
     })
 }
 
