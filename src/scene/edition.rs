@@ -1,6 +1,7 @@
 //! Editions. Each is only a table of the defaults in which it differs from the first.
 
 use super::reader::{Defaults, Entry, Key, Node, Problem, Rule, Whole, WithDefault};
+use super::tables::domain::has_emitter_alone;
 use super::tables::fire;
 
 /// An item of a list stands without its place, as in `emitter.noise`.
@@ -54,13 +55,6 @@ const WITH_FIRE: Table = &[
 
 pub(super) fn rule() -> WithDefault<Whole<u32>> {
     Whole(1, EDITIONS.len() as u32).or("1")
-}
-
-/// Such a scene needs no `[domain]` to have air. An edition that gives it none refuses it.
-pub(super) fn has_emitter_alone(root: &Node) -> bool {
-    let starts_with_volume = root.get("initial").is_some_and(|it| it.get("volume").is_some());
-    let has_emitter = root.get("emitter").is_some_and(|it| !it.items().is_empty());
-    (has_emitter || starts_with_volume) && root.get("volume").is_none()
 }
 
 /// Read before any other key, since it says what those that are left out stand for.

@@ -6,6 +6,7 @@
 mod edition;
 mod fingerprint;
 mod load;
+mod loaded;
 pub(crate) mod look;
 mod mappable;
 pub(crate) mod particles;
@@ -28,7 +29,7 @@ use crate::channel::Channel;
 use crate::frame::GridSet;
 use crate::memory::Footprint;
 use fingerprint::Inputs;
-use load::Loaded;
+use loaded::Loaded;
 use look::Look;
 use particles::System;
 use physics::{DetailSettings, Domain, Emitter, Initial, Physics, SolverSettings};
@@ -99,7 +100,7 @@ impl Scene {
         overrides: &[String],
     ) -> Result<Self, SceneError> {
         let sources = Sources::new(&path.display().to_string(), text, overrides);
-        match Loaded::new(&sources, path.parent().unwrap_or(Path::new(""))) {
+        match load::load(&sources, path.parent().unwrap_or(Path::new(""))) {
             Ok(loaded) => {
                 let (coarser, smoke_bounds) = Default::default();
                 Ok(Self {

@@ -1,6 +1,6 @@
 //! A picture's look together with how things move in it: while the shutter is open, and by the next.
 
-use super::load::Loaded;
+use super::loaded::Loaded;
 use super::look::{Camera, Instant, Look};
 use super::mappable::Moment;
 use super::reader::Problem;

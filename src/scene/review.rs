@@ -1,7 +1,7 @@
 //! Plays a scene through before any work, to find what would go wrong or come out empty.
 
 use super::Format;
-use super::load::Loaded;
+use super::loaded::Loaded;
 use super::physics::{Domain, Emitter, Physics};
 use super::reader::{Context, Node, Problem};
 use super::tables::domain::{MOST_CELLS_FROM_ORIGIN, too_far};

@@ -1,6 +1,6 @@
 //! Which grids a scene's pictures show, and whether they can be had.
 
-use super::load::Loaded;
+use super::loaded::Loaded;
 use super::reader::{Problem, list};
 use crate::channel::Channel;
 use crate::frame::GridSet;

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::Moment;
+use super::moment::Moment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::scene) enum Ease {

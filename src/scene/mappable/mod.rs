@@ -2,6 +2,7 @@
 
 mod column;
 mod keys;
+mod moment;
 mod rule;
 
 use glam::{DVec3, Vec3};
@@ -9,32 +10,8 @@ use glam::{DVec3, Vec3};
 use super::reader::{Origin, Problem, Range, show};
 use crate::expr::{Expression, Field, NonFinite, Point, PointInput};
 use keys::Keys;
+pub(super) use moment::{Geometry, Moment};
 pub(super) use rule::Mapped;
-
-/// What `$time` and `$frame` read, and how much of a shape is wanted then.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Moment {
-    pub time: f64,
-    pub frame: f64,
-    pub geometry: Geometry,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Geometry {
-    Whole,
-    /// A sequence is only the box around it, so no file is read.
-    Outline,
-}
-
-impl Moment {
-    pub fn new(time: f64, frame: f64) -> Self {
-        Self { time, frame, geometry: Geometry::Whole }
-    }
-
-    pub fn in_outline(self) -> Self {
-        Self { geometry: Geometry::Outline, ..self }
-    }
-}
 
 /// A scalar is held as three equal components, and a pair repeats its second.
 #[derive(Clone, Debug)]

@@ -155,3 +155,10 @@ pub(in crate::scene) fn too_far(key: &Origin, thing: &str) -> Problem {
     let fault = format!("puts {thing} over {MOST_CELLS_FROM_ORIGIN} cells from the origin");
     key.problem(fault).help("move the scene nearer to the origin")
 }
+
+/// Such a scene needs no `[domain]` to have air. An edition that gives it none refuses it.
+pub(in crate::scene) fn has_emitter_alone(root: &Node) -> bool {
+    let starts_with_volume = root.get("initial").is_some_and(|it| it.get("volume").is_some());
+    let has_emitter = root.get("emitter").is_some_and(|it| !it.items().is_empty());
+    (has_emitter || starts_with_volume) && root.get("volume").is_none()
+}

@@ -1,6 +1,6 @@
 //! `[fire]`: how fuel burns.
 
-use crate::scene::edition;
+use super::domain::has_emitter_alone;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::physics::Fire;
 use crate::scene::reader::{Node, Problem, Range, Rule, Value, table};
@@ -58,6 +58,6 @@ pub(in crate::scene) fn is_present(root: &Node) -> bool {
     };
     let trails = items("particles").iter().filter_map(|system| system.get("trail"));
     let mut sources = items("emitter").iter().chain(root.get("initial")).chain(trails);
-    let has_air = root.get("domain").is_some() || edition::has_emitter_alone(root);
+    let has_air = root.get("domain").is_some() || has_emitter_alone(root);
     has_air && (root.get("fire").is_some() || sources.any(is_given_by))
 }

@@ -75,7 +75,7 @@ impl Rule for VolumeRule {
         let InitialVolumeKeys { files, transform, density_scale, temperature_scale } =
             Sub::TABLE.read(entry)?;
         Ok(InitialVolume {
-            shape: files.open(entry, Role::Source)?,
+            shape: Shape::of_volume(files, entry, Role::Source)?,
             transform: AimedTransform { transform, aim: None },
             scales: [density_scale as f32, temperature_scale as f32],
         })

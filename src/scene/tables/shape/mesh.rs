@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 
 use serde_json::Value as Json;
 
-use super::Shape;
 use super::files::{Files, Reading};
 use super::recent::KEPT;
 use super::surfaces::{FileKeys, Surfaces, held, require, reserve, stand_upright};
@@ -33,9 +32,9 @@ table! {
 pub(super) struct MeshRule;
 
 impl Rule for MeshRule {
-    type Value = Shape;
+    type Value = (FileKeys, Surfaces);
 
-    fn read(&self, entry: &Entry) -> Result<Shape, Problem> {
+    fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
         let MeshKeys { common, file: path, object, clip } = Sub::TABLE.read(entry)?;
         let entry = &entry.member("file");
         unread::refuse(&path).map_err(|cause| entry.unreadable(cause))?;
@@ -51,7 +50,7 @@ impl Rule for MeshRule {
         } else {
             still(entry, &common)?
         };
-        Ok(Shape::Surface(common, surfaces))
+        Ok((common, surfaces))
     }
 
     fn schema(&self) -> Json {

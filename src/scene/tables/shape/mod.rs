@@ -13,6 +13,7 @@ use serde_json::Value as Json;
 use super::animation::Animation;
 use super::transform::AimedTransform;
 use crate::channel::Channel;
+use crate::format::unread;
 use crate::scene::mappable::{Mappable, Mapped, Moment};
 use crate::scene::reader::{Entry, Origin, Problem, Range, Rule, Sub, Table, list, show, table};
 use crate::shape::{PlacedShape, Round};
@@ -68,7 +69,7 @@ table! {
         /// A ring about Y.
         torus: Option<(RoundKeys, Origin)> = Sub::TABLE.located().optional(),
         /// A mesh from a file, which may be animated.
-        mesh: Option<(Shape, Origin)> = MeshRule.located().optional(),
+        mesh: Option<((FileKeys, Surfaces), Origin)> = MeshRule.located().optional(),
         /// A level set or fog from OpenVDB files.
         volume: Option<(VolumeShapeKeys, Origin)> = Sub::TABLE.located().optional(),
     }
@@ -101,7 +102,7 @@ impl Rule for OneShape {
         let ShapeKeys { sphere, r#box, cylinder, cone, capsule, torus, mesh, volume } =
             Sub::TABLE.read(entry)?;
         let open = |(keys, origin): (VolumeShapeKeys, _)| {
-            Ok((keys.open(&entry.member("volume"), self.0)?, origin))
+            Ok((Shape::of_volume(keys, &entry.member("volume"), self.0)?, origin))
         };
         let round = |form| move |(keys, origin)| (Shape::Round(form, keys), origin);
         let shapes = [
@@ -111,7 +112,7 @@ impl Rule for OneShape {
             cone.map(round(Round::Cone)),
             capsule.map(round(Round::Capsule)),
             torus.map(round(Round::Torus)),
-            mesh,
+            mesh.map(|((keys, surfaces), origin)| (Shape::Surface(keys, surfaces), origin)),
             volume.map(open).transpose()?,
         ];
         let mut shapes: Vec<_> = shapes.into_iter().flatten().collect();
@@ -138,6 +139,18 @@ impl Rule for OneShape {
 }
 
 impl Shape {
+    /// `table` is the entry that the keys were read from.
+    pub fn of_volume(keys: VolumeShapeKeys, table: &Entry, role: Role) -> Result<Self, Problem> {
+        let entry = &table.member("file");
+        unread::refuse(&keys.file).map_err(|cause| entry.unreadable(cause))?;
+        if role == Role::Source && !keys.is_level_set() {
+            let fogs = keys.fogs(entry)?;
+            return Ok(Self::Fog(keys.common, Box::new(fogs)));
+        }
+        let surfaces = keys.surfaces(entry)?;
+        Ok(Self::Surface(keys.common, surfaces))
+    }
+
     /// Scaled and rotated about its centre, and then translated.
     pub fn at(
         &self,

@@ -9,10 +9,9 @@ use glam::{DAffine3, Vec3};
 use super::files::{Files, Reading};
 use super::recent::{KEPT, Recent};
 use super::surfaces::{FileKeys, Surfaces, held, require};
-use super::{Role, Shape};
 use crate::channel::Channel;
 use crate::format::vdb::{self, BlenderDomain, Selection};
-use crate::format::{FramePattern, blender_cache, mesh, unread};
+use crate::format::{FramePattern, blender_cache, mesh};
 use crate::frame::{Frame, GridSet};
 use crate::memory::Footprint;
 use crate::scene::mappable::{Geometry, Moment};
@@ -36,7 +35,6 @@ table! {
 }
 
 /// Which of a file's grids are read, and how.
-#[derive(Clone)]
 struct Grids {
     name: String,
     upright: DAffine3,
@@ -54,24 +52,30 @@ pub(in crate::scene) struct Fogs {
 }
 
 impl VolumeShapeKeys {
-    /// `table` is the entry that these were read from.
-    pub fn open(self, table: &Entry, role: Role) -> Result<Shape, Problem> {
-        let entry = &table.member("file");
-        unread::refuse(&self.file).map_err(|cause| entry.unreadable(cause))?;
-        let grids = Grids {
-            name: self.grid,
+    fn grids(&self) -> Grids {
+        Grids {
+            name: self.grid.clone(),
             upright: self.common.up_axis,
             velocity_scale: self.velocity_scale as f32,
-        };
-        // The last file tells, since a first may be empty. Its faults are reported when all are read.
+        }
+    }
+
+    /// The last file tells, since a first may be empty. Its faults are reported when all are read.
+    pub(super) fn is_level_set(&self) -> bool {
         let last = FramePattern::parse(&self.file)
             .and_then(|it| Some(it.path(*it.frames_on_disk().ok()?.last()?)));
-        let bytes = || Reading::of_at_most(MOST_BYTES).read(last.as_ref().unwrap_or(&self.file));
-        if role == Role::Source
-            && !bytes().is_ok_and(|bytes| vdb::is_level_set(&bytes, &grids.name))
-        {
-            return Ok(Shape::Fog(self.common, Box::new(Fogs::open(entry, grids)?)));
-        }
+        let bytes = Reading::of_at_most(MOST_BYTES).read(last.as_ref().unwrap_or(&self.file));
+        bytes.is_ok_and(|bytes| vdb::is_level_set(&bytes, &self.grid))
+    }
+
+    /// `entry` is that of `file`.
+    pub(super) fn fogs(&self, entry: &Entry) -> Result<Fogs, Problem> {
+        Fogs::open(entry, self.grids())
+    }
+
+    /// `entry` is that of `file`.
+    pub(super) fn surfaces(&self, entry: &Entry) -> Result<Surfaces, Problem> {
+        let grids = self.grids();
         let (files, surveys) = Files::open(entry, MOST_BYTES, &|path, reading| {
             let (contour, warnings) = grids.contour(path, reading)?;
             Ok((bounds_of(contour.vertices()), (contour.triangle_count(), warnings)))
@@ -81,9 +85,7 @@ impl VolumeShapeKeys {
         let decode = move |path: &Path, reading: &mut Reading| {
             Ok(grids.contour(path, reading)?.0.into_mesh())
         };
-        let surfaces =
-            Surfaces::of_files(entry, files, triangles, Box::new(decode), self.common.interior)?;
-        Ok(Shape::Surface(self.common, surfaces))
+        Surfaces::of_files(entry, files, triangles, Box::new(decode), self.common.interior)
     }
 }
 
