@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::color_space::{linear_to_srgb, srgb_to_linear};
+use super::color_space::{linear_of_codes, linear_to_srgb};
 use super::{Image, Plate, agx, bloom, halves};
 
 /// How light brighter than white is brought within a screen's range.
@@ -107,7 +107,7 @@ impl Viewing {
 
     /// Lays a picture that has alpha over the background.
     pub(crate) fn flatten(&self, picture: &mut Picture) {
-        let linear: [f32; 256] = std::array::from_fn(|code| srgb_to_linear(code as f32 / 255.0));
+        let linear = linear_of_codes();
         for pixel in picture.pixels.iter_mut().filter(|pixel| pixel[3] < u8::MAX) {
             let color = Vec3::from([0, 1, 2].map(|channel| linear[usize::from(pixel[channel])]));
             let over = self.background.lerp(color, f32::from(pixel[3]) / 255.0);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::tables::SIMULATION_TABLES;
 use super::tables::facing::Thing;
 
 /// Dotted keys that are not at their defaults, each with its value in one spelling.
@@ -30,26 +31,11 @@ pub(super) fn of_simulation(all: &Inputs) -> Inputs {
 pub(super) fn of_look(all: &Inputs) -> Inputs {
     let followed = all.values().filter_map(|value| value.strip_prefix(Thing::RECORDED_AS));
     let followed = Vec::from_iter(followed.map(|key| Vec::from_iter(key.split('.'))));
-    select(all, &|parts| {
-        followed.iter().any(|thing| parts.starts_with(thing))
-            || !matches!(
-                parts,
-                ["animation", "frames"]
-                    | ["output", "formats"]
-                    | ["collider" | "volume", _, "name"]
-                    | ["volume", "name"]
-                    | [
-                        "solver"
-                            | "detail"
-                            | "fire"
-                            | "initial"
-                            | "emitter"
-                            | "force"
-                            | "cache"
-                            | "variables",
-                        ..
-                    ]
-            )
+    select(all, &|parts| match parts {
+        _ if followed.iter().any(|thing| parts.starts_with(thing)) => true,
+        ["animation", "frames"] | ["output", "formats"] | ["variables", ..] => false,
+        ["collider" | "volume", _, "name"] | ["volume", "name"] => false,
+        _ => !SIMULATION_TABLES.contains(&parts[0]),
     })
 }
 

@@ -108,8 +108,7 @@ fn first_emitters(
 fn width_for_cells(keys: &SceneKeys, emitters: &[(Emitter, Rates)]) -> Option<f32> {
     let shapes = keys.emitter.iter().map(|(keys, _)| &keys.shape);
     let shapes = shapes.chain(keys.initial.volume.iter().map(|volume| &volume.shape));
-    let voxels_across =
-        CELLS_ACROSS_EMITTER as f32 * keys.detail.resolve().map_or(1.0, |it| it.scale as f32);
+    let voxels_across = CELLS_ACROSS_EMITTER as f32 * keys.detail.scale as f32;
     let width = |(shape, (emitter, _)): (&Shape, &(Emitter, Rates))| match shape.voxel_size() {
         Some(voxel) => {
             voxels_across * voxel * emitter.shape.to_world().matrix3.determinant().abs().cbrt()

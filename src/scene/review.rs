@@ -4,15 +4,12 @@ use super::Format;
 use super::loaded::Loaded;
 use super::physics::{Domain, Emitter, Physics};
 use super::reader::{Context, Node, Problem};
+use super::tables::SIMULATION_TABLES;
 use super::tables::domain::{MOST_CELLS_FROM_ORIGIN, too_far};
 use crate::shape::Scan;
 
 /// Longer shots are checked at this many frames, evenly spread, and the rest as they come.
 const MOST_FRAMES_CHECKED: usize = 250;
-
-/// Tables that only the solver reads.
-const SIMULATION_TABLES: [&str; 7] =
-    ["solver", "detail", "fire", "initial", "emitter", "force", "cache"];
 
 pub(super) fn review(scene: &Loaded, root: &Node, context: &Context) -> Result<(), Problem> {
     let (first, last) = (scene.animation.first_frame, scene.animation.last_frame());
@@ -166,7 +163,7 @@ fn review_physics(
 
 /// A mesh that deforms is cut into cells whole, since its inside is found from all around it.
 fn refuse_vast_poses(scene: &Loaded, domain: &Domain, physics: &Physics) -> Result<(), Problem> {
-    let voxel = domain.cell_size / scene.keys.detail.resolve().map_or(1.0, |it| it.scale as f32);
+    let voxel = domain.cell_size / scene.keys.detail.scale as f32;
     let emitters = scene.keys.emitter.iter().zip(&physics.emitters);
     let emitters =
         emitters.map(|((keys, origin), placed)| (&keys.shape, origin, &placed.shape, voxel));

@@ -7,7 +7,7 @@
 use glam::{Vec2, Vec4};
 
 use crate::format::Picture;
-use crate::format::color_space::srgb_to_linear;
+use crate::format::color_space::linear_of_codes;
 
 /// Each goes a pixel at most.
 const STEPS: usize = 12;
@@ -56,7 +56,7 @@ pub(super) fn refined(ways: &[Vec2], picture: &Picture, next: &Picture) -> Vec<V
 
 /// In linear light, as an engine blends it.
 fn premultiplied(picture: &Picture) -> Vec<Vec4> {
-    let linear: [f32; 256] = std::array::from_fn(|code| srgb_to_linear(code as f32 / 255.0));
+    let linear = linear_of_codes();
     let pixel = |&[red, green, blue, alpha]: &[u8; 4]| {
         let [red, green, blue] = [red, green, blue].map(|code| linear[usize::from(code)]);
         Vec4::new(red, green, blue, 1.0) * (f32::from(alpha) / 255.0)

@@ -67,6 +67,14 @@ impl Mappable {
         Ok(self.value(moment)?.as_vec3())
     }
 
+    /// A vector that must not be zero. It keeps its length.
+    pub fn direction(&self, moment: Moment) -> Result<Vec3, Problem> {
+        match self.vector(moment)? {
+            vector if vector.try_normalize().is_some() => Ok(vector),
+            _ => Err(self.problem_at(moment, "must have a direction, but is zero")),
+        }
+    }
+
     pub fn number(&self, moment: Moment) -> Result<f32, Problem> {
         Ok(self.value(moment)?.x as f32)
     }

@@ -117,6 +117,11 @@ impl<'a> Entry<'a> {
         self.context.inputs.borrow_mut().insert(self.key.clone(), value.to_string());
     }
 
+    /// Notes what the files that it names hold.
+    pub fn record_hash(&self, files: &str, hash: blake3::Hash) {
+        self.record(format!("{files} with hash {}", &hash.to_hex()[..32]));
+    }
+
     /// Takes back what was last noted.
     pub fn unrecord(&self) -> Option<String> {
         self.context.inputs.borrow_mut().remove(&self.key)
@@ -174,10 +179,9 @@ impl<'a> Entry<'a> {
     ) -> Result<T, Problem> {
         let path = self.path()?;
         let unreadable = |cause: String| Problem::unreadable(&self.node.span, &path, cause);
-        let bytes = read_at_most(&path, most_bytes).map_err(|cause| {
-            unreadable(cause.to_string()).note("paths are relative to the scene file")
-        })?;
-        self.record(format!("a file with hash {}", &blake3::hash(&bytes).to_hex()[..32]));
+        let bytes = read_at_most(&path, most_bytes)
+            .map_err(|cause| unreadable(cause.to_string()).note_relative_paths())?;
+        self.record_hash("a file", blake3::hash(&bytes));
         decode(&path, bytes).map_err(unreadable)
     }
 }

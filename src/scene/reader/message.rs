@@ -68,6 +68,11 @@ impl Problem {
         Self { note: Some(note.into()), ..self }
     }
 
+    /// For a file that may have been looked for in the wrong folder.
+    pub fn note_relative_paths(self) -> Self {
+        self.note("paths are relative to the scene file")
+    }
+
     /// Offers the name that `given` is most likely a slip for, if one is close.
     pub fn suggest(self, given: &str, names: &[&str]) -> Self {
         if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(given)) {

@@ -193,6 +193,9 @@ pub(in crate::scene) struct Triple {
 }
 
 impl Triple {
+    /// A place or three angles.
+    pub const VECTOR: Self = Self { range: Range::ANY, or_one: false };
+
     /// `[0,5, 1]` is three numbers to TOML, but was probably meant as two.
     pub fn warn_of_mixed_commas(entry: &Entry) {
         let text = entry.source_text();

@@ -19,7 +19,6 @@ pub(in crate::scene) const CELLS_ACROSS_EMITTER: f64 = 12.0;
 /// In metres, where there is no emitter.
 const USUAL_CELL_SIZE: f64 = 0.02;
 
-const CORNER: Triple = Triple { range: Range::ANY, or_one: false };
 /// An axis, and 0 for its low side or 1 for its high side.
 const SIDES: Choices<(usize, usize)> = Choices(&[
     ("-x", (0, 0)),
@@ -33,9 +32,9 @@ const SIDES: Choices<(usize, usize)> = Choices(&[
 table! {
     struct DomainKeys {
         /// The low corner of a box, in metres. Without one, air exists only around the smoke.
-        min: Option<(DVec3, Origin)> = CORNER.located().optional(),
+        min: Option<(DVec3, Origin)> = Triple::VECTOR.located().optional(),
         /// The high corner, in metres. It is rounded to whole cells.
-        max: Option<(DVec3, Origin)> = CORNER.located().optional(),
+        max: Option<(DVec3, Origin)> = Triple::VECTOR.located().optional(),
         /// Cubic cells along a box's longest side.
         resolution: u32 = Whole(1, MOST_CELLS_ACROSS).or("96"),
         /// The sides of a box that air passes through. The others are free-slip walls.
@@ -159,6 +158,6 @@ pub(in crate::scene) fn too_far(key: &Origin, thing: &str) -> Problem {
 /// Such a scene needs no `[domain]` to have air. An edition that gives it none refuses it.
 pub(in crate::scene) fn has_emitter_alone(root: &Node) -> bool {
     let starts_with_volume = root.get("initial").is_some_and(|it| it.get("volume").is_some());
-    let has_emitter = root.get("emitter").is_some_and(|it| !it.items().is_empty());
+    let has_emitter = !root.items_of("emitter").is_empty();
     (has_emitter || starts_with_volume) && root.get("volume").is_none()
 }

@@ -20,7 +20,7 @@ impl Thing {
     /// Those that have a name. Colliders come first, since they are seen.
     pub fn named(root: &Node) -> Vec<(String, Self)> {
         let of = |table: &str, thing: fn(usize) -> Self| {
-            let items = root.get(table).map_or(&[][..], Node::items).iter().enumerate();
+            let items = root.items_of(table).iter().enumerate();
             items.filter_map(move |(index, item)| {
                 Some((item.get("name")?.text()?.to_owned(), thing(index)))
             })
@@ -167,10 +167,6 @@ impl Facing {
     ) -> Result<[Vec3; 3], Problem> {
         let look_at = self.following.target(self.look_at.as_ref(), position, moment, landmarks)?;
         let place = self.following.place(position, moment, landmarks)?;
-        let up = self.up.vector(moment)?;
-        if up.try_normalize().is_none() {
-            return Err(self.up.problem_at(moment, "must have a direction, but is zero"));
-        }
-        Ok([place, look_at, up])
+        Ok([place, look_at, self.up.direction(moment)?])
     }
 }

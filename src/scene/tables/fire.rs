@@ -52,12 +52,8 @@ pub(in crate::scene) fn is_given_by(table: &Node) -> bool {
 
 /// Told before any key is read, since fire has defaults of its own.
 pub(in crate::scene) fn is_present(root: &Node) -> bool {
-    let items = |key: &str| match root.get(key).map(|node| &node.value) {
-        Some(Value::List(items)) => &items[..],
-        _ => &[],
-    };
-    let trails = items("particles").iter().filter_map(|system| system.get("trail"));
-    let mut sources = items("emitter").iter().chain(root.get("initial")).chain(trails);
+    let trails = root.items_of("particles").iter().filter_map(|system| system.get("trail"));
+    let mut sources = root.items_of("emitter").iter().chain(root.get("initial")).chain(trails);
     let has_air = root.get("domain").is_some() || has_emitter_alone(root);
     has_air && (root.get("fire").is_some() || sources.any(is_given_by))
 }

@@ -134,11 +134,7 @@ impl QuadKeys {
 impl SunKeys {
     /// Its direction and its irradiance.
     fn at(&self, moment: Moment) -> Result<[glam::Vec3; 2], Problem> {
-        let direction = self.direction.vector(moment)?;
-        if direction.try_normalize().is_none() {
-            return Err(self.direction.problem_at(moment, "must have a direction, but is zero"));
-        }
-        Ok([direction, self.irradiance.vector(moment)?])
+        Ok([self.direction.direction(moment)?, self.irradiance.vector(moment)?])
     }
 }
 

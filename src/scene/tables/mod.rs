@@ -33,6 +33,10 @@ pub(super) mod volume;
 use super::reader::{Choice, List, OneOrMore, Origin, Rule, Sub, table};
 use crate::grid::Interpolation;
 
+/// Tables that only the solver reads.
+pub(super) const SIMULATION_TABLES: [&str; 7] =
+    ["solver", "detail", "fire", "initial", "emitter", "force", "cache"];
+
 const INTERPOLATION: Choice<Interpolation> =
     Choice(&[("linear", Interpolation::Linear), ("cubic", Interpolation::Cubic)]);
 

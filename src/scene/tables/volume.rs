@@ -13,8 +13,6 @@ use crate::scene::reader::{
     Choice, Entry, FileName, Number, Origin, Problem, Range, Rule, Text, Triple, Whole, table,
 };
 
-const VECTOR: Triple = Triple { range: Range::ANY, or_one: false };
-
 /// What says where the voxels are.
 #[derive(Clone, Copy)]
 pub(in crate::scene) enum Placement {
@@ -43,9 +41,9 @@ table! {
         /// "z" stands a Blender file upright.
         up_axis: DAffine3 = UP_AXES.or(r#""y""#),
         /// In metres, after scale and rotation.
-        translate: DVec3 = VECTOR.or("[0, 0, 0]"),
+        translate: DVec3 = Triple::VECTOR.or("[0, 0, 0]"),
         /// Degrees about X, then Y, then Z, through the file's origin.
-        rotate: DVec3 = VECTOR.or("[0, 0, 0]"),
+        rotate: DVec3 = Triple::VECTOR.or("[0, 0, 0]"),
         /// About the file's origin, once it is upright.
         scale: (DVec3, Origin) = Triple { range: Range(-1e6, 1e6), or_one: true }.or("1").located(),
         /// Added to the files' numbers.
@@ -144,8 +142,7 @@ impl VolumeKeys {
             return Err(scale_origin.problem("must not be zero on any axis"));
         }
         let unreadable = |cause: String| {
-            Problem::unreadable(&file_origin.span, file, cause)
-                .note("paths are relative to the scene file")
+            Problem::unreadable(&file_origin.span, file, cause).note_relative_paths()
         };
         unread::refuse(file)
             .map_err(|cause| Problem::unreadable(&file_origin.span, file, cause))?;

@@ -34,9 +34,8 @@ pub(in crate::scene) fn review(
     scene.force.refuse_unknown_targets(&Vec::from_iter(
         scene.particles.iter().map(|(keys, _)| &*keys.name.0),
     ))?;
-    let nodes = root.get("particles").map_or(&[][..], Node::items);
     let mut counts = Vec::new();
-    for ((keys, origin), node) in scene.particles.iter().zip(nodes) {
+    for ((keys, origin), node) in scene.particles.iter().zip(root.items_of("particles")) {
         refuse_conflicts(keys, origin, node, scene)?;
         let most = most_alive(keys, animation)?;
         if let Some((attraction, origin)) = &keys.attraction

@@ -18,8 +18,7 @@ impl Rule for SpriteFiles {
 
     fn read(&self, entry: &Entry) -> Result<Self::Value, Problem> {
         let unreadable = |path: &Path, cause: String| {
-            Problem::unreadable(&entry.node.span, path, cause)
-                .note("paths are relative to the scene file")
+            Problem::unreadable(&entry.node.span, path, cause).note_relative_paths()
         };
         let named = entry.path()?;
         let paths = match FramePattern::parse(&named) {
@@ -48,7 +47,7 @@ impl Rule for SpriteFiles {
                 .push(Sprite::decode(&bytes).map_err(|cause| unreadable(path, cause.to_string()))?);
             hasher.update(&bytes);
         }
-        entry.record(format!("files with hash {}", &hasher.finalize().to_hex()[..32]));
+        entry.record_hash("files", hasher.finalize());
         Ok(sprites.into())
     }
 

@@ -107,13 +107,11 @@ impl Files {
             all.update(hash.as_bytes());
         }
         own.files.reverse();
-        let hash = &all.finalize().to_hex()[..32];
-        entry.record(match own.pattern {
-            Some(_) => {
-                format!("files {} to {} with hash {hash}", numbers[0], numbers[numbers.len() - 1])
-            }
-            None => format!("a file with hash {hash}"),
-        });
+        let files = match own.pattern {
+            Some(_) => format!("files {} to {}", numbers[0], numbers[numbers.len() - 1]),
+            None => "a file".to_owned(),
+        };
+        entry.record_hash(&files, all.finalize());
         Ok((own, surveys.into_iter().map(|(_, (_, rest))| rest).collect()))
     }
 
@@ -131,11 +129,7 @@ impl Files {
         let (path, mut reading) = (self.path_of(index), Reading::of_at_most(self.most_bytes));
         let decoded = decode(&path, &mut reading).map_err(|cause| {
             let problem = Problem::unreadable(&self.origin.span, &path, cause);
-            if path.exists() {
-                problem
-            } else {
-                problem.note("paths are relative to the scene file")
-            }
+            if path.exists() { problem } else { problem.note_relative_paths() }
         })?;
         Ok((reading.hash(), decoded))
     }
@@ -180,8 +174,7 @@ impl Files {
 
 /// At least one, and no gap between them.
 fn numbers_on_disk(entry: &Entry, pattern: &FramePattern) -> Result<Vec<i32>, Problem> {
-    let unfound =
-        |cause: String| entry.unreadable(cause).note("paths are relative to the scene file");
+    let unfound = |cause: String| entry.unreadable(cause).note_relative_paths();
     let numbers = pattern.frames_on_disk().map_err(|cause| unfound(cause.to_string()))?;
     if let Some(gap) = numbers.windows(2).find(|pair| pair[0] + 1 < pair[1]) {
         let (missing, last) = (gap[0] + 1, numbers[numbers.len() - 1]);

@@ -68,9 +68,9 @@ pub(in crate::scene) fn read_gltf(entry: &Entry) -> Result<Document, Problem> {
     }
     let (document, hash) = open_gltf(&path).map_err(|cause| {
         let problem = entry.unreadable(cause);
-        if path.exists() { problem } else { problem.note("paths are relative to the scene file") }
+        if path.exists() { problem } else { problem.note_relative_paths() }
     })?;
-    entry.record(format!("a file with hash {}", &hash.to_hex()[..32]));
+    entry.record_hash("a file", hash);
     Ok(document)
 }
 
