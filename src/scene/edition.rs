@@ -5,15 +5,15 @@ use super::tables::domain::has_emitter_alone;
 use super::tables::fire;
 
 /// An item of a list stands without its place, as in `emitter.noise`.
-type Table = &'static [(&'static str, &'static str)];
+type KeyDefaults = &'static [(&'static str, &'static str)];
 
 struct Edition {
-    always: Table,
-    with_fire: Table,
+    always: KeyDefaults,
+    with_fire: KeyDefaults,
     /// In a table that gives fuel or flame.
-    beside_fuel: Table,
+    beside_fuel: KeyDefaults,
     /// In a scene with an emitter or an initial volume, and no `[volume]`.
-    with_emitter_alone: Table,
+    with_emitter_alone: KeyDefaults,
 }
 
 const EDITIONS: [Edition; 2] = [
@@ -43,7 +43,7 @@ const EDITIONS: [Edition; 2] = [
 ];
 
 /// In every edition.
-const WITH_FIRE: Table = &[
+const WITH_FIRE: KeyDefaults = &[
     ("smoke.glow", "{}"),
     ("smoke.glow.grid", r#""flame""#),
     ("smoke.glow.range", r#""auto""#),

@@ -46,7 +46,7 @@ impl Loaded {
             colliders: colliders.collect::<Result<_, _>>()?,
             forces: keys.force.at(moment)?,
             rates: keys.solver.rates(moment)?,
-            disturbance: keys.solver.disturbance(moment, moment.time, self.scales)?,
+            disturbance: keys.solver.disturbance(moment, self.scales)?,
             fire: self.has_fire.then(|| keys.fire.at(moment)).transpose()?,
             designed_velocity: keys
                 .solver

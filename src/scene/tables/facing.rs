@@ -75,7 +75,7 @@ pub(super) struct PointOrName;
 impl Rule for PointOrName {
     type Value = Target;
 
-    /// A text that is a sound expression is one, as it was before things had names to face.
+    /// A text that is a sound expression is one, even if a thing has it as its name.
     fn read(&self, entry: &Entry) -> Result<Target, Problem> {
         let is_word =
             |text: &str| text.chars().all(|it| it.is_alphanumeric() || "_-. ".contains(it));

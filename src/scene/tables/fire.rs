@@ -6,7 +6,7 @@ use crate::scene::physics::Fire;
 use crate::scene::reader::{Node, Problem, Range, Rule, Value, table};
 
 /// The keys by which an emitter, a trail or `[initial]` gives something to burn.
-pub(in crate::scene) const BURNING_KEYS: [&str; 3] = ["fuel", "fuel_rate", "flame"];
+const BURNING_KEYS: [&str; 3] = ["fuel", "fuel_rate", "flame"];
 
 table! {
     struct FireKeys {

@@ -1,4 +1,4 @@
-//! `[light.*]`.
+//! `[light.*]`: what lights the scene.
 
 use std::collections::BTreeSet;
 

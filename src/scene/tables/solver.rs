@@ -1,4 +1,4 @@
-//! `[solver]` and `[initial]`: how the air moves, and how it starts.
+//! `[solver]`: how the air moves.
 
 use super::INTERPOLATION;
 use crate::grid::Interpolation;
@@ -75,7 +75,6 @@ impl SolverKeys {
     pub fn disturbance(
         &self,
         moment: Moment,
-        time: f64,
         scales: Scales,
     ) -> Result<Option<Disturbance>, Problem> {
         let suited = (scales.width * DISTURBANCE_WIDTHS).max(scales.cell_size * DISTURBANCE_CELLS);
@@ -84,7 +83,7 @@ impl SolverKeys {
             Some(rate) => rate.number(moment)?,
             None => DISTURBANCE_TURN * scales.speed / size,
         };
-        let phase = time as f32 * scales.speed / size;
+        let phase = moment.time as f32 * scales.speed / size;
         Ok((rate > 0.0).then_some(Disturbance { rate, size, phase }))
     }
 

@@ -15,17 +15,14 @@ use crate::scene::reader::{
 
 /// What says where the voxels are.
 #[derive(Clone, Copy)]
-pub(in crate::scene) enum Placement {
+pub(in crate::scene) enum PlacedBy {
     File,
     Blender,
     Auto,
 }
 
-const PLACEMENTS: Choice<Placement> = Choice(&[
-    ("file", Placement::File),
-    ("blender", Placement::Blender),
-    ("auto", Placement::Auto),
-]);
+const PLACEMENTS: Choice<PlacedBy> =
+    Choice(&[("file", PlacedBy::File), ("blender", PlacedBy::Blender), ("auto", PlacedBy::Auto)]);
 
 table! {
     struct VolumeKeys {
@@ -37,7 +34,7 @@ table! {
         grid: String = Text.or(r#""density""#),
         /// Where the voxels are: as the "file" says, or as the config folder of a "blender" cache
         /// does. "auto" is "blender" where that folder is found.
-        placement: Placement = PLACEMENTS.or(r#""file""#),
+        placement: PlacedBy = PLACEMENTS.or(r#""file""#),
         /// "z" stands a Blender file upright.
         up_axis: DAffine3 = UP_AXES.or(r#""y""#),
         /// In metres, after scale and rotation.
@@ -111,7 +108,7 @@ pub(crate) struct Volume {
     pattern: Option<FramePattern>,
     frame_offset: i32,
     /// In order, with the offset added. One file is frame 1.
-    pub(in crate::scene) frames_on_disk: Vec<i32>,
+    frames_on_disk: Vec<i32>,
 }
 
 impl Volume {
@@ -172,9 +169,9 @@ impl VolumeKeys {
             color: self.color.clone(),
             has_company,
             is_placed_by_blender: match self.placement {
-                Placement::File => false,
-                Placement::Blender => true,
-                Placement::Auto => blender_cache::is_found(file),
+                PlacedBy::File => false,
+                PlacedBy::Blender => true,
+                PlacedBy::Auto => blender_cache::is_found(file),
             },
             placement: DAffine3::from_scale_rotation_translation(*scale, rotation, self.translate)
                 * self.up_axis,
