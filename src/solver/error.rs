@@ -1,6 +1,5 @@
 //! Why a simulation stops.
 
-use super::envelope::LONGEST_WAY;
 use crate::expr::NonFinite;
 use crate::memory::Shortage;
 use crate::particles::ParticleError;
@@ -40,10 +39,10 @@ pub(crate) enum SolverError {
     #[error("the flow has run away, to {speed:.0} m/s or {cells:.0} cells a frame. {advice}")]
     RanAway { speed: f32, cells: f32, advice: String },
     #[error(
-        "the air crosses {0:.0} cells in one advection, and without a box it may cross {LONGEST_WAY}; \
+        "the air crosses {cells:.0} cells in one advection, and without a box it may cross {most}; \
          raise `solver.steps_per_frame` or `domain.cell_size`"
     )]
-    TooFast(f32),
+    TooFast { cells: f32, most: f32 },
     #[error(
         "the checkpoint does not fit this scene: its field `{0}` is missing or of another size"
     )]

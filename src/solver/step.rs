@@ -44,7 +44,7 @@ impl Stepper {
         if !self.domain.is_box() {
             let cells = self.fluid.top_speeds()?.max_element() * dt / self.domain.cell_size;
             if cells > LONGEST_WAY {
-                return Err(SolverError::TooFast(cells));
+                return Err(SolverError::TooFast { cells, most: LONGEST_WAY });
             }
         }
 
