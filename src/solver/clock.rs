@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sources::Part;
 use crate::scene::Animation;
 use crate::scene::physics::Advection;
 
@@ -76,6 +75,14 @@ impl Clock {
 
 fn preroll_pieces(animation: &Animation) -> f64 {
     (animation.preroll / animation.frame_seconds()).ceil()
+}
+
+/// One advection's place in its step. Only a step with reflection has halves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Whole,
+    FirstHalf,
+    SecondHalf,
 }
 
 /// The advections that make up a step, each with its start and its end.

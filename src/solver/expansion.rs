@@ -7,7 +7,7 @@ use glam::{IVec3, Vec3};
 use super::SolverError;
 use super::fields::Fields;
 use super::mask::Run;
-use super::sources::{Span, world};
+use super::sources::Span;
 use crate::channel::Channel;
 use crate::expr::{Field, Row};
 use crate::grid::block::Place;
@@ -29,7 +29,7 @@ pub(super) fn scale_in_air(
         let columns = |vector: &dyn Fn(IVec3) -> Vec3| {
             [0, 1, 2].map(|axis| Vec::from_iter(cells.iter().map(|&cell| vector(cell)[axis])))
         };
-        let position = columns(&|cell| world(domain, cell.as_vec3()));
+        let position = columns(&|cell| domain.cell_center(cell));
         let velocity = columns(&|cell| flow.centered(cell));
         let scalars = Channel::READABLE.map(|channel| {
             let patch = fields.scalar_patch(channel, place);

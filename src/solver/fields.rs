@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
 
-use super::sources::world;
+use super::geometry::world;
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, Row};
 use crate::grid::arena::PatchBox;

@@ -2,7 +2,8 @@
 
 use glam::{IVec3, Vec3};
 
-use super::sources::{Cover, EmittedFace, Span, cells_near};
+use super::geometry::cells_near;
+use super::sources::{Cover, EmittedFace, Span};
 use super::{Simulation, SolverError};
 use crate::expr::Field;
 use crate::frame::Particle;

@@ -13,6 +13,7 @@ mod error;
 mod expansion;
 mod export;
 mod fields;
+mod geometry;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod inspect;

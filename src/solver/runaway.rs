@@ -4,7 +4,7 @@ use glam::{IVec3, Vec3};
 
 use super::SolverError;
 use super::fields::Fields;
-use super::sources::{Forces, world};
+use super::sources::Forces;
 use crate::channel::Channel;
 use crate::expr::Point;
 use crate::scene::physics::Domain;
@@ -83,7 +83,7 @@ impl Cause {
         let patches = patches.into_iter().collect::<Result<Vec<_>, SolverError>>()?;
         let (cell, velocity) = patches.into_iter().flatten().max_by(fastest).unwrap_or_default();
         let point = Point {
-            position: world(domain, cell.as_vec3()),
+            position: domain.cell_center(cell),
             velocity,
             air: Channel::READABLE
                 .map(|channel| fields.scalars.get(&channel).map_or(0.0, |it| it.at(cell))),

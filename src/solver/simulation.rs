@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use super::backend::{Backend, BackendKind, Stages};
-use super::clock::parts;
+use super::clock::{Part, parts};
 use super::cpu::{Cpu, Detail, DetailWork};
 use super::envelope::Reached;
 use super::fields::{Fields, evaluated};
 use super::pace::{Drivers, MOST_ADVECTIONS};
 use super::runaway::Watch;
-use super::sources::{
-    Emission, Expansions, Forces, Obstacles, OutsideAir, Part, Rasterizer, Stamp,
-};
+use super::sources::{Emission, Expansions, Forces, Obstacles, OutsideAir, Rasterizer, Stamp};
 use super::step::Stepper;
 use super::{
     Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, expansion,

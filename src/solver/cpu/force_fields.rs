@@ -6,7 +6,7 @@ use glam::Vec3;
 
 use super::forces::Push;
 use crate::channel::Channel;
-use crate::expr::{Field, NonFinite, PointInput, Row};
+use crate::expr::{NonFinite, PointInput, Row};
 use crate::force::distance_to_collider;
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, PATCH_SIDE, Place};
@@ -25,15 +25,6 @@ pub(super) struct FieldForces<'a> {
     obstacles: &'a Obstacles,
     /// Only if some force is shadowed by smoke.
     dense_smoke: Option<CellMask>,
-}
-
-impl ForceField {
-    fn reads(&self, input: PointInput) -> bool {
-        let shadows = self.collider_shadow.iter().chain(&self.smoke_shadow);
-        let mut parts =
-            shadows.flat_map(|it| [&it.distance, &it.effect]).chain([&self.acceleration]);
-        parts.any(|field: &Field| field.reads(input))
-    }
 }
 
 impl<'a> FieldForces<'a> {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use glam::{Affine3A, IVec3, Vec3};
 
 use super::passage::Velocity;
-use super::{cells_near, world};
 use crate::grid::block::{Block, Place, in_place};
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
 use crate::shape::{Deformation, Finding, PlacedShape, SOLID_WITHIN, Scan};
+use crate::solver::geometry::{cells_near, world};
 use crate::solver::mask::{Bits, ROWS, Run, row_of, runs_of};
 
 /// The solid cells of one collider.
@@ -72,7 +72,7 @@ impl<'a> Collider<'a> {
 
     /// Adds its cells to a patch's solid ones. Returns those that were not yet solid as a [`Body`] has them.
     pub fn claim(&self, domain: &Domain, place: Place, solid: &mut Bits) -> (Vec<Run>, Vec<Vec3>) {
-        let (mut own, center) = ([0; ROWS], |cell: IVec3| world(domain, cell.as_vec3()));
+        let (mut own, center) = ([0; ROWS], |cell: IVec3| domain.cell_center(cell));
         let near = self.near.within(place.block());
         for first in near.row_starts() {
             let is_solid = |step: &i32| {

@@ -2,11 +2,11 @@
 
 use glam::{IVec3, Vec3};
 
-use super::{cells_near, world};
 use crate::channel::Channel;
 use crate::grid::block::{Block, Place};
 use crate::scene::physics::Domain;
 use crate::shape::{Deformation, Finding, PlacedShape, Scan};
+use crate::solver::geometry::{cells_near, world};
 use crate::solver::mask::corner;
 use crate::tasks;
 
@@ -99,7 +99,7 @@ impl<'a> Cover<'a> {
             let mut fog =
                 shape.fog().map(|it| it.scalar(channel, shape.to_world(), self.domain.cell_size));
             let cells = part.row_starts().flat_map(|first| {
-                let (center, length) = (world(self.domain, first.as_vec3()), part.size().x);
+                let (center, length) = (self.domain.cell_center(first), part.size().x);
                 let covered =
                     placement.scan.as_ref().map_or(u32::MAX, |it| it.covered_row(center, length));
                 let steps = (0..if covered == 0 { 0 } else { length })
@@ -108,7 +108,7 @@ impl<'a> Cover<'a> {
             });
             for cell in cells {
                 let share = match &mut fog {
-                    Some(value) => value(world(self.domain, cell.as_vec3())),
+                    Some(value) => value(self.domain.cell_center(cell)),
                     None => placement.share(self.domain, cell),
                 };
                 let index = shares.index(cell);
@@ -174,7 +174,7 @@ impl Placement {
 
     fn share(&self, domain: &Domain, cell: IVec3) -> f32 {
         if let Some(scan) = &self.scan {
-            let distance = scan.signed_distance(world(domain, cell.as_vec3())) / domain.cell_size;
+            let distance = scan.signed_distance(domain.cell_center(cell)) / domain.cell_size;
             return (0.5 - distance).clamp(0.0, 1.0);
         }
         let distance = |at: Vec3| self.shape.signed_distance(world(domain, at)) / domain.cell_size;

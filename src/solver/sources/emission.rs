@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::{Affine3A, IVec3, Vec3};
 
 use super::cover::{Cover, Share, Shares};
-use super::{Emission, Span, world};
+use super::span::Span;
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::force;
@@ -14,6 +14,7 @@ use crate::grid::dense::Site;
 use crate::particles::Deposit;
 use crate::scene::physics::{Domain, Emitter};
 use crate::shape::PlacedShape;
+use crate::solver::geometry::world;
 use crate::solver::mask::Run;
 use crate::tasks;
 
@@ -25,6 +26,31 @@ const NOISE_RATE: f32 = 3.0;
 const NOISE_PEAK: f32 = 0.3;
 /// Fuel and flame come in patches of their own, from each of which a tongue rises.
 const TONGUES: f32 = 4.5;
+
+/// An emitter during a step.
+#[derive(Clone, PartialEq)]
+pub(in crate::solver) struct Emission {
+    pub emitter: Emitter,
+    pub path: [PlacedShape; 2],
+    /// That its noise reads.
+    pub time: f32,
+    /// Takes the way that a point of it goes to the velocity that its air inherits, in 1/s.
+    pub inherited_per_metre: f32,
+}
+
+impl Emission {
+    pub(in crate::solver) fn at_rest(emitter: Emitter) -> Self {
+        let path = [emitter.shape.clone(), emitter.shape.clone()];
+        Self { emitter, path, time: 0.0, inherited_per_metre: 0.0 }
+    }
+
+    /// What is left of it for the detail, which has no flow of its own.
+    pub(in crate::solver) fn of_scalars(&self) -> Self {
+        let emitter =
+            Emitter { velocity: None, expansion: Field::scalar(0.0), ..self.emitter.clone() };
+        Self { emitter, inherited_per_metre: 0.0, ..self.clone() }
+    }
+}
 
 /// Each cell and each face appears once, in the order of the patches.
 #[derive(Debug, Default)]

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
 
-use super::Span;
 use super::body::{Body, Collider};
 use super::passage::{Passage, Velocity};
 use super::regions::Regions;
+use super::span::Span;
 use super::sweep::Sweep;
 use crate::grid::block::Place;
 use crate::grid::tiling::Tiling;

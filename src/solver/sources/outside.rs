@@ -6,12 +6,13 @@
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{ForceField, world};
+use super::forces::ForceField;
 use crate::expr::{NonFinite, Row};
 use crate::force::Breeze;
 use crate::grid::block::{PATCH_SIDE, Place};
 use crate::grid::dense::indices;
 use crate::scene::physics::Domain;
+use crate::solver::geometry::world;
 use crate::solver::mask::corner;
 
 /// Clean, and at rest but for the winds and a uniform initial velocity.
@@ -117,8 +118,7 @@ fn blow_cells(
     cells: &[IVec3],
     mut velocity: [&mut [f32]; 3],
 ) -> Result<(), NonFinite> {
-    let along =
-        |axis: usize| cells.iter().map(|cell| world(domain, cell.as_vec3())[axis]).collect();
+    let along = |axis: usize| cells.iter().map(|&cell| domain.cell_center(cell)[axis]).collect();
     let position: [Vec<f32>; 3] = [0, 1, 2].map(along);
     let (before, clean) = (velocity.each_ref().map(|part| part.to_vec()), vec![0.0; cells.len()]);
     let row = Row {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Mat3A, Vec3};
 
-use super::world;
 use crate::scene::Scene;
 use crate::scene::physics::Domain;
 use crate::shape::{Deformation, PlacedShape};
+use crate::solver::geometry::world;
 
 /// A deforming collider's velocity is its slope over this share of a frame.
 const LOOK_AHEAD: f64 = 1.0 / 32.0;

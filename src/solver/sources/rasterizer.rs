@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
+use super::emission::{self, Emission, Stamp};
+use super::forces::Forces;
+use super::obstacles::Obstacles;
+use super::outside::OutsideAir;
 use super::passage::Passage;
-use super::{
-    Constraints, Emission, Emitted, Expansions, Forces, Obstacles, OutsideAir, Part, Sources,
-    Stamp, emission,
-};
+use super::span::{Expansions, Span};
+use crate::channel::Channel;
+use crate::expr::Field;
 use crate::force::Breeze;
 use crate::grid::tiling::Tiling;
 use crate::scene::Scene;
-use crate::scene::physics::{Domain, Physics};
+use crate::scene::physics::{Domain, Fire, Physics, Rates};
 use crate::shape::PlacedShape;
 use crate::solver::SolverError;
+use crate::solver::clock::Part;
 
 /// An emitter that overlaps a step by less than this share does so only by the clock's rounding.
 const BRIEFEST_SHARE: f64 = 1e-6;
@@ -22,6 +26,48 @@ const BRIEFEST_SHARE: f64 = 1e-6;
 /// The flow that carries a step was fitted to the colliders' motion in the step before. It is fitted
 /// again if that would leave the air this many cells behind one.
 const LARGEST_LAG: f32 = 0.25;
+
+/// What a projection makes the flow fit.
+pub(in crate::solver) struct Constraints {
+    pub obstacles: Arc<Obstacles>,
+    /// The divergence to aim for.
+    pub target: Vec<Vec<Span>>,
+}
+
+/// An emitter that is on during a step.
+pub(in crate::solver) struct Emitted {
+    pub stamp: Arc<Stamp>,
+    /// For which it is on.
+    pub seconds: f32,
+    /// What the stamp was made from.
+    pub from: Arc<Emission>,
+}
+
+/// All that the scene gives to one advection.
+pub(in crate::solver) struct Sources {
+    pub part: Part,
+    /// If a collider's speed jumps: what the flow must fit before it carries anything.
+    pub jolt: Option<Constraints>,
+    /// With the colliders where they are when the step ends.
+    pub constraints: Constraints,
+    /// When the step begins.
+    pub outside: Arc<OutsideAir>,
+    pub emitted: Vec<Emitted>,
+    pub forces: Forces,
+    pub rates: Rates,
+    pub fire: Option<Fire>,
+    /// Those that the air carries.
+    pub scalars: Vec<Channel>,
+    /// At the middle of the step.
+    pub designed_velocity: Option<Field>,
+}
+
+impl Sources {
+    /// Each with its seconds.
+    pub(in crate::solver) fn stamps(&self) -> Vec<(Arc<Stamp>, f32)> {
+        self.emitted.iter().map(|it| (Arc::clone(&it.stamp), it.seconds)).collect()
+    }
+}
 
 pub(in crate::solver) struct Rasterizer {
     domain: Domain,

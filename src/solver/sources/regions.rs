@@ -4,7 +4,7 @@
 
 use glam::IVec3;
 
-use super::Span;
+use super::span::Span;
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, Place, SIDES, outward};
 use crate::grid::patches::{PATCH_SAMPLES, patch_offset};

@@ -34,11 +34,12 @@ use crate::grid::patches::{PATCH_SAMPLES, Patch, Patches};
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::{DetailSettings, Domain, Initial};
 use crate::solver::SolverError;
+use crate::solver::clock::Part;
 use crate::solver::combustion::Reaction;
 use crate::solver::fields::{Fields, Scalars, evaluated};
 use crate::solver::mask::CellMask;
 use crate::solver::measures::DetailMeasures;
-use crate::solver::sources::{Emission, Emitted, Part, Sources, Stamp};
+use crate::solver::sources::{Emission, Emitted, Sources, Stamp};
 use crate::tasks;
 
 /// One of the solver's advections is cut into at most this many.
