@@ -1,4 +1,4 @@
-//! One collider as solid cells, each with its velocity.
+//! Each collider as solid cells, with their velocities.
 
 use std::ops::Range;
 
@@ -10,7 +10,8 @@ use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
 use crate::shape::{Deformation, Finding, PlacedShape, SOLID_WITHIN, Scan};
 use crate::solver::geometry::{cells_near, world};
-use crate::solver::mask::{Bits, ROWS, Run, row_of, runs_of};
+use crate::solver::mask::{Bits, CellMask, ROWS, Run, row_of, runs_of};
+use crate::tasks;
 
 /// The solid cells of one collider.
 #[derive(Clone)]
@@ -42,16 +43,44 @@ impl Body {
     }
 }
 
+/// The solid cells of some colliders, and their bodies.
+pub(super) fn rasterize(
+    domain: &Domain,
+    tiling: &Tiling,
+    shapes: &[PlacedShape],
+    velocities: &[Velocity],
+    finding: Finding,
+) -> (CellMask, Vec<Body>) {
+    let collider = |(shape, velocity)| Collider::new(domain, tiling, shape, velocity, finding);
+    let colliders = Vec::from_iter(shapes.iter().zip(velocities).map(collider));
+    let is_near =
+        |place: &&Place| colliders.iter().any(|it| !it.near.within(place.block()).is_empty());
+    let of_patch = |&&place: &&Place| {
+        let mut solid = Box::new([0; ROWS]);
+        let runs = Vec::from_iter(colliders.iter().map(|it| it.claim(domain, place, &mut solid)));
+        (place, solid, runs)
+    };
+    let patches = tasks::map(&Vec::from_iter(tiling.places.iter().filter(is_near)), of_patch);
+    let body = |(index, velocity): (usize, &Velocity)| Body {
+        runs: Vec::from_iter(patches.iter().map(|it| &it.2[index].0[..])).concat(),
+        deforming: Vec::from_iter(patches.iter().map(|it| &it.2[index].1[..])).concat(),
+        motion: velocity.rigid,
+    };
+    let bodies = velocities.iter().enumerate().map(body).collect();
+    let patches = patches.into_iter().map(|(place, solid, _)| (place, solid));
+    (CellMask::of_patches(tiling.bounds, patches), bodies)
+}
+
 /// One collider, ready to be cut into cells.
-pub(super) struct Collider<'a> {
+struct Collider<'a> {
     shape: &'a PlacedShape,
-    pub near: Block,
+    near: Block,
     scan: Option<Scan>,
     deformation: Option<&'a Deformation>,
 }
 
 impl<'a> Collider<'a> {
-    pub fn new(
+    fn new(
         domain: &Domain,
         tiling: &Tiling,
         shape: &'a PlacedShape,
@@ -71,7 +100,7 @@ impl<'a> Collider<'a> {
     }
 
     /// Adds its cells to a patch's solid ones. Returns those that were not yet solid as a [`Body`] has them.
-    pub fn claim(&self, domain: &Domain, place: Place, solid: &mut Bits) -> (Vec<Run>, Vec<Vec3>) {
+    fn claim(&self, domain: &Domain, place: Place, solid: &mut Bits) -> (Vec<Run>, Vec<Vec3>) {
         let (mut own, center) = ([0; ROWS], |cell: IVec3| domain.cell_center(cell));
         let near = self.near.within(place.block());
         for first in near.row_starts() {

@@ -1,21 +1,19 @@
-//! Colliders as solid cells.
+//! All the colliders at one moment, and the divergence that the air between them can reach.
 
 use std::iter::repeat;
 use std::sync::Arc;
 
 use glam::{IVec3, Vec3};
 
-use super::body::{Body, Collider};
+use super::body::{Body, rasterize};
 use super::passage::{Passage, Velocity};
 use super::regions::Regions;
 use super::span::Span;
 use super::sweep::Sweep;
-use crate::grid::block::Place;
 use crate::grid::tiling::Tiling;
 use crate::scene::physics::Domain;
 use crate::shape::{Finding, PlacedShape};
-use crate::solver::mask::{CellMask, ROWS, Run};
-use crate::tasks;
+use crate::solver::mask::{CellMask, Run};
 
 #[derive(Clone)]
 pub(in crate::solver) struct Obstacles {
@@ -67,38 +65,9 @@ impl Obstacles {
         velocities: Vec<Velocity>,
     ) -> Self {
         let (solid, bodies) =
-            Self::rasterize(domain, &tiling, shapes, &velocities, Finding::NearestPoints);
+            rasterize(domain, &tiling, shapes, &velocities, Finding::NearestPoints);
         let regions = Regions::new(&tiling, &solid);
         Self { tiling, shapes: shapes.to_vec(), regions, solid, bodies, sweep: None, velocities }
-    }
-
-    /// The solid cells, and the bodies.
-    pub(super) fn rasterize(
-        domain: &Domain,
-        tiling: &Tiling,
-        shapes: &[PlacedShape],
-        velocities: &[Velocity],
-        finding: Finding,
-    ) -> (CellMask, Vec<Body>) {
-        let collider = |(shape, velocity)| Collider::new(domain, tiling, shape, velocity, finding);
-        let colliders = Vec::from_iter(shapes.iter().zip(velocities).map(collider));
-        let is_near =
-            |place: &&Place| colliders.iter().any(|it| !it.near.within(place.block()).is_empty());
-        let of_patch = |&&place: &&Place| {
-            let mut solid = Box::new([0; ROWS]);
-            let runs =
-                Vec::from_iter(colliders.iter().map(|it| it.claim(domain, place, &mut solid)));
-            (place, solid, runs)
-        };
-        let patches = tasks::map(&Vec::from_iter(tiling.places.iter().filter(is_near)), of_patch);
-        let body = |(index, velocity): (usize, &Velocity)| Body {
-            runs: Vec::from_iter(patches.iter().map(|it| &it.2[index].0[..])).concat(),
-            deforming: Vec::from_iter(patches.iter().map(|it| &it.2[index].1[..])).concat(),
-            motion: velocity.rigid,
-        };
-        let bodies = velocities.iter().enumerate().map(body).collect();
-        let patches = patches.into_iter().map(|(place, solid, _)| (place, solid));
-        (CellMask::of_patches(tiling.bounds, patches), bodies)
     }
 
     /// The same colliders, in other air.
@@ -112,14 +81,8 @@ impl Obstacles {
         let velocities = &passage.velocities[0];
         let mut own = Self { sweep: None, velocities: velocities.clone(), ..self.clone() };
         if self.velocities.iter().zip(velocities).any(|(old, new)| old.deforming != new.deforming) {
-            own.bodies = Self::rasterize(
-                domain,
-                &self.tiling,
-                &self.shapes,
-                velocities,
-                Finding::NearestPoints,
-            )
-            .1;
+            own.bodies =
+                rasterize(domain, &self.tiling, &self.shapes, velocities, Finding::NearestPoints).1;
         }
         own.bodies
             .iter_mut()
@@ -132,7 +95,8 @@ impl Obstacles {
     pub(super) fn moved(&self, domain: &Domain, passage: &Passage) -> Self {
         let (tiling, velocities) = (Arc::clone(&self.tiling), passage.velocities[1].clone());
         let next = Self::placed(domain, tiling, &passage.poses[1], velocities);
-        let sweep = (!passage.is_still()).then(|| Sweep::new(domain, [self, &next], passage));
+        let ends = [self, &next].map(|it| (&it.solid, &it.bodies[..]));
+        let sweep = (!passage.is_still()).then(|| Sweep::new(domain, &next.tiling, ends, passage));
         Self { sweep, ..next }
     }
 

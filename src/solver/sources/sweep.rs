@@ -8,8 +8,7 @@
 use glam::{IVec3, Vec3};
 use rustc_hash::FxHashMap as HashMap;
 
-use super::body::Body;
-use super::obstacles::Obstacles;
+use super::body::{Body, rasterize};
 use super::passage::Passage;
 use crate::grid::block::Place;
 use crate::grid::patches::patch_offset;
@@ -38,35 +37,34 @@ pub(in crate::solver) struct Sweep {
 type Freed = (IVec3, (usize, Vec3));
 
 impl Sweep {
-    /// From the obstacles `first` to `last`, which are at the two ends of a passage.
-    pub(super) fn new(domain: &Domain, [first, last]: [&Obstacles; 2], passage: &Passage) -> Self {
+    /// Given the solid cells and the bodies at the two ends of a passage.
+    pub(super) fn new(
+        domain: &Domain,
+        tiling: &Tiling,
+        [(first_solid, first_bodies), (last_solid, last_bodies)]: [(&CellMask, &[Body]); 2],
+        passage: &Passage,
+    ) -> Self {
         let ([from, to], dt) = (&passage.poses, passage.dt);
         let (waiting, donors) = Default::default();
-        let mut air = Displaced {
-            domain,
-            tiling: &last.tiling,
-            passage,
-            bodies: first.bodies.clone(),
-            waiting,
-            donors,
-        };
-        air.cross(from, to, (&last.solid, &last.bodies), MOST_MATCHINGS);
-        air.make_way(&last.solid, Vec::new());
+        let mut air =
+            Displaced { domain, tiling, passage, bodies: first_bodies.to_vec(), waiting, donors };
+        air.cross(from, to, (last_solid, last_bodies), MOST_MATCHINGS);
+        air.make_way(last_solid, Vec::new());
         let donors = air.donors;
 
         // The air moves with the collider, as far as the walls let it.
         let refill = |(&cell, &(donor, (body, added))): (&IVec3, &Freed)| {
-            let velocity = last.bodies[body].motion.transform_point3(cell.as_vec3()) + added;
+            let velocity = last_bodies[body].motion.transform_point3(cell.as_vec3()) + added;
             let origin = cell.as_vec3() - velocity * dt / domain.cell_size;
             let origin =
                 origin.clamp(domain.bounds.low.as_vec3(), (domain.bounds.high - 1).as_vec3());
-            [cell, first.solid.walk(donor, origin - donor.as_vec3(), 0.0..1.0).last_clear]
+            [cell, first_solid.walk(donor, origin - donor.as_vec3(), 0.0..1.0).last_clear]
         };
         let mut freed =
-            Vec::from_iter(donors.iter().filter(|(cell, _)| !last.solid.contains(**cell)));
+            Vec::from_iter(donors.iter().filter(|(cell, _)| !last_solid.contains(**cell)));
         freed.sort_unstable_by_key(|(cell, _)| (Place::of_sample(**cell), patch_offset(**cell)));
         let refills = tasks::light(&mut freed, &|_, freed| refill(*freed));
-        Self { before: first.solid.clone(), refills }
+        Self { before: first_solid.clone(), refills }
     }
 }
 
@@ -119,7 +117,7 @@ impl Displaced<'_> {
     ) {
         let Self { domain, tiling, passage, .. } = *self;
         let place = |poses: &[PlacedShape], end: usize| {
-            Obstacles::rasterize(domain, tiling, poses, &passage.velocities[end], Finding::Cells)
+            rasterize(domain, tiling, poses, &passage.velocities[end], Finding::Cells)
         };
         let laid_on = |own: &[PlacedShape], others: &[PlacedShape]| {
             Vec::from_iter(own.iter().zip(others).map(|(own, other)| own.laid_on(other)))
