@@ -2,9 +2,10 @@
 
 use glam::{IVec3, Vec3};
 
+use super::SolverError;
+use super::cpu::{self, Detail};
 use super::geometry::cells_near;
 use super::sources::{Cover, EmittedFace, Span};
-use super::{Simulation, SolverError};
 use crate::expr::Field;
 use crate::frame::Particle;
 use crate::grid::arena::CHUNK_BYTES;
@@ -115,7 +116,7 @@ impl Load {
     /// With some patches of air that has no box, and `faces` as many for a component of its velocity.
     pub(super) fn with_air(self, scene: &Scene, patches: f64, faces: f64) -> Self {
         let samples = PATCH_SAMPLES as f64;
-        let per_cell = Simulation::bytes_per_patch(scene, faces) / samples;
+        let per_cell = bytes_per_patch(scene, faces) / samples;
         Self { cells: patches * samples, per_cell, faces, ..self }
     }
 
@@ -231,6 +232,12 @@ impl Load {
         }
         Ok(self)
     }
+}
+
+/// `faces` is the patches that a component of the velocity has for each with air.
+pub(super) fn bytes_per_patch(scene: &Scene, faces: f64) -> f64 {
+    cpu::bytes_per_patch(faces, scene.scalars().len(), scene.solver().advection)
+        + scene.detail().map_or(0.0, Detail::bytes_per_patch)
 }
 
 /// About how many cells a shape covers on its path.

@@ -4,7 +4,7 @@ use std::io;
 
 use glam::DVec3;
 
-use super::cpu::{flow_sums, smoke_sums};
+use super::cpu::{Sums, flow_sums, smoke_sums};
 use super::fields::Fields;
 use crate::channel::Channel;
 use crate::grid::patches::Patches;
@@ -50,65 +50,24 @@ pub(crate) struct DetailMeasures {
     pub sharpness: f64,
 }
 
-/// Sums over cells, with lengths in cells.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Sums {
-    pub density: f64,
-    pub moment: DVec3,
-    pub range: [f32; 2],
-    pub speed_squared: f64,
-    pub curl_squared: f64,
-    pub density_squared: f64,
-    pub slope_squared: f64,
-    /// The cells that hold any smoke.
-    pub smoky: u64,
-    pub top_speed_squared: f32,
-}
-
 impl Sums {
-    pub(super) const NOTHING: Self = Self {
-        density: 0.0,
-        moment: DVec3::ZERO,
-        range: [f32::INFINITY, f32::NEG_INFINITY],
-        speed_squared: 0.0,
-        curl_squared: 0.0,
-        density_squared: 0.0,
-        slope_squared: 0.0,
-        smoky: 0,
-        top_speed_squared: 0.0,
-    };
-
-    pub(super) fn smoke_m3(&self, domain: &Domain) -> f64 {
+    fn smoke_m3(&self, domain: &Domain) -> f64 {
         self.density * f64::from(domain.cell_size).powi(3)
     }
 
-    pub(super) fn centroid_m(&self, domain: &Domain) -> [f64; 3] {
+    fn centroid_m(&self, domain: &Domain) -> [f64; 3] {
         let center =
             (if domain.is_box() { domain.extent().as_dvec3() } else { DVec3::ZERO } - 1.0) / 2.0;
         let middle = if self.density > 0.0 { self.moment / self.density } else { center };
         (domain.origin.as_dvec3() + (middle + 0.5) * f64::from(domain.cell_size)).into()
     }
 
-    pub(super) fn sharpness(&self, domain: &Domain) -> f64 {
+    fn sharpness(&self, domain: &Domain) -> f64 {
         let size = f64::from(domain.cell_size);
         if self.density > 0.0 {
             self.slope_squared / (self.density_squared * size * size)
         } else {
             0.0
-        }
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self {
-            density: self.density + other.density,
-            moment: self.moment + other.moment,
-            range: [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])],
-            speed_squared: self.speed_squared + other.speed_squared,
-            curl_squared: self.curl_squared + other.curl_squared,
-            density_squared: self.density_squared + other.density_squared,
-            slope_squared: self.slope_squared + other.slope_squared,
-            smoky: self.smoky + other.smoky,
-            top_speed_squared: self.top_speed_squared.max(other.top_speed_squared),
         }
     }
 }

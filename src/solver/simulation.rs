@@ -7,6 +7,7 @@ use super::clock::{Part, parts};
 use super::cpu::{Cpu, Detail, DetailWork};
 use super::envelope::Reached;
 use super::fields::{Fields, evaluated};
+use super::load::bytes_per_patch;
 use super::pace::{Drivers, MOST_ADVECTIONS};
 use super::runaway::Watch;
 use super::sources::{Emission, Expansions, Forces, Obstacles, OutsideAir, Rasterizer, Stamp};
@@ -174,15 +175,9 @@ impl Simulation {
             let patches = domain.bounds.coarsened(PATCH_SIDE);
             let has_rim = domain.extent().map(|cells| i32::from(cells % PATCH_SIDE == 0));
             let faces = 1.0 + (has_rim.as_dvec3() / patches.size().as_dvec3()).element_sum() / 3.0;
-            (patches.count() * Self::bytes_per_patch(scene, faces)) as u64
+            (patches.count() * bytes_per_patch(scene, faces)) as u64
         };
         scene.domain().filter(|domain| domain.is_box()).map_or(0, bytes)
-    }
-
-    /// `faces` is the patches that a component of the velocity has for each with air.
-    pub(super) fn bytes_per_patch(scene: &Scene, faces: f64) -> f64 {
-        cpu::bytes_per_patch(faces, scene.scalars().len(), scene.solver().advection)
-            + scene.detail().map_or(0.0, Detail::bytes_per_patch)
     }
 
     /// Simulates the next frame, and before the first one the pre-roll.

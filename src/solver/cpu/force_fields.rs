@@ -4,19 +4,17 @@ use std::borrow::Cow;
 
 use glam::Vec3;
 
-use super::forces::Push;
 use crate::channel::Channel;
 use crate::expr::{NonFinite, PointInput, Row};
 use crate::force::distance_to_collider;
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, PATCH_SIDE, Place};
 use crate::grid::dense::Site;
-use crate::grid::patches::Patches;
 use crate::scene::physics::{Domain, Shadow};
 use crate::solver::SolverError;
 use crate::solver::fields::{Fields, positions};
 use crate::solver::mask::CellMask;
-use crate::solver::sources::{DENSE_SMOKE, ForceField, Forces, Obstacles};
+use crate::solver::sources::{DENSE_SMOKE, ForceField, Obstacles};
 
 pub(super) struct FieldForces<'a> {
     domain: &'a Domain,
@@ -149,16 +147,4 @@ impl<'a> FieldForces<'a> {
         }
         Ok(())
     }
-}
-
-/// The sum of some forces at every cell's centre, by axis.
-pub(in crate::solver) fn accelerations(
-    domain: &Domain,
-    fields: &Fields,
-    obstacles: &Obstacles,
-    forces: &[ForceField],
-) -> Result<[Patches; 3], SolverError> {
-    let field_forces = FieldForces::new(domain, fields, obstacles, forces);
-    let forces = &Forces { fields: forces.to_vec(), ..Forces::default() };
-    Push { level: crate::simd::level(), fields, forces, field_forces }.accelerations()
 }

@@ -16,10 +16,11 @@ use crate::grid::dense::{Beyond, LANES, Site};
 use crate::grid::patches::{Patch, Patches};
 use crate::grid::tiling::Tiling;
 use crate::grid::window::{Ghosts, Window};
+use crate::scene::physics::Domain;
 use crate::solver::SolverError;
 use crate::solver::backend::{CONFINED_FROM, FLAT_VORTICITY};
 use crate::solver::fields::{Fields, FlowWindow};
-use crate::solver::sources::Forces;
+use crate::solver::sources::{ForceField, Forces, Obstacles};
 use crate::tasks;
 
 /// One step's forces on the air.
@@ -28,6 +29,18 @@ pub(super) struct Push<'a> {
     pub fields: &'a Fields,
     pub forces: &'a Forces,
     pub field_forces: FieldForces<'a>,
+}
+
+/// The sum of some forces at every cell's centre, by axis.
+pub(in crate::solver) fn accelerations(
+    domain: &Domain,
+    fields: &Fields,
+    obstacles: &Obstacles,
+    forces: &[ForceField],
+) -> Result<[Patches; 3], SolverError> {
+    let field_forces = FieldForces::new(domain, fields, obstacles, forces);
+    let forces = &Forces { fields: forces.to_vec(), ..Forces::default() };
+    Push { level: crate::simd::level(), fields, forces, field_forces }.accelerations()
 }
 
 impl Push<'_> {

@@ -36,11 +36,11 @@ use advect::Batch;
 pub(super) use detail::Detail;
 pub(crate) use detail::DetailWork;
 use force_fields::FieldForces;
-pub(super) use force_fields::accelerations;
 use forces::Push;
+pub(super) use forces::accelerations;
 use pressure::{Multigrid, Pressure};
 pub(super) use speeds::Speeds;
-pub(super) use sums::{flow_sums, smoke_sums};
+pub(super) use sums::{Sums, flow_sums, smoke_sums};
 use voxels::Voxels;
 
 use super::SolverError;

@@ -13,8 +13,50 @@ use crate::grid::dense::Beyond;
 use crate::grid::patches::Patches;
 use crate::grid::window::{Ghosts, Window};
 use crate::solver::fields::{Fields, FlowWindow};
-use crate::solver::measures::Sums;
 use crate::tasks;
+
+/// Sums over cells, with lengths in cells.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::solver) struct Sums {
+    pub density: f64,
+    pub moment: DVec3,
+    pub range: [f32; 2],
+    pub speed_squared: f64,
+    pub curl_squared: f64,
+    pub density_squared: f64,
+    pub slope_squared: f64,
+    /// The cells that hold any smoke.
+    pub smoky: u64,
+    pub top_speed_squared: f32,
+}
+
+impl Sums {
+    pub(in crate::solver) const NOTHING: Self = Self {
+        density: 0.0,
+        moment: DVec3::ZERO,
+        range: [f32::INFINITY, f32::NEG_INFINITY],
+        speed_squared: 0.0,
+        curl_squared: 0.0,
+        density_squared: 0.0,
+        slope_squared: 0.0,
+        smoky: 0,
+        top_speed_squared: 0.0,
+    };
+
+    pub(in crate::solver) fn plus(self, other: Self) -> Self {
+        Self {
+            density: self.density + other.density,
+            moment: self.moment + other.moment,
+            range: [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])],
+            speed_squared: self.speed_squared + other.speed_squared,
+            curl_squared: self.curl_squared + other.curl_squared,
+            density_squared: self.density_squared + other.density_squared,
+            slope_squared: self.slope_squared + other.slope_squared,
+            smoky: self.smoky + other.smoky,
+            top_speed_squared: self.top_speed_squared.max(other.top_speed_squared),
+        }
+    }
+}
 
 /// Those of the velocity.
 pub(in crate::solver) fn flow_sums(level: Level, fields: &Fields) -> io::Result<Sums> {

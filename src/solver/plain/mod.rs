@@ -11,8 +11,8 @@ pub(super) use pressure::Equation;
 
 use super::advection::{FAINTEST, Transport};
 use super::backend::{CONFINED_FROM, FLAT_VORTICITY};
+use super::cpu::Sums;
 use super::dense_fields::DenseFields;
-use super::measures::Sums;
 use super::sources::Forces;
 use crate::channel::Channel;
 use crate::grid::Interpolation;

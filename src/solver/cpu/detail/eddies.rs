@@ -24,7 +24,6 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::potential::{PERIOD, Potential};
-use super::ways::NODE_SPACING;
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::arena::PatchBox;
@@ -44,6 +43,8 @@ use crate::solver::mask::{CellMask, runs_of};
 use crate::solver::state::{pack, unpack};
 use crate::tasks;
 
+/// In voxels, between the nodes at which their potential is read.
+pub(super) const NODE_SPACING: i32 = 2;
 const PRODUCTION: f32 = 0.1;
 const DISSIPATION: f32 = 1.0;
 /// Their root-mean-square speed over √k: √2 by the definition of k, and more by eye, since

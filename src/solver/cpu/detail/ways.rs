@@ -10,7 +10,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use glam::{IVec3, Vec3, Vec3A};
 
-use super::eddies::{Eddies, Turn};
+use super::eddies::{Eddies, NODE_SPACING, Turn};
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, PATCH_SIDE, Place};
 use crate::grid::dense::{Site, rows};
@@ -25,8 +25,6 @@ use crate::solver::fields::Fields;
 use crate::solver::mask::{CellMask, corner};
 use crate::tasks;
 
-/// In voxels.
-pub(super) const NODE_SPACING: i32 = 2;
 /// In cells. It bounds the window that a patch reads, and the smoke takes more steps to keep to it.
 pub(super) const LONGEST_WAY: f32 = 8.0;
 /// No eddy is taken to be more than this many times as strong as their root mean square.
