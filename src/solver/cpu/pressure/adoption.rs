@@ -7,12 +7,11 @@
 use glam::IVec3;
 use rustc_hash::FxHashMap as HashMap;
 
-use super::laplacian::Laplacian;
-use super::stencil::Equation;
+use super::laplacian::{Laplacian, Shrink, strays};
 use crate::grid::arena::PatchBox;
-use crate::grid::block::{Block, Place, SIDES, outward};
+use crate::grid::block::{Place, SIDES, outward};
 use crate::grid::patches::patch_offset;
-use crate::solver::mask::{corner, flood_corners};
+use crate::solver::mask::corner;
 
 /// A fine cell that belongs to a coarse cell other than the one that it lies in.
 #[derive(Clone, Copy, Debug)]
@@ -22,13 +21,12 @@ pub(super) struct Adoption {
 }
 
 /// Finds the adoptions among the children of the `split` cells, and moves their faces' weights in
-/// `coarse` to match. `shrink` gives the distance across a fine face over that across a coarse one,
-/// each as an axis and an index.
+/// `coarse` to match.
 pub(super) fn adopt(
     fine: &Laplacian,
     coarse: &mut Laplacian,
     split: &[IVec3],
-    shrink: impl Fn((usize, i32), (usize, i32)) -> f32,
+    shrink: &Shrink,
 ) -> Vec<Adoption> {
     let members = |&parent: &IVec3| {
         let strays =
@@ -84,23 +82,6 @@ pub(super) fn adopt(
     }
     coarse.change_weights(changes);
     adoptions
-}
-
-/// The children of air that no open face joins to their parent's largest group, as corner bits.
-pub(super) fn strays(fine: &Equation, bounds: Block, parent: IVec3) -> u8 {
-    let (mut air, mut joined) = (0u8, [0u8; 3]);
-    for index in 0..8 {
-        let child = 2 * parent + corner(index);
-        if bounds.contains(child) && fine.is_air(child) {
-            air |= 1 << index;
-            for (axis, joined) in joined.iter_mut().enumerate() {
-                let has_sibling = child[axis] + 1 < bounds.high[axis];
-                *joined |= u8::from(has_sibling && fine.weight(child, axis, 1) > 0.0) << index;
-            }
-        }
-    }
-    let groups = (0..8).map(|index| flood_corners(air & 1 << index, joined));
-    air & !groups.max_by_key(|group| group.count_ones()).unwrap_or(0)
 }
 
 /// Where a cell that a level has lies in its vectors.

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use glam::IVec3;
 use rustc_hash::FxHashMap;
 
-use super::adoption::{Adoption, adopt, strays};
 use super::stencil::{Around, Equation, OWN, Stencil, Upcoming};
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, PATCH_SIDE, Place, SIDES};
@@ -20,13 +19,16 @@ use crate::grid::sparse::cube;
 use crate::grid::tiling::Tiling;
 use crate::solver::cpu::lanes::{packet_of, packet_starts};
 use crate::solver::cpu::prefetch::Address;
-use crate::solver::mask::{Bits, CellMask, ROWS, bits_of, row_of};
+use crate::solver::mask::{Bits, CellMask, ROWS, bits_of, corner, flood_corners, row_of};
 use crate::tasks;
 
 const SIDE: usize = PATCH_SIDE as usize;
 
 /// A number for each cell: a patch for each of a tiling's, in order.
 pub(super) type Vector = Vec<PatchBox>;
+
+/// The distance across a fine face over that across a coarse one, each given as an axis and an index.
+pub(super) type Shrink<'a> = dyn Fn((usize, i32), (usize, i32)) -> f32 + Sync + 'a;
 
 pub(super) struct Laplacian {
     pub tiling: Arc<Tiling>,
@@ -115,21 +117,14 @@ impl Laplacian {
         }
     }
 
-    /// The same equation on cells twice as wide. This level's cells are `width` of the `finest`,
-    /// and the last along an axis may be narrower.
+    /// The same equation on cells twice as wide, and those of them that a wall splits.
     ///
     /// A coarse cell is outside the air if any of its children is (McAdams et al. 2010).
-    pub(super) fn coarser(&self, finest: Block, width: i32) -> (Self, Vec<Adoption>) {
-        // Twice the distance between the centres on either side of a face.
-        let gap = |(axis, face): (usize, i32), width: i32| {
-            let edge = |index: i32| (index * width).clamp(finest.low[axis], finest.high[axis]);
-            (edge(face + 1) - edge(face - 1)) as f32
-        };
-        let shrink = |fine, coarse| gap(fine, width) / gap(coarse, 2 * width);
+    pub(super) fn coarser(&self, shrink: &Shrink) -> (Self, Vec<IVec3>) {
         let (bounds, open) = (self.tiling.bounds.coarsened(2), self.tiling.open);
         let parents = self.tiling.places.iter().map(|place| Place::new(place.index() >> 1));
         let parents = Tiling::new(bounds, open, parents.collect()).places;
-        let patches = tasks::map(&parents, |&place| self.parent(place, bounds, &shrink));
+        let patches = tasks::map(&parents, |&place| self.parent(place, bounds, shrink));
         let (mut places, mut equations, mut split) = (Vec::new(), Vec::new(), Vec::new());
         for (place, (equation, own)) in parents.into_iter().zip(patches) {
             if equation.present != [0; ROWS] {
@@ -138,18 +133,11 @@ impl Laplacian {
                 split.extend(own);
             }
         }
-        let mut coarse = Self::of(Arc::new(Tiling::new(bounds, open, places)), equations);
-        let adoptions = adopt(self, &mut coarse, &split, shrink);
-        (coarse, adoptions)
+        (Self::of(Arc::new(Tiling::new(bounds, open, places)), equations), split)
     }
 
     /// One patch of the coarser equation, and its cells that a wall splits.
-    fn parent(
-        &self,
-        place: Place,
-        bounds: Block,
-        shrink: &dyn Fn((usize, i32), (usize, i32)) -> f32,
-    ) -> (Equation, Vec<IVec3>) {
+    fn parent(&self, place: Place, bounds: Block, shrink: &Shrink) -> (Equation, Vec<IVec3>) {
         let (fine, cells) = (self.tiling.bounds, place.block().within(bounds));
         let (mut coarse, mut split) = (Equation::new(cells.size(), [0; ROWS]), Vec::new());
         for below in cube(2).map(|step| Place::new(2 * place.index() + step)) {
@@ -245,4 +233,21 @@ fn finest(tiling: &Tiling, solid: &CellMask, place: Place) -> Equation {
         equation.set_kind(2 * row + 1, kinds[1]);
     }
     equation
+}
+
+/// The children of air that no open face joins to their parent's largest group, as corner bits.
+pub(super) fn strays(fine: &Equation, bounds: Block, parent: IVec3) -> u8 {
+    let (mut air, mut joined) = (0u8, [0u8; 3]);
+    for index in 0..8 {
+        let child = 2 * parent + corner(index);
+        if bounds.contains(child) && fine.is_air(child) {
+            air |= 1 << index;
+            for (axis, joined) in joined.iter_mut().enumerate() {
+                let has_sibling = child[axis] + 1 < bounds.high[axis];
+                *joined |= u8::from(has_sibling && fine.weight(child, axis, 1) > 0.0) << index;
+            }
+        }
+    }
+    let groups = (0..8).map(|index| flood_corners(air & 1 << index, joined));
+    air & !groups.max_by_key(|group| group.count_ones()).unwrap_or(0)
 }

@@ -10,11 +10,11 @@ use fearless_simd::{Level, dispatch, f32x4, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 use glam::IVec3;
 
-use super::adoption::{Adoption, move_residuals, swap_corrections};
+use super::adoption::{Adoption, adopt, move_residuals, swap_corrections};
 use super::laplacian::{Laplacian, Vector};
 use super::stencil::{Around, Equation, OWN, Upcoming};
 use crate::grid::arena::PatchBox;
-use crate::grid::block::{PATCH_SIDE, Place};
+use crate::grid::block::{Block, PATCH_SIDE, Place};
 use crate::grid::dense::LANES;
 use crate::grid::patches::{CLEAR, PATCH_SAMPLES, Patch, patch_offset};
 use crate::grid::tiling::Tiling;
@@ -45,7 +45,7 @@ impl Multigrid {
     pub(in crate::solver) fn new(level: Level, tiling: &Arc<Tiling>, solid: &CellMask) -> Self {
         let (mut fine, mut depths) = (Laplacian::new(tiling, solid), Vec::new());
         while fine.len() > 0 && fine.tiling.bounds.count() > 1.0 {
-            let (coarse, adoptions) = fine.coarser(tiling.bounds, 1 << depths.len());
+            let (coarse, adoptions) = coarsen(&fine, tiling.bounds, 1 << depths.len());
             let parent = |place: &Place| {
                 let first: IVec3 = place.index() * (PATCH_SIDE / 2);
                 (
@@ -87,6 +87,19 @@ impl Multigrid {
     ) -> f64 {
         cycle(self.level, &self.depths, right_side, [solution, spare])
     }
+}
+
+/// The level below one whose cells are `width` of the `finest`. The last along an axis may be narrower.
+fn coarsen(fine: &Laplacian, finest: Block, width: i32) -> (Laplacian, Vec<Adoption>) {
+    // Twice the distance between the centres on either side of a face.
+    let gap = |(axis, face): (usize, i32), width: i32| {
+        let edge = |index: i32| (index * width).clamp(finest.low[axis], finest.high[axis]);
+        (edge(face + 1) - edge(face - 1)) as f32
+    };
+    let shrink = |fine, coarse| gap(fine, width) / gap(coarse, 2 * width);
+    let (mut coarse, split) = fine.coarser(&shrink);
+    let adoptions = adopt(fine, &mut coarse, &split, &shrink);
+    (coarse, adoptions)
 }
 
 fn cycle(
