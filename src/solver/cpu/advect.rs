@@ -4,59 +4,24 @@ use std::io;
 
 use fearless_simd::dispatch;
 
+use super::batch::{Batch, Carried, Task, take_next};
 use super::guard::guard;
-use super::lanes::{PLANE, Packet, in_packets, packet_starts};
-use super::prefetch::Address;
-use super::rooms::Rooms;
-use super::speeds::Reach;
+use super::lanes::{PLANE, Packet, packet_starts};
 use super::tracer::Tracer;
 use super::traces::{Traces, correct, fade, resample, resample_in_range};
 use super::{Cpu, budgets, stamps};
 use crate::channel::Channel;
 use crate::grid::Interpolation;
 use crate::grid::arena::PatchBox;
-use crate::grid::block::{Block, Place, PlaceMap};
+use crate::grid::block::Place;
 use crate::grid::dense::{Beyond, Site};
-use crate::grid::patches::{Patch, Patches, occupied};
+use crate::grid::patches::{Patches, occupied};
 use crate::grid::window::{Ghosts, Window};
 use crate::solver::SolverError;
 use crate::solver::advection::{Carrier, Flow, Transport};
 use crate::solver::backend::Total;
 use crate::solver::conservation::{Budget, Nodes};
 use crate::tasks;
-
-/// What is kept from `carry` to `accept`.
-#[derive(Default)]
-pub(super) struct Batch {
-    /// The next values of each channel.
-    pub next: Vec<Patches>,
-    /// Until they are corrected.
-    tasks: Vec<Task>,
-    /// From `tally` to `restore`.
-    rooms: Option<(Nodes, Vec<PlaceMap<Rooms>>)>,
-}
-
-/// The samples of one patch with air that need work.
-struct Task {
-    place: Place,
-    parts: Vec<Part>,
-}
-
-/// Samples of one site in one patch, which share their traces.
-struct Part {
-    samples: Block,
-    site: Site,
-    grids: Vec<Carried>,
-}
-
-struct Carried {
-    /// Its place in the batch.
-    index: usize,
-    /// Until it is taken for [`Batch::next`].
-    next: Option<PatchBox>,
-    /// For the correction: the least and the greatest that each sample may become.
-    range: Vec<PatchBox>,
-}
 
 impl Carrier for Cpu {
     fn carry(&mut self, batch: &[Channel], transport: &Transport) -> Result<(), SolverError> {
@@ -148,71 +113,6 @@ fn ghosts(transport: &Transport) -> Ghosts {
     if transport.interpolation == Interpolation::Cubic { Ghosts::ALL } else { Ghosts::LINEAR }
 }
 
-impl Task {
-    /// Every face of a patch's cells.
-    fn of_velocity(tracer: &Tracer, place: Place) -> Self {
-        let of_axis = |axis: usize| {
-            let (site, places) = (Site::Face(axis), [Some(place), tracer.tiling.rim(place, axis)]);
-            places
-                .into_iter()
-                .flatten()
-                .map(move |it| Part::new(tracer.tiling.samples(it, site), site, [axis]))
-        };
-        Self { place, parts: (0..3).flat_map(of_axis).collect() }
-    }
-
-    /// The cells that any of some scalars may reach, given the blocks that those are in.
-    fn of_scalars(tracer: &Tracer, place: Place, occupied: &[PlaceMap<Block>]) -> Option<Self> {
-        let (cells, bounds) = (tracer.tiling.cells(place), tracer.tiling.bounds);
-        let (back, mut reached, mut indices) = (tracer.reach(cells), Vec::new(), Vec::new());
-        for (index, occupied) in occupied.iter().enumerate() {
-            let upstream =
-                back.ends(cells).within(bounds).places().filter_map(|it| occupied.get(&it));
-            let parts = upstream.map(|&smoke| back.reversed().ends(smoke).within(cells));
-            if let Some(block) = parts.filter(|it| !it.is_empty()).reduce(Block::with) {
-                reached.push(block);
-                indices.push(index);
-            }
-        }
-        let samples = in_packets(reached.into_iter().reduce(Block::with)?).within(cells);
-        Some(Self { place, parts: vec![Part::new(samples, Site::Center, indices)] })
-    }
-
-    /// The block that holds all its samples, and how far their air goes.
-    fn reach(&self, tracer: &Tracer) -> (Block, Reach) {
-        let samples = self.parts.iter().map(|part| part.samples).reduce(Block::with);
-        (samples.expect("it has a part"), tracer.reach(tracer.tiling.cells(self.place)))
-    }
-}
-
-impl Part {
-    fn new(samples: Block, site: Site, indices: impl IntoIterator<Item = usize>) -> Self {
-        let carried = |index| Carried { index, next: None, range: Vec::new() };
-        Self { samples, site, grids: indices.into_iter().map(carried).collect() }
-    }
-
-    /// What to fetch while it is traced: its own patches, and some of what the next task will gather.
-    fn upcoming<'a>(
-        &self,
-        tracer: &Tracer<'a>,
-        owner: Place,
-        read: impl Iterator<Item = &'a Patches>,
-    ) -> Vec<Address> {
-        let flow = match self.site {
-            _ if self.place() != owner => return Vec::new(),
-            Site::Face(axis) => &tracer.flow[axis..=axis],
-            Site::Center => &tracer.flow[..],
-        };
-        let own = self.grids.iter().flat_map(|it| it.next.iter().chain(&it.range));
-        let gathered = flow.iter().chain(read).filter_map(|grid| tracer.upcoming(grid, owner));
-        gathered.chain(own.map(|patch| Address::of::<Patch>(patch))).collect()
-    }
-
-    fn place(&self) -> Place {
-        Place::of_sample(self.samples.low)
-    }
-}
-
 impl Cpu {
     /// The speeds are known.
     fn tracer(&self, transport: &Transport, dt: f32) -> Tracer<'_> {
@@ -284,7 +184,7 @@ impl Cpu {
         )?;
         let is_guarded = is_scalar && solid.touches(flow.0[0].with(Ghosts::LINEAR));
         let mut sources = Vec::from_iter(batch.iter().map(|_| None));
-        for &Carried { index, .. } in task.parts.iter().flat_map(|part| &part.grids) {
+        for &Carried { index, .. } in task.pieces.iter().flat_map(|piece| &piece.grids) {
             if !carries_itself && sources[index].is_none() {
                 // Clean air comes in at the open sides.
                 let (grid, beyond) = (
@@ -299,17 +199,17 @@ impl Cpu {
         let is_ranged = is_corrected || is_scalar && interpolation == Interpolation::Cubic;
         let values = &mut [Packet::default(); PLANE];
         let (ranges, mut traces) = (&mut [[Packet::default(); 2]; PLANE], Traces::default());
-        for part in &mut task.parts {
-            for grid in &mut part.grids {
+        for piece in &mut task.pieces {
+            for grid in &mut piece.grids {
                 grid.range = PatchBox::many(if is_corrected { 3 } else { 1 });
                 grid.next = grid.range.pop();
             }
-            let read = part.grids.iter().filter(|_| !carries_itself);
+            let read = piece.grids.iter().filter(|_| !carries_itself);
             let read = read.map(|it| &self.fields[batch[it.index]]);
-            let upcoming = part.upcoming(tracer, task.place, read);
-            let samples = (part.samples, part.site);
+            let upcoming = piece.upcoming(tracer, task.place, read);
+            let samples = (piece.samples, piece.site);
             tracer.each_plane(&flow, samples, &upcoming, &mut traces, &mut |plane, traces| {
-                for Carried { index, next, range } in &mut part.grids {
+                for Carried { index, next, range } in &mut piece.grids {
                     let source = sources[*index].as_ref().unwrap_or(&flow.0[*index]);
                     dispatch!(level, simd => if is_ranged {
                         resample_in_range(simd, source, interpolation, traces, values, ranges);
@@ -331,11 +231,12 @@ impl Cpu {
                     }
                 }
             });
-            let place = part.place();
-            part.grids
+            let place = piece.place();
+            piece
+                .grids
                 .iter_mut()
                 .flat_map(|it| &mut it.next)
-                .for_each(|it| it.clip(place, part.samples));
+                .for_each(|it| it.clip(place, piece.samples));
         }
         Ok(())
     }
@@ -362,16 +263,16 @@ impl Cpu {
         let flow = tracer.window(task.place, samples, reach, Ghosts::LINEAR)?;
         let mut windows = Vec::from_iter(batch.iter().map(|_| None));
         let (mut traces, mut returned) = (Traces::default(), [Packet::default(); PLANE]);
-        for part in &mut task.parts {
-            let place = part.place();
+        for piece in &mut task.pieces {
+            let place = piece.place();
             // The next window then takes the last one's memory, which is still in the cache.
-            if windows[part.grids[0].index].is_none() {
+            if windows[piece.grids[0].index].is_none() {
                 windows.fill_with(|| None);
             }
-            for &Carried { index, .. } in &part.grids {
+            for &Carried { index, .. } in &piece.grids {
                 if windows[index].is_none() {
                     // Air that has left is unknown, and not clean: the way back must not find it empty.
-                    let grid = (&self.batch.next[index], part.site);
+                    let grid = (&self.batch.next[index], piece.site);
                     windows[index] = Some(self.window(
                         grid,
                         task.place,
@@ -385,19 +286,19 @@ impl Cpu {
                 [&self.fields[batch[it.index]], &self.batch.next[it.index]]
                     .map(|it| it.patch(place))
             };
-            let patches = Vec::from_iter(part.grids.iter().map(patches));
-            let read = part.grids.iter().map(|it| &self.batch.next[it.index]);
-            let upcoming = part.upcoming(tracer, task.place, read);
+            let patches = Vec::from_iter(piece.grids.iter().map(patches));
+            let read = piece.grids.iter().map(|it| &self.batch.next[it.index]);
+            let upcoming = piece.upcoming(tracer, task.place, read);
             tracer.each_plane(
                 &flow,
-                (part.samples, part.site),
+                (piece.samples, piece.site),
                 &upcoming,
                 &mut traces,
                 &mut |plane, traces| {
                     let ((first, step), returned) =
                         (plane.packets(), &mut returned[..plane.stretch.len()]);
                     for (Carried { index, range, .. }, [original, carried]) in
-                        part.grids.iter_mut().zip(&patches)
+                        piece.grids.iter_mut().zip(&patches)
                     {
                         let (Some(window), [low, high]) = (&windows[*index], &mut range[..]) else {
                             unreachable!("it was carried to be corrected")
@@ -411,23 +312,12 @@ impl Cpu {
                     }
                 },
             );
-            for Carried { next, range, .. } in &mut part.grids {
+            for Carried { next, range, .. } in &mut piece.grids {
                 range.truncate(1);
                 *next = range.pop();
-                next.iter_mut().for_each(|next| next.clip(place, part.samples));
+                next.iter_mut().for_each(|next| next.clip(place, piece.samples));
             }
         }
         Ok(())
     }
-}
-
-fn take_next(tasks: &mut [Task], count: usize) -> Vec<Patches> {
-    let mut next = Vec::from_iter((0..count).map(|_| Vec::with_capacity(tasks.len())));
-    for part in tasks.iter_mut().flat_map(|task| &mut task.parts) {
-        let place = part.place();
-        for grid in &mut part.grids {
-            next[grid.index].extend(grid.next.take().map(|patch| (place, patch)));
-        }
-    }
-    next.into_iter().map(Patches::from_iter).collect()
 }

@@ -1,6 +1,7 @@
 //! The stages of the step on the CPU: a patch to a task, and eight cells at a time.
 
 mod advect;
+mod batch;
 mod budgets;
 mod burn;
 mod detail;
@@ -32,7 +33,7 @@ use std::time::Instant;
 use fearless_simd::Level;
 use glam::Vec3;
 
-use advect::Batch;
+use batch::Batch;
 pub(super) use detail::Detail;
 pub(crate) use detail::DetailWork;
 use force_fields::FieldForces;
