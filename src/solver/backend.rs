@@ -133,7 +133,7 @@ pub(super) trait Backend: Carrier + Send {
 
     fn add_forces(&mut self, forces: &Forces, dt: f32) -> Result<(), SolverError>;
 
-    /// Empties the solid cells of smoke and heat.
+    /// Empties the solid cells of every scalar.
     fn clear_solids(&mut self) -> Result<(), SolverError>;
 
     /// Gives each face of a solid cell its collider's velocity, and then each wall zero.

@@ -97,7 +97,7 @@ impl Load {
             most.cells = most.emitted_cells;
             most.voxels = most.cells * scene.detail().map_or(0.0, voxels_in_a_cell);
         }
-        most.with_things(scene, scene.most_particles(), finish)
+        most.with_meshes_and_particles(scene, scene.most_particles(), finish)
     }
 
     /// Of the step that is about to be taken.
@@ -110,7 +110,7 @@ impl Load {
         let counts = swarms.iter().map(|swarm| swarm.most_alive(scene, times));
         let counts = counts.collect::<Result<Vec<_>, _>>()?;
         Ok(Self { voxels, ..Self::of_emitters(scene, Scene::physics_at, times)? }
-            .with_things(scene, &counts, times[1])?)
+            .with_meshes_and_particles(scene, &counts, times[1])?)
     }
 
     /// With some patches of air that has no box, and `faces` as many for a component of its velocity.
@@ -210,7 +210,12 @@ impl Load {
     }
 
     /// Adds the meshes, and `counts` of each system's particles.
-    fn with_things(mut self, scene: &Scene, counts: &[u64], time: f64) -> Result<Self, SceneError> {
+    fn with_meshes_and_particles(
+        mut self,
+        scene: &Scene,
+        counts: &[u64],
+        time: f64,
+    ) -> Result<Self, SceneError> {
         let Some(domain) = scene.domain() else { return Ok(self) };
         // Each scalar has its values and its next ones, or else one scalar has its two rooms.
         self.per_voxel = (2 * scene.scalars().len() * size_of::<f32>()) as f64;

@@ -17,7 +17,6 @@ mod geometry;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod inspect;
-mod kernels;
 mod load;
 mod mask;
 mod measures;
@@ -29,6 +28,7 @@ mod smoother;
 mod sources;
 mod state;
 mod step;
+mod workload;
 
 #[cfg(test)]
 mod fixtures;
@@ -42,9 +42,9 @@ pub(crate) use clock::Clock;
 pub(crate) use cpu::DetailWork;
 pub(crate) use error::SolverError;
 pub(crate) use inspect::{Inspection, Quantity};
-pub use kernels::Workload;
 pub(crate) use load::{Load, Reserve, TO_KEEP_LESS_AIR};
 pub(crate) use measures::{DetailMeasures, Measures};
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use simulation::{NEEDS_A_BOX, Simulation};
 pub(crate) use state::State;
+pub use workload::Workload;

@@ -22,14 +22,14 @@ const SPEED_OF_SOUND: f32 = 340.0;
 
 /// Looks at the fastest air each time that its speed has doubled.
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct RunawayCheck {
     /// The top speed of any jet, blast or collider so far, in m/s.
     driven: f32,
     judged: f32,
     pub warning: Option<String>,
 }
 
-impl Watch {
+impl RunawayCheck {
     pub(super) fn note_driver(&mut self, speed: f32) {
         self.driven = self.driven.max(speed);
     }

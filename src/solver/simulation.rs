@@ -9,7 +9,7 @@ use super::envelope::Reached;
 use super::fields::{Fields, evaluated};
 use super::load::bytes_per_patch;
 use super::pace::{Drivers, MOST_ADVECTIONS};
-use super::runaway::Watch;
+use super::runaway::RunawayCheck;
 use super::sources::{Emission, Expansions, Forces, Obstacles, OutsideAir, Rasterizer, Stamp};
 use super::step::Stepper;
 use super::{
@@ -51,7 +51,7 @@ pub(crate) struct Simulation {
     rasterizer: Rasterizer,
     swarms: Vec<Swarm>,
     clock: Clock,
-    watch: Watch,
+    runaway: RunawayCheck,
     statistics: Statistics,
     reserve: Reserve,
     _memory: ReleaseOnDrop,
@@ -68,7 +68,7 @@ impl Simulation {
         if let Some(fog) = &fog {
             simulation.start_with(fog)?;
         }
-        let Self { stepper, rasterizer, watch, .. } = &mut simulation;
+        let Self { stepper, rasterizer, runaway, .. } = &mut simulation;
         stepper.fluid.clear_solids()?;
         if let Some(detail) = &mut stepper.detail {
             detail.set_initial(&scene.initial(), fog.as_ref(), &rasterizer.obstacles().solid)?;
@@ -78,7 +78,7 @@ impl Simulation {
             || fog.is_some_and(|it| it.emitter.velocity.is_some());
         if is_solved && is_moving {
             stepper.conform(&rasterizer.constraints(), scene.animation().frame_seconds() as f32)?;
-            watch.note_driver(stepper.fluid.top_speeds()?.max_element());
+            runaway.note_driver(stepper.fluid.top_speeds()?.max_element());
         }
         Ok(simulation)
     }
@@ -113,7 +113,7 @@ impl Simulation {
         simulation.stepper.expansions.fitted =
             expansion::from_named(&state.fields, &simulation.stepper.domain)?;
         simulation.statistics.max_divergence = state.max_divergence;
-        simulation.watch.note_driver(simulation.stepper.fluid.top_speeds()?.max_element());
+        simulation.runaway.note_driver(simulation.stepper.fluid.top_speeds()?.max_element());
         match outside {
             Some((_, packed)) => simulation.rasterizer.set_outside(packed)?,
             // Format version 1 lacks it. One long step is exact for a steady wind.
@@ -156,7 +156,7 @@ impl Simulation {
             rasterizer,
             swarms: Swarm::all_of(scene)?,
             clock,
-            watch: Watch::default(),
+            runaway: RunawayCheck::default(),
             statistics: Statistics::default(),
             reserve: Reserve { bytes: Self::bytes_needed(scene) as f64, ..Reserve::default() },
             _memory: ReleaseOnDrop,
@@ -282,9 +282,9 @@ impl Simulation {
         }
         let (speed, domain) = (speeds.max_element(), self.stepper.domain);
         let cells_per_speed = self.scene.animation().frame_seconds() as f32 / domain.cell_size;
-        if sources.designed_velocity.is_none() && self.watch.suspects(speed, cells_per_speed) {
+        if sources.designed_velocity.is_none() && self.runaway.suspects(speed, cells_per_speed) {
             let fields = self.stepper.fluid.fields(&self.every_channel())?;
-            self.watch.judge(
+            self.runaway.judge(
                 (fields, &domain),
                 &sources.forces,
                 speed,
@@ -308,7 +308,7 @@ impl Simulation {
         let (now, then) = (self.scene.physics_at(time)?, self.scene.physics_at(end)?);
         let drivers =
             Drivers::new([&now, &then], [time, end], (fluid.as_mut(), self.scene.middle()))?;
-        self.watch.note_driver(drivers.speed_to_expect(cells as f32 * domain.cell_size));
+        self.runaway.note_driver(drivers.speed_to_expect(cells as f32 * domain.cell_size));
         if let Some(steps) = settings.steps_per_frame {
             return Ok(f64::from(steps - self.clock.steps_done()));
         }
@@ -438,7 +438,7 @@ impl Simulation {
     }
 
     pub(crate) fn warnings(&self) -> Vec<String> {
-        self.stepper.fluid.warnings().into_iter().chain(self.watch.warning.clone()).collect()
+        self.stepper.fluid.warnings().into_iter().chain(self.runaway.warning.clone()).collect()
     }
 }
 

@@ -34,7 +34,7 @@ const PATCH_WINDOW: i32 = WINDOW as i32 + 1;
 
 /// One block's sums for one scalar, lane by lane.
 #[derive(Clone)]
-struct Sums {
+struct BlockSums {
     /// For each node of the window; x runs fastest.
     sent: [Packet; WINDOW * WINDOW * WINDOW],
     /// Held and both rooms, for the block's four lines of nodes along x.
@@ -42,7 +42,7 @@ struct Sums {
     is_used: bool,
 }
 
-impl Sums {
+impl BlockSums {
     const ZERO: Self = Self {
         sent: [[0.0; LANES]; WINDOW * WINDOW * WINDOW],
         own: [[[0.0; LANES]; 3]; 4],
@@ -121,7 +121,7 @@ impl Tally<'_> {
 
     fn of_patch(&self, place: Place) -> io::Result<Vec<Found>> {
         let (tracer, level) = (&self.tracer, self.tracer.level);
-        let mut sums = vec![[Sums::ZERO; 8]; self.after.len()];
+        let mut sums = vec![[BlockSums::ZERO; 8]; self.after.len()];
         let before = Vec::from_iter(self.before.iter().map(|grid| grid.patch(place)));
         if let Some(cells) =
             before.iter().filter_map(|it| it.occupied_block(0.0)).reduce(Block::with)
@@ -135,7 +135,7 @@ impl Tally<'_> {
                 dispatch!(level, simd => sum_sent(simd, tracer, traced, &flow, &before, &mut sums));
             });
         }
-        let of_scalar = |(after, sums): (&Patches, &mut [Sums; 8])| {
+        let of_scalar = |(after, sums): (&Patches, &mut [BlockSums; 8])| {
             let rooms = Rooms::new(level, after, place, self.solid)?;
             rooms.iter().for_each(
                 |it| dispatch!(level, simd => sum_own(simd, after.patch(place), it, sums)),
@@ -155,7 +155,7 @@ impl Tally<'_> {
 }
 
 #[simd]
-fn sum_own<S: Simd>(simd: S, after: &Patch, rooms: &Rooms, sums: &mut [Sums; 8]) {
+fn sum_own<S: Simd>(simd: S, after: &Patch, rooms: &Rooms, sums: &mut [BlockSums; 8]) {
     let patches = [after, &rooms.patches[0], &rooms.patches[1]];
     for first in packet_starts(rooms.cells) {
         let mut terms = [splat(simd, 0.0); 3];
@@ -182,7 +182,7 @@ fn sum_sent<S: Simd>(
     (plane, traces): (&Plane, &Traces),
     flow: &FlowWindow,
     before: &[&Patch],
-    sums: &mut [[Sums; 8]],
+    sums: &mut [[BlockSums; 8]],
 ) {
     let (layout, zero) = (plane.stretch.layout, splat(simd, 0.0));
     let velocity = [&flow.0[0][..], &flow.0[1][..], &flow.0[2][..]];

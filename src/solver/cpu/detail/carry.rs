@@ -10,7 +10,7 @@ use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 use glam::{IVec3, Vec3};
 
-use super::ways::{Flow, Ways};
+use super::ways::{CoarseFlow, Ways};
 use crate::grid::Interpolation;
 use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, PATCH_SIDE, Place};
@@ -33,7 +33,7 @@ const PATCHES_IN_A_TASK: usize = 8;
 pub(super) struct Carry<'a> {
     pub level: Level,
     pub voxels: Voxels,
-    pub flow: &'a Flow,
+    pub flow: &'a CoarseFlow,
     /// When the step began.
     pub solid: &'a CellMask,
     /// Each scalar, with the share of it that outlasts the step.
@@ -43,7 +43,7 @@ pub(super) struct Carry<'a> {
 }
 
 /// What a patch holds after the step.
-pub(super) struct Carried {
+pub(super) struct CarriedPatch {
     pub place: Place,
     pub scalars: Vec<Option<PatchBox>>,
     /// The most voxels that its air moved along any axis.
@@ -58,7 +58,7 @@ struct Workspace {
 
 impl Carry<'_> {
     /// Every patch that was worked on, in order.
-    pub fn run(&self) -> io::Result<Vec<Carried>> {
+    pub fn run(&self) -> io::Result<Vec<CarriedPatch>> {
         let occupied = occupied(self.smoke.iter().map(|it| it.0), 0.0);
         let is_occupied = |voxels: Block| {
             let mut near = voxels.places().filter_map(|place| occupied.get(&place));
@@ -82,7 +82,7 @@ impl Carry<'_> {
         patches.into_iter().flatten().collect()
     }
 
-    fn patch(&self, place: Place, workspace: &mut Workspace) -> io::Result<Carried> {
+    fn patch(&self, place: Place, workspace: &mut Workspace) -> io::Result<CarriedPatch> {
         let Self { level, voxels, solid, .. } = *self;
         let (Workspace { ways, traces, ranges }, own) = (workspace, place.block());
         self.flow.find_ways(level, place, ways);
@@ -136,7 +136,7 @@ impl Carry<'_> {
             patch.clip(place, voxels.block());
             scalars.push((!patch.is_clear()).then_some(patch));
         }
-        Ok(Carried { place, scalars, moved })
+        Ok(CarriedPatch { place, scalars, moved })
     }
 }
 

@@ -19,10 +19,10 @@ use std::time::Instant;
 use fearless_simd::Level;
 use glam::IVec3;
 
-use carry::{Carried, Carry};
+use carry::{CarriedPatch, Carry};
 use eddies::Eddies;
 use totals::Totals;
-use ways::{Flow, LONGEST_WAY};
+use ways::{CoarseFlow, LONGEST_SUBSTEP};
 
 use super::stamps::emit_scalars;
 use super::voxels::Voxels;
@@ -61,7 +61,7 @@ pub(in crate::solver) struct Detail {
     level: Level,
     voxels: Voxels,
     scalars: Scalars,
-    flow: Flow,
+    flow: CoarseFlow,
     /// The last step's stamps, each after the solver's own stamp of the same emitter.
     stamps: Vec<[Arc<Stamp>; 2]>,
     /// How many voxels each patch's air moved in the last advection.
@@ -82,7 +82,7 @@ impl Detail {
             level,
             voxels,
             scalars: scalars.iter().map(|&channel| (channel, Patches::default())).collect(),
-            flow: Flow::new(voxels, settings),
+            flow: CoarseFlow::new(voxels, settings),
             stamps: Vec::new(),
             moved: BTreeMap::new(),
             work: DetailWork::default(),
@@ -145,10 +145,10 @@ impl Detail {
         }
         let refills = obstacles.sweep.as_ref().map(|sweep| self.read_refills(&sweep.refills));
         let cells = speeds.top.max_element() * dt / self.voxels.coarse.cell_size;
-        let count = (cells / LONGEST_WAY).ceil().clamp(1.0, MOST_SUBSTEPS);
+        let count = (cells / LONGEST_SUBSTEP).ceil().clamp(1.0, MOST_SUBSTEPS);
         for _ in 0..count as u32 {
             self.flow.trace(self.level, (fields, speeds), obstacles.solid_before(), dt / count)?;
-            self.carry(sources, (cells / count).min(LONGEST_WAY), dt / count)?;
+            self.carry(sources, (cells / count).min(LONGEST_SUBSTEP), dt / count)?;
         }
         for ((&channel, grid), mut refills) in
             self.scalars.iter_mut().zip(refills.into_iter().flatten())
@@ -201,7 +201,7 @@ impl Detail {
         self.work.voxel_steps += (carried.len() * PATCH_SAMPLES) as u64;
         self.moved = carried.iter().map(|patch| (patch.place, patch.moved)).collect();
         self.scalars.values_mut().for_each(|patches| patches.0.clear());
-        for Carried { place, scalars, .. } in carried {
+        for CarriedPatch { place, scalars, .. } in carried {
             for (patches, patch) in self.scalars.values_mut().zip(scalars) {
                 patches.0.extend(patch.map(|patch| (place, patch)));
             }
@@ -214,7 +214,8 @@ impl Detail {
     fn read_refills(&self, refills: &[[IVec3; 2]]) -> Vec<Vec<(IVec3, f32)>> {
         let of_scalar = |patches: &Patches| {
             let has_smoke = |cell: &IVec3| {
-                let near = self.voxels.of_cell(*cell).grown(self.voxels.scale * LONGEST_WAY as i32);
+                let near =
+                    self.voxels.of_cell(*cell).grown(self.voxels.scale * LONGEST_SUBSTEP as i32);
                 near.places().any(|place| patches.0.contains_key(&place))
             };
             let of_cells = |refills: &&[[IVec3; 2]]| {

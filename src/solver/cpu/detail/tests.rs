@@ -30,19 +30,19 @@ fn flowing(cells: [usize; 3], velocity: impl Fn(Vec3) -> Vec3) -> Fields {
 }
 
 /// With no solids.
-fn trace(flow: &mut Flow, level: Level, fields: &Fields, dt: f32) {
+fn trace(flow: &mut CoarseFlow, level: Level, fields: &Fields, dt: f32) {
     let (speeds, solid) =
         (Speeds::of(level, &fields.velocity), CellMask::empty(fields.tiling.bounds));
     flow.trace(level, (fields, &speeds), &solid, dt).unwrap();
 }
 
-fn flow(coarse: Domain, scale: u32, turbulence: f32) -> (Voxels, Flow) {
+fn flow(coarse: Domain, scale: u32, turbulence: f32) -> (Voxels, CoarseFlow) {
     let voxels = Voxels { coarse, scale: scale as i32 };
-    (voxels, Flow::new(voxels, DetailSettings { scale, turbulence, seed: 3 }))
+    (voxels, CoarseFlow::new(voxels, DetailSettings { scale, turbulence, seed: 3 }))
 }
 
 /// In voxels, for every voxel in memory order.
-fn all_ways(voxels: Voxels, flow: &Flow, level: Level) -> [Grid; 3] {
+fn all_ways(voxels: Voxels, flow: &CoarseFlow, level: Level) -> [Grid; 3] {
     let (mut ways, mut patches) = (Ways::default(), [(); 3].map(|()| Patches::default()));
     for place in voxels.block().places() {
         flow.find_ways(level, place, &mut ways);

@@ -26,7 +26,7 @@ use crate::solver::mask::{CellMask, corner};
 use crate::tasks;
 
 /// In cells. It bounds the window that a patch reads, and the smoke takes more steps to keep to it.
-pub(super) const LONGEST_WAY: f32 = 8.0;
+pub(super) const LONGEST_SUBSTEP: f32 = 8.0;
 /// No eddy is taken to be more than this many times as strong as their root mean square.
 const STRONGEST_EDDY: f32 = 3.0;
 
@@ -37,7 +37,7 @@ const NODES: usize = SIDE / NODE_SPACING as usize + 2;
 const POTENTIALS: usize = NODES + 2;
 
 /// The flow of one step, on the solver's cells.
-pub(super) struct Flow {
+pub(super) struct CoarseFlow {
     voxels: Voxels,
     /// From each cell's centre back to where its air was, in cells.
     ways: [Patches; 3],
@@ -59,7 +59,7 @@ impl Default for Ways {
     }
 }
 
-impl Flow {
+impl CoarseFlow {
     pub fn new(voxels: Voxels, settings: DetailSettings) -> Self {
         let eddies = (settings.turbulence > 0.0).then(|| Eddies::new(settings));
         Self { voxels, ways: Default::default(), eddies }
@@ -96,7 +96,7 @@ impl Flow {
                     for packet in 0..plane.stretch.len() {
                         for (patch, ways) in ways.iter_mut().zip(traces.displacements(packet)) {
                             patch.packets_mut()[first + packet * step] =
-                                ways.map(|way| way.clamp(-LONGEST_WAY, LONGEST_WAY));
+                                ways.map(|way| way.clamp(-LONGEST_SUBSTEP, LONGEST_SUBSTEP));
                         }
                     }
                 },
@@ -140,7 +140,7 @@ impl Flow {
 }
 
 #[simd]
-fn find_ways<S: Simd>(_simd: S, flow: &Flow, place: Place, ways: &mut Ways) {
+fn find_ways<S: Simd>(_simd: S, flow: &CoarseFlow, place: Place, ways: &mut Ways) {
     let voxels = &flow.voxels;
     let (first, scale) = (place.block().low / NODE_SPACING, voxels.scale as f32);
     let lines =

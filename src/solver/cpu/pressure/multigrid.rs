@@ -127,7 +127,7 @@ fn cycle(
             let upcoming =
                 [results[next], Address::ahead(right_side, next), Address::ahead(read, next + 1)];
             let upcoming = &own.laplacian.upcoming(next, upcoming, [&read[..]; 2]);
-            let sweep = Sweep { depth: own, number, right_side, solution, weight, upcoming };
+            let sweep = JacobiSweep { depth: own, number, right_side, solution, weight, upcoming };
             dispatch!(level, simd => sweep_patch(simd, &sweep, start, result))
         });
         std::mem::swap(solution, spare);
@@ -178,7 +178,7 @@ enum Start<'a> {
     Corrected(&'a Vector),
 }
 
-struct Sweep<'a> {
+struct JacobiSweep<'a> {
     depth: &'a Depth,
     number: usize,
     right_side: &'a Vector,
@@ -197,9 +197,10 @@ fn parents_of(packet: usize, eighth: usize) -> usize {
 
 /// x + weight · D⁻¹ (b − A x). Returns the dot product of that with b.
 #[simd]
-fn sweep_patch<S: Simd>(simd: S, sweep: &Sweep, start: Start, result: &mut Patch) -> f32 {
-    let Sweep { depth: Depth { laplacian, parents, .. }, number, right_side, solution, .. } =
-        *sweep;
+fn sweep_patch<S: Simd>(simd: S, sweep: &JacobiSweep, start: Start, result: &mut Patch) -> f32 {
+    let JacobiSweep {
+        depth: Depth { laplacian, parents, .. }, number, right_side, solution, ..
+    } = *sweep;
     let equations = laplacian.neighbours(number).map(|it| laplacian.equation(it));
     match start {
         Start::Swept(weight) => {
@@ -262,7 +263,7 @@ fn sweep_patch<S: Simd>(simd: S, sweep: &Sweep, start: Start, result: &mut Patch
 #[inline(always)]
 fn smooth<S: Simd>(
     simd: S,
-    sweep: &Sweep,
+    sweep: &JacobiSweep,
     result: &mut Patch,
     x: impl Fn(usize, usize) -> f32x8<S>,
 ) -> f32 {
