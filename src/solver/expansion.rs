@@ -8,6 +8,7 @@ use super::SolverError;
 use super::fields::Fields;
 use super::mask::Run;
 use super::sources::Span;
+use super::state::find_named;
 use crate::channel::Channel;
 use crate::expr::{Field, Row};
 use crate::grid::block::Place;
@@ -70,7 +71,7 @@ pub(super) fn from_named(
         let first = Vec3::new(x, y, z).as_ivec3();
         domain.bounds.contains(first).then_some(Span { run: Run { first, length: 1 }, value })
     };
-    let layers = (0..).map_while(|number| named.iter().find(|it| it.0 == name_of(number)));
-    let layers = layers.map(|(_, packed)| packed.as_chunks().0.iter().map(unpack).collect());
+    let layers = (0..).map_while(|number| find_named(named, &name_of(number)));
+    let layers = layers.map(|packed| packed.as_chunks().0.iter().map(unpack).collect());
     layers.collect::<Option<_>>().ok_or(SolverError::WrongState("expansion"))
 }

@@ -104,6 +104,15 @@ impl CellMask {
         self.patches.get(&place).map(|bits| &**bits)
     }
 
+    /// The cells of a block, in one patch, that are not in the set.
+    pub(super) fn complement(&self, place: Place, block: Block) -> Bits {
+        let mut bits = bits_of(place, block);
+        bits.iter_mut()
+            .zip(self.patch(place).into_iter().flatten())
+            .for_each(|(row, own)| *row &= !own);
+        bits
+    }
+
     fn enclose(&mut self, cell: IVec3) {
         let (low, high) = self.bounds.unwrap_or((cell, cell));
         self.bounds = Some((low.min(cell), high.max(cell)));

@@ -11,6 +11,7 @@ use super::load::bytes_per_patch;
 use super::pace::{Drivers, MOST_ADVECTIONS};
 use super::runaway::RunawayCheck;
 use super::sources::{Emission, Expansions, Forces, Obstacles, OutsideAir, Rasterizer, Stamp};
+use super::state::find_named;
 use super::step::Stepper;
 use super::{
     Clock, Inspection, Load, Measures, Quantity, Reserve, SolverError, State, cpu, expansion,
@@ -105,7 +106,7 @@ impl Simulation {
         let tiling = Arc::clone(&fields.tiling);
         let mut swarms = Swarm::all_of(scene)?;
         swarms.iter_mut().try_for_each(|swarm| swarm.set_named(&state.fields))?;
-        let outside = state.fields.iter().find(|(name, _)| name == OutsideAir::NAME);
+        let outside = find_named(&state.fields, OutsideAir::NAME);
         let mut simulation = Self { swarms, ..Self::start(scene, backend, fields, state.clock)? };
         if let Some(detail) = &mut simulation.stepper.detail {
             detail.set_named(&tiling, &state.fields)?;
@@ -115,7 +116,7 @@ impl Simulation {
         simulation.statistics.max_divergence = state.max_divergence;
         simulation.runaway.note_driver(simulation.stepper.fluid.top_speeds()?.max_element());
         match outside {
-            Some((_, packed)) => simulation.rasterizer.set_outside(packed)?,
+            Some(packed) => simulation.rasterizer.set_outside(packed)?,
             // Format version 1 lacks it. One long step is exact for a steady wind.
             None => {
                 let time = state.clock.time();

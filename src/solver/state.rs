@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::fields::Fields;
 use super::{Clock, SolverError};
 use crate::channel::Channel;
+use crate::grid::block::Block;
 use crate::grid::dense::Site;
 use crate::grid::patches::Patches;
 use crate::grid::tiling::Tiling;
@@ -36,6 +37,17 @@ pub(super) fn unpack(tiling: &Tiling, packed: &[f32], site: Site) -> Option<Patc
     }
 }
 
+/// The same for a sparse grid, which may have any patches that touch some bounds.
+pub(super) fn unpack_sparse(packed: &[f32], bounds: Block) -> Option<Patches> {
+    let fits = |grid: &Patches| grid.places().all(|it| !it.block().within(bounds).is_empty());
+    Patches::from_packed(packed).filter(fits)
+}
+
+/// One of a state's arrays.
+pub(super) fn find_named<'a>(named: &'a [(String, Vec<f32>)], name: &str) -> Option<&'a [f32]> {
+    named.iter().find(|field| field.0 == name).map(|field| &field.1[..])
+}
+
 impl Fields {
     pub(super) fn to_named(&self) -> Vec<(String, Vec<f32>)> {
         let named = |it: Channel| (it.name().into(), pack(&self.tiling, &self[it], it.site()));
@@ -47,13 +59,10 @@ impl Fields {
         scalars: &[Channel],
         named: &[(String, Vec<f32>)],
     ) -> Result<Self, SolverError> {
-        let packed =
-            |it: Channel| named.iter().find(|field| field.0 == it.name()).map(|it| &it.1[..]);
+        let packed = |it: Channel| find_named(named, it.name());
         let wrong = |channel: Channel| SolverError::WrongState(channel.name());
         let sparse = |channel: Channel| {
-            let fits =
-                |it: &Patches| it.places().all(|it| !it.block().within(domain.bounds).is_empty());
-            packed(channel).and_then(Patches::from_packed).filter(fits).ok_or(wrong(channel))
+            packed(channel).and_then(|it| unpack_sparse(it, domain.bounds)).ok_or(wrong(channel))
         };
         let tiling = match domain.is_box() {
             true => domain.tiling(),

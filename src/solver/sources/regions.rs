@@ -9,7 +9,7 @@ use crate::grid::arena::PatchBox;
 use crate::grid::block::{Block, Place, SIDES, outward};
 use crate::grid::patches::{PATCH_SAMPLES, patch_offset};
 use crate::grid::tiling::Tiling;
-use crate::solver::mask::{CellMask, Run, bits_of, runs_of};
+use crate::solver::mask::{CellMask, Run, runs_of};
 use crate::tasks;
 
 #[derive(Clone)]
@@ -60,9 +60,7 @@ impl Parts {
 
 fn air_runs(cells: Block, solid: &CellMask) -> Vec<Run> {
     let place = Place::of_sample(cells.low);
-    let mut air = bits_of(place, cells);
-    air.iter_mut().zip(solid.patch(place).into_iter().flatten()).for_each(|(air, it)| *air &= !it);
-    runs_of(place, &air)
+    runs_of(place, &solid.complement(place, cells))
 }
 
 impl Regions {

@@ -40,6 +40,7 @@ use crate::solver::fields::{Fields, Scalars, evaluated};
 use crate::solver::mask::CellMask;
 use crate::solver::measures::DetailMeasures;
 use crate::solver::sources::{Emission, Emitted, Sources, Stamp};
+use crate::solver::state::{find_named, unpack_sparse};
 use crate::tasks;
 
 /// One of the solver's advections is cut into at most this many.
@@ -285,15 +286,14 @@ impl Detail {
         tiling: &Tiling,
         named: &[(String, Vec<f32>)],
     ) -> Result<(), SolverError> {
-        let find = |name: &str| named.iter().find(|field| field.0 == name).map(|it| &it.1[..]);
         let all = self.voxels.block();
-        let fits = |it: &Patches| it.0.keys().all(|place| !place.block().within(all).is_empty());
         for (&channel, patches) in &mut self.scalars {
-            let found = find(&name_of(channel)).and_then(Patches::from_packed).filter(fits);
+            let found = find_named(named, &name_of(channel)).and_then(|it| unpack_sparse(it, all));
             *patches = found.ok_or(SolverError::WrongState("detail"))?;
         }
         if let Some(eddies) = &mut self.flow.eddies {
-            let outcome = find(EDDIES_NAME).and_then(|packed| eddies.set_packed(tiling, packed));
+            let outcome =
+                find_named(named, EDDIES_NAME).and_then(|packed| eddies.set_packed(tiling, packed));
             outcome.ok_or(SolverError::WrongState(EDDIES_NAME))?;
         }
         Ok(())

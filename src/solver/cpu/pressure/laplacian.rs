@@ -190,13 +190,9 @@ impl Laplacian {
 
 /// One patch of the equation on the solver's own cells.
 fn finest(tiling: &Tiling, solid: &CellMask, place: Place) -> Equation {
-    let air_in = |place: Place| -> Bits {
-        let mut air =
-            if tiling.contains(place) { bits_of(place, tiling.bounds) } else { [0; ROWS] };
-        air.iter_mut()
-            .zip(solid.patch(place).into_iter().flatten())
-            .for_each(|(air, it)| *air &= !it);
-        air
+    let air_in = |place: Place| match tiling.contains(place) {
+        true => solid.complement(place, tiling.bounds),
+        false => [0; ROWS],
     };
     let cells = tiling.cells(place);
     let air: Around<Bits> = std::array::from_fn(|nth| {
