@@ -132,6 +132,17 @@ fn a_volume_is_compared_by_its_pictures_alone() {
 }
 
 #[test]
+fn a_variant_without_a_volume_does_not_show_that_of_the_one_before() {
+    let folder = Folder::with_plume();
+    folder.run("simulate plume.toml --cache c").succeeds();
+    folder
+        .run("compare plume.toml --out out --frames 1 --vary volume=[{file='c/plume.0004.vdb'}],[]")
+        .succeeds();
+    folder.run("run plume.toml --out alone --frames 1").succeeds();
+    assert!(folder.exr("out/volume-/plume.0001.exr") == folder.exr("alone/plume.0001.exr"));
+}
+
+#[test]
 fn the_csv_keeps_its_columns_and_ends_with_times_that_sum_to_the_whole() {
     let folder = Folder::with_plume();
     let result = folder.json("compare plume.toml --out . --frames 2,4 --vary solver.vorticity=0,6");

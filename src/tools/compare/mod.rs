@@ -100,6 +100,7 @@ impl Comparison {
             let shot = Shot { out: out.join(&folder), ..job.shots[0].clone() };
             let has_same_smoke = |other: &Job| {
                 job.scene.volumes().is_empty()
+                    && other.scene.volumes().is_empty()
                     && other.scene.simulation_inputs() == job.scene.simulation_inputs()
             };
             if let Some((shared, members)) =
