@@ -41,6 +41,7 @@ pub(crate) use stills::{Still, read_stamped};
 pub(crate) use survey::{find_flames, stage_of};
 pub(crate) use volume::{read as read_file, read_volumes};
 
+use crate::cache::Lock;
 use crate::solver::BackendKind;
 use journal::Journal;
 use pictures::{Pictures, Plan};
@@ -54,16 +55,14 @@ pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, 
     let needs = Needs::of(job)?;
     needs.require_memory()?;
     let mut pictures = Pictures::open(job, &mut journal)?;
-    let (mut of_frames, mut simulated_first) = (job.of_frames()?, None);
-    if job.simulates() && !job.plays_forward()? {
-        simulated_first = simulate_first(&of_frames, &needs, &mut journal)?;
-        of_frames.work = Work::Render;
-    }
+    let mut of_frames = job.of_frames()?;
     // A run keeps its cache to itself until it has read all of its frames back.
-    let _lock = job
-        .open_cache()
-        .filter(|_| of_frames.work != job.work)
-        .map(|it| it.lock(&job.cancellation));
+    let (simulated_first, _lock) = if job.simulates() && !job.plays_forward()? {
+        of_frames.work = Work::Render;
+        simulate_first(&of_frames, &needs, &mut journal)?
+    } else {
+        (None, None)
+    };
     let mut retimer = Retimer::new(job, FrameSource::open(&of_frames, &needs, &mut journal)?);
 
     let made = make_frames(job, &needs, &mut retimer, &mut pictures, &mut journal);
@@ -77,12 +76,12 @@ pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, 
     Ok(Report { files: journal.files, simulate, render })
 }
 
-/// Fills the cache, for pictures that take their frames out of order.
+/// Fills the cache, for pictures that take their frames out of order. It is left locked.
 fn simulate_first(
     job: &Job,
     needs: &Needs,
     journal: &mut Journal,
-) -> Result<Option<SimulateReport>, Failure> {
+) -> Result<(Option<SimulateReport>, Option<Lock>), Failure> {
     if job.cache.is_none() {
         return Err(Failure::usage(
             "[playback] loops or runs backward, which reads frames from the cache, so it cannot take --no-cache",
@@ -97,8 +96,9 @@ fn simulate_first(
         }
         Ok(())
     });
+    let lock = source.take_lock();
     let report = source.close(journal);
-    made.and(report)
+    Ok((made.and(report)?, lock))
 }
 
 fn make_frames(

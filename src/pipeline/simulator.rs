@@ -109,6 +109,11 @@ impl<'a> Simulator<'a> {
         Ok(Fetched { simulate_seconds, ..fetched? })
     }
 
+    /// For a caller that is to keep the cache to itself after [`Self::close`].
+    pub fn take_lock(&mut self) -> Option<Lock> {
+        self.lock.as_mut().ok()?.take()
+    }
+
     /// Saves the state and waits for the disk. Without a cache or a step, there is no report.
     pub fn close(mut self, journal: &mut Journal) -> Result<Option<SimulateReport>, Failure> {
         let started = Instant::now();

@@ -6,7 +6,7 @@ use super::report::SimulateReport;
 use super::simulator::Simulator;
 use super::volume::VolumeFiles;
 use super::{Failure, Job, Needs, Work};
-use crate::cache::{Cache, Condition, Fingerprint};
+use crate::cache::{Cache, Condition, Fingerprint, Lock};
 
 pub(super) struct FrameSource<'a> {
     simulated: Simulated<'a>,
@@ -66,6 +66,14 @@ impl<'a> FrameSource<'a> {
             }
         };
         self.volumes.fetch(&mut fetched, needs_smoke, journal).map(|()| fetched)
+    }
+
+    /// The cache's, if the solver has it.
+    pub fn take_lock(&mut self) -> Option<Lock> {
+        match &mut self.simulated {
+            Simulated::Solver(simulator) => simulator.take_lock(),
+            Simulated::Cache(..) | Simulated::Nothing => None,
+        }
     }
 
     pub fn close(self, journal: &mut Journal) -> Result<Option<SimulateReport>, Failure> {

@@ -46,3 +46,13 @@ fn a_movie_takes_no_frame_that_another_render_replaced() {
     let [found, wanted] = [&shared, &alone].map(|out| fs::read(out.path().join("tiny.gif")));
     assert!(found.unwrap() == wanted.unwrap());
 }
+
+#[test]
+fn a_loop_keeps_its_cache_locked_until_its_frames_are_read_back() {
+    let text = include_str!("../../../tests/faults/files/tiny.toml");
+    let scene = Scene::parse("tiny", &format!("{text}[playback]\nloop = 2")).unwrap();
+    let out = tempfile::tempdir().unwrap();
+    let job = Job::new(scene, "tiny", out.path().to_owned());
+    let is_locked = || job.open_cache().unwrap().lock(&job.cancellation).is_err();
+    execute(&job, &mut AfterFrame(|number| assert!(is_locked(), "at picture {number}"))).unwrap();
+}
