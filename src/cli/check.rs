@@ -19,14 +19,16 @@ pub(super) fn run(
     let job = Job { cancellation: cancellation.clone(), ..request.job(Work::Run)? };
     let (scene, animation) = (&job.scene, job.scene.animation());
     scene.warnings().iter().for_each(|warning| console.warn(warning));
-    let needs = Needs::of(&job)?;
+    let frames = job.source_frames()?;
+    let needs = Needs::with_source_frames(&job, &frames)?;
     needs.require_memory()?;
     pipeline::check_outputs(&job)?;
-    for &frame in &job.of_frames()?.frames {
+    for &frame in &frames {
         Failure::if_cancelled(cancellation)?;
         scene.check_frame(frame)?;
     }
-    let Forecast { needs, cells, simulate_seconds, render_seconds } = Forecast::of(&job, needs)?;
+    let Forecast { needs, cells, simulate_seconds, render_seconds } =
+        Forecast::of(&job, &frames, needs)?;
     // It is only foreseen, and a run that outgrows memory keeps what it has done.
     let shortage = needs.require_memory().err().map(|failure| failure.to_string());
     shortage.iter().for_each(|warning| console.warn(warning));

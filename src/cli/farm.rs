@@ -68,13 +68,8 @@ pub(super) fn run(
     }
     let program = whole(&std::env::current_exe().map_err(Failure::work)?)?.display().to_string();
     let words = Request { backend: Backend::Cpu, ..request }.words();
-    let plan = Plan::new(
-        (&job, &job.of_frames()?.frames),
-        program,
-        &words,
-        chunk.map(usize::from),
-        threads,
-    );
+    let plan =
+        Plan::new(&job, &job.source_frames()?, program, &words, chunk.map(usize::from), threads);
     if plan.chunks.len() > MOST_TASKS {
         return Err(Failure::Usage(format!(
             "that is {} tasks, and schedulers take about {MOST_TASKS}; use --chunk {} or more",

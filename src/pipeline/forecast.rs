@@ -25,33 +25,31 @@ pub(crate) struct Forecast {
 }
 
 impl Forecast {
-    /// With nothing in the cache.
-    pub fn of(job: &Job, needs: Needs) -> Result<Self, Failure> {
+    /// With nothing in the cache. `frames` are the [`Job::source_frames`].
+    pub fn of(job: &Job, frames: &[i32], needs: Needs) -> Result<Self, Failure> {
         let (scene, cancellation) = (&job.scene, &job.cancellation);
         let rehearsal = scene.domain().map(|domain| rehearse(scene, domain, cancellation));
         let rehearsal = rehearsal.transpose()?.unwrap_or_default();
         let Rehearsal { cells, voxels, cell_seconds, other_seconds, .. } = rehearsal;
-        let of_frames = job.of_frames()?;
-        let last =
-            of_frames.frames[of_frames.frames.len() - 1].abs_diff(scene.animation().first_frame);
+        let last = frames[frames.len() - 1].abs_diff(scene.animation().first_frame);
         let played = (f64::from(last) + 1.0) / f64::from(scene.animation().frames);
         Ok(Self {
-            needs: needs.rehearsed(&of_frames, &rehearsal),
+            needs: needs.rehearsed(job, &rehearsal),
             cells: cells.most,
             simulate_seconds: played
                 * ((cells.steps + voxels.steps * VOXEL_COST) * cell_seconds + other_seconds),
-            render_seconds: picture_seconds(&of_frames, &rehearsal)? * job.frames.len() as f64,
+            render_seconds: picture_seconds(job, frames, &rehearsal)? * job.frames.len() as f64,
         })
     }
 }
 
-fn picture_seconds(job: &Job, rehearsal: &Rehearsal) -> Result<f64, Failure> {
+fn picture_seconds(job: &Job, frames: &[i32], rehearsal: &Rehearsal) -> Result<f64, Failure> {
     let (scene, cancellation) = (&job.scene, &job.cancellation);
     // For a volume this reads its files, and so finds a wrong grid name.
     let stage = stage_of(scene, cancellation)?;
     let (number, smoke) = match &rehearsal.frame {
         Some((number, smoke)) => (*number, Some(smoke)),
-        None => (job.frames[job.frames.len() * 3 / 5], None),
+        None => (frames[frames.len() * 3 / 5], None),
     };
     let mut look = scene.picture_of_frame(number)?;
     let whole = look.settings;

@@ -71,20 +71,29 @@ impl Job {
     /// Whether its cache has all of its frames, as far as their stamps tell.
     pub fn is_cached(&self) -> bool {
         self.open_cache()
-            .zip(self.of_frames().ok())
-            .is_some_and(|(cache, job)| cache.holds(&job.frames))
+            .is_some_and(|cache| self.source_frames().is_ok_and(|frames| cache.holds(&frames)))
     }
 
-    /// The same job, for the simulated frames that its pictures are made from.
-    pub fn of_frames(&self) -> Result<Self, Failure> {
+    /// The frames that its pictures are made from, ascending.
+    pub fn source_frames(&self) -> Result<Vec<i32>, Failure> {
         let mut frames = BTreeSet::new();
         for &picture in &self.frames {
-            match self.shown(picture)? {
-                Some(shown) => frames.extend(shown.frames(self.scene.animation())),
-                None => frames.extend([picture]),
-            }
+            frames.extend(self.frames_of(picture)?);
         }
-        Ok(Self { frames: frames.into_iter().collect(), ..self.clone() })
+        Ok(frames.into_iter().collect())
+    }
+
+    /// The same job, for its [`Self::source_frames`].
+    pub(super) fn of_frames(&self) -> Result<Self, Failure> {
+        Ok(Self { frames: self.source_frames()?, ..self.clone() })
+    }
+
+    /// Those that one picture is made from. They may repeat.
+    pub(super) fn frames_of(&self, picture: i32) -> Result<Vec<i32>, Failure> {
+        Ok(match self.shown(picture)? {
+            Some(shown) => shown.frames(self.scene.animation()).collect(),
+            None => vec![picture],
+        })
     }
 
     /// Whether its pictures can be made as the solver goes, from the two frames that it made last.

@@ -52,10 +52,10 @@ use source::FrameSource;
 /// Brings every file of a job up to date, doing only the work that is left.
 pub(crate) fn execute(job: &Job, observer: &mut dyn Observer) -> Result<Report, Failure> {
     let mut journal = Journal::new(observer);
-    let needs = Needs::of(job)?;
+    let mut of_frames = job.of_frames()?;
+    let needs = Needs::with_source_frames(job, &of_frames.frames)?;
     needs.require_memory()?;
     let mut pictures = Pictures::open(job, &mut journal)?;
-    let mut of_frames = job.of_frames()?;
     // A run keeps its cache to itself until it has read all of its frames back.
     let (simulated_first, _lock) = if job.simulates() && !job.plays_forward()? {
         of_frames.work = Work::Render;

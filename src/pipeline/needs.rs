@@ -59,13 +59,21 @@ pub(crate) struct Needs {
     /// Of a box.
     cells: [usize; 3],
     picture_size: [u32; 2],
+    /// The last that is simulated.
+    last_frame: i32,
 }
 
 impl Needs {
     pub fn of(job: &Job) -> Result<Self, Failure> {
-        let mut needs = Self { triangles: job.scene.meshes_footprint(), ..Self::default() };
+        Self::with_source_frames(job, &job.source_frames()?)
+    }
+
+    /// For a caller that has the [`Job::source_frames`] already.
+    pub fn with_source_frames(job: &Job, frames: &[i32]) -> Result<Self, Failure> {
+        let (triangles, last_frame) = (job.scene.meshes_footprint(), frames[frames.len() - 1]);
+        let mut needs = Self { triangles, last_frame, ..Self::default() };
         match job.scene.domain().filter(|_| job.simulates()) {
-            Some(domain) => needs.add_simulation(&job.of_frames()?, domain)?,
+            Some(domain) => needs.add_simulation(job, domain)?,
             None => {
                 needs.load.particles =
                     job.scene.most_particles().iter().copied().fold(0, u64::saturating_add);
@@ -199,7 +207,7 @@ impl Needs {
             return Err(Failure::usage(NEEDS_A_BOX));
         }
         self.cells = if domain.is_box() { domain.cells() } else { [0; 3] };
-        self.load = Load::foreseen(&job.scene, job.frames[job.frames.len() - 1])?;
+        self.load = Load::foreseen(&job.scene, self.last_frame)?;
         let (cells, is_detailed) = (self.cell_count(), job.scene.detail().is_some());
         self.grids = Simulation::bytes_needed(&job.scene) as f64;
         if !is_detailed {
@@ -222,8 +230,7 @@ impl Needs {
     /// Given the most cells, and the mean cells and voxels of detail in a frame.
     fn cache_bytes(&self, job: &Job, most_cells: f64, [cells, voxels]: [f64; 2]) -> u64 {
         let Some(stored) = Stored::of(job) else { return 0 };
-        let last_frame = job.frames[job.frames.len() - 1];
-        let frames = f64::from(last_frame.abs_diff(job.scene.animation().first_frame) + 1);
+        let frames = f64::from(self.last_frame.abs_diff(job.scene.animation().first_frame) + 1);
         let particles = self.load.particles as f64 * PARTICLE_BYTES * (frames + 1.0);
         let smoky = if job.scene.detail().is_some() { voxels } else { SMOKY_SHARE * cells };
         let values = smoky * stored.scalars + SMOKY_SHARE * cells * stored.velocity;

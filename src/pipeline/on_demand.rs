@@ -1,5 +1,7 @@
 //! A job's pictures one at a time and in any order, with no file written.
 
+use std::collections::BTreeMap;
+
 use super::fetched::Fetched;
 use super::journal::{Journal, Observer};
 use super::plate::PlateFile;
@@ -13,15 +15,10 @@ pub(crate) fn pictures_at_hand(job: &Job) -> Result<Vec<i32>, Failure> {
     let Some(cache) = job.open_cache().filter(|_| job.scene.domain().is_some()) else {
         return Ok(job.frames.clone());
     };
-    let mut cached = job.of_frames()?.frames;
-    cached.retain(|&frame| cache.holds(&[frame]));
-    let is_cached = |frame| cached.binary_search(&frame).is_ok();
-    let mut at_hand = Vec::new();
+    let (mut cached, mut at_hand) = (BTreeMap::new(), Vec::new());
+    let mut is_cached = |frame| *cached.entry(frame).or_insert_with(|| cache.holds(&[frame]));
     for &picture in &job.frames {
-        let has_all = match job.shown(picture)? {
-            Some(shown) => shown.frames(job.scene.animation()).all(is_cached),
-            None => is_cached(picture),
-        };
+        let has_all = job.frames_of(picture)?.into_iter().all(&mut is_cached);
         at_hand.extend(has_all.then_some(picture));
     }
     Ok(at_hand)

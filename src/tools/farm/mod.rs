@@ -32,7 +32,8 @@ pub(crate) struct Plan {
 impl Plan {
     /// `request` names the scene, its overrides and its folders, with whole paths and no back end.
     pub fn new(
-        (job, simulated): (&Job, &[i32]),
+        job: &Job,
+        source_frames: &[i32],
         program: String,
         request: &[String],
         chunk: Option<usize>,
@@ -54,7 +55,8 @@ impl Plan {
             if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' }
         };
         let simulates_on_gpu = job.backend == BackendKind::Gpu;
-        let mut simulate: Vec<_> = command("simulate", format!("--frames={}", ranges(simulated)));
+        let mut simulate: Vec<_> =
+            command("simulate", format!("--frames={}", ranges(source_frames)));
         simulate.extend(simulates_on_gpu.then(|| "--backend=gpu".to_owned()));
         Self {
             name: job.stem.chars().take(64).map(plain).collect(),

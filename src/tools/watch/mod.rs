@@ -99,10 +99,11 @@ impl Watch {
     ) -> Result<(), Failure> {
         let job = load()?;
         files.follow(&job.scene);
-        Needs::of(&job)?.require_memory()?;
+        let frames = job.source_frames()?;
+        Needs::with_source_frames(&job, &frames)?.require_memory()?;
         pipeline::check_outputs(&job)?;
         let (at_hand, version) =
-            (pipeline::pictures_at_hand(&job)?, Version::new(job, files.others()));
+            (pipeline::pictures_at_hand(&job)?, Version::new(job, frames, files.others()));
         self.shared.update(|state| state.show(version, at_hand));
         Ok(())
     }

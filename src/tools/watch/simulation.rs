@@ -96,7 +96,8 @@ impl Simulation {
         let job = Job {
             work: Work::Simulate,
             cancellation: cancellation.clone(),
-            ..version.job.of_frames()?
+            frames: version.source_frames.clone(),
+            ..version.job.clone()
         };
         let thread = thread::Builder::new().spawn(move || {
             let outcome = pipeline::execute(&job, &mut &*shared);

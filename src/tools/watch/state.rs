@@ -18,6 +18,7 @@ const MOST_WARNINGS: usize = 20;
 /// The scene as it was saved once, with a fingerprint of all that each product depends on.
 pub(super) struct Version {
     pub job: Job,
+    pub source_frames: Vec<i32>,
     pub of_simulation: Fingerprint,
     pub of_smoke: Fingerprint,
     pub of_stage: Fingerprint,
@@ -27,13 +28,12 @@ pub(super) struct Version {
 
 impl Version {
     /// `files` covers those that the scene names.
-    pub fn new(job: Job, files: Fingerprint) -> Self {
+    pub fn new(job: Job, source_frames: Vec<i32>, files: Fingerprint) -> Self {
         let (scene, look) = (&job.scene, job.scene.look_inputs());
         let only = |starts: &[&str]| {
             let chosen = look.iter().filter(|(key, _)| starts.iter().any(|it| key.starts_with(it)));
             format!("{:?}", Vec::from_iter(chosen))
         };
-        let frames = job.of_frames().map(|job| job.frames);
         let simulated = Fingerprint::of_inputs(&scene.simulation_inputs(), &[]);
         let smoke = simulated.and(files).and(only(&["animation", "playback", "volume"]));
         let smoke = smoke.and(scene.animation().frames);
@@ -41,12 +41,13 @@ impl Version {
         let is_placed =
             scene.look(job.frames[0]).is_ok_and(|it| it.camera.is_some() && !it.lights.is_empty());
         Self {
-            of_simulation: simulated.and(format_args!("{frames:?}")),
+            of_simulation: simulated.and(format_args!("{source_frames:?}")),
             of_smoke: smoke.and(format_args!("{:?}", scene.shown_grids())),
             of_stage: smoke.and(is_placed).and(only(&["smoke.glow"])),
             of_camera: Fingerprint::of_bytes(only(&["camera"]).as_bytes()),
             of_pictures: smoke.and(only(&[""])),
             job,
+            source_frames,
         }
     }
 }
