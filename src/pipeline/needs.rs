@@ -172,12 +172,8 @@ impl Needs {
         Ok(memory::require(self.memory(), purpose, advice)?)
     }
 
-    /// Holds a simulated frame, whose smoke may have spread further than was foreseen.
-    pub(super) fn require_memory_to_render(
-        &self,
-        number: i32,
-        smoke: &Frame,
-    ) -> Result<(), Failure> {
+    /// For a simulated frame, whose smoke may have spread further than was foreseen.
+    pub fn require_memory_to_render(&self, number: i32, smoke: &Frame) -> Result<(), Failure> {
         let voxels = (smoke.density.bricks().len() * BRICK_VOXELS) as f64;
         let particles = smoke.particles.iter().map(|system| system.len() as u64).sum();
         let load = Load { particles, ..self.load };

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -20,7 +21,11 @@ pub struct View {
 impl View {
     pub fn start(folder: &Folder, arguments: &str) -> Self {
         let words = Vec::from_iter(["watch"].into_iter().chain(arguments.split_whitespace()));
-        let (running, line) = Running::start_with_line(folder.command(&words));
+        Self::of_command(folder.command(&words))
+    }
+
+    fn of_command(command: Command) -> Self {
+        let (running, line) = Running::start_with_line(command);
         let port = line.strip_prefix("http://127.0.0.1:").and_then(|it| it.strip_suffix("/\n"));
         let host = format!("127.0.0.1:{}", port.expect(&line));
         Self { running, address: line.trim().to_owned(), host }
@@ -139,6 +144,35 @@ fn frames_come_as_they_are_simulated_and_a_save_cancels_the_old_work() {
     folder.write("plume.toml", TINY_PLUME);
     view.settles_after(&streaming);
     assert_shows_what_run_writes(&view, &folder, "");
+}
+
+#[test]
+fn a_frame_that_does_not_fit_in_memory_is_refused_on_the_page() {
+    // The smoke fills the box, which no estimate foresees.
+    let scene = |side: u32| {
+        format!(
+            "animation.frames = 1\ninitial.density = 1\n\
+             domain = {{ min = [0, 0, 0], max = [1, 1, 1], resolution = 64 }}\n\
+             render = {{ width = {side}, height = {side}, samples = 1 }}"
+        )
+    };
+    let folder = Folder::new();
+    folder.write("shot.toml", scene(1000));
+    let foreseen = folder.json("check shot.toml")["memory_mib"].to_string();
+    folder.write("shot.toml", scene(16));
+    let mut command = folder.command(&["watch", "shot.toml"]);
+    command.env("SLURM_MEM_PER_NODE", foreseen);
+    let view = View::of_command(command);
+    let mut state = view.settles_after(&Value::Null);
+
+    for (side, words) in [(1000, "frame 1, with"), (4000, "a picture of 4000×4000 pixels")] {
+        folder.write("shot.toml", scene(side));
+        state = view.until(|it| it["error"].as_str().is_some_and(|it| it.contains(words)));
+        assert!(state["error"].as_str().unwrap().contains("of memory, but this job may use"));
+    }
+    folder.write("shot.toml", scene(24));
+    assert!(view.settles_after(&state)["error"].is_null());
+    assert_eq!(view.picture(1).width(), 24);
 }
 
 #[test]

@@ -100,10 +100,11 @@ impl Watch {
         let job = load()?;
         files.follow(&job.scene);
         let frames = job.source_frames()?;
-        Needs::with_source_frames(&job, &frames)?.require_memory()?;
+        let needs = Needs::with_source_frames(&job, &frames)?;
+        needs.require_memory()?;
         pipeline::check_outputs(&job)?;
         let (at_hand, version) =
-            (pipeline::pictures_at_hand(&job)?, Version::new(job, frames, files.others()));
+            (pipeline::pictures_at_hand(&job)?, Version::new(job, frames, needs, files.others()));
         self.shared.update(|state| state.show(version, at_hand));
         Ok(())
     }

@@ -56,6 +56,9 @@ impl Kept {
         if task.pass == Pass::Hold {
             return Ok(None);
         }
+        if let Some(smoke) = &simulated {
+            version.needs.require_memory_to_render(task.frame, smoke)?;
+        }
         let mut look = job.scene.picture(task.frame)?;
         task.viewpoint.iter().for_each(|viewpoint| viewpoint.apply(&mut look));
         look.layers = Layers { shadow: look.layers.shadow, ..Layers::default() };

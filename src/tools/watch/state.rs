@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::guides::Viewpoint;
 use crate::cache::Fingerprint;
 use crate::cancellation::Cancellation;
-use crate::pipeline::{Failure, FrameDone, Job, Observer};
+use crate::pipeline::{Failure, FrameDone, Job, Needs, Observer};
 
 /// Once the pictures take this much, only the one that is looked at is made.
 const PICTURE_BYTES: usize = 512 << 20;
@@ -19,6 +19,7 @@ const MOST_WARNINGS: usize = 20;
 pub(super) struct Version {
     pub job: Job,
     pub source_frames: Vec<i32>,
+    pub needs: Needs,
     pub of_simulation: Fingerprint,
     pub of_smoke: Fingerprint,
     pub of_stage: Fingerprint,
@@ -28,7 +29,7 @@ pub(super) struct Version {
 
 impl Version {
     /// `files` covers those that the scene names.
-    pub fn new(job: Job, source_frames: Vec<i32>, files: Fingerprint) -> Self {
+    pub fn new(job: Job, source_frames: Vec<i32>, needs: Needs, files: Fingerprint) -> Self {
         let (scene, look) = (&job.scene, job.scene.look_inputs());
         let only = |starts: &[&str]| {
             let chosen = look.iter().filter(|(key, _)| starts.iter().any(|it| key.starts_with(it)));
@@ -48,6 +49,7 @@ impl Version {
             of_pictures: smoke.and(only(&[""])),
             job,
             source_frames,
+            needs,
         }
     }
 }
