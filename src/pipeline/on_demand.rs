@@ -34,7 +34,6 @@ pub(crate) fn fetch(
     let (of_frames, mut journal) = (job.of_frames()?, Journal::new(observer));
     let mut retimer =
         Retimer::new(&job, FrameSource::open(&of_frames, &Needs::default(), &mut journal)?);
-    retimer.identity(picture)?;
     retimer.fetch(picture, true, &mut journal)
 }
 

@@ -29,10 +29,16 @@ impl<'a> Retimer<'a> {
     }
 
     /// Tells one picture's smoke from any other, beyond what the scene's own values say of it.
+    /// It moves on to that picture, and frees the files of any other.
     pub fn identity(&mut self, picture: i32) -> Result<Option<Fingerprint>, Failure> {
-        let Some(shown) = self.job.shown(picture)? else { return self.source.identity(picture) };
+        let Some(shown) = self.job.shown(picture)? else {
+            self.source.keep_only(&[picture]);
+            return self.source.identity(picture);
+        };
+        let numbers = Vec::from_iter(shown.frames(self.job.scene.animation()));
+        self.source.keep_only(&numbers);
         let mut all = Fingerprint::of_bytes(format!("{shown:?}").as_bytes());
-        for number in shown.frames(self.job.scene.animation()) {
+        for number in numbers {
             if !self.identities.contains_key(&number) {
                 self.identities.insert(number, self.source.identity(number)?);
             }
@@ -41,7 +47,7 @@ impl<'a> Retimer<'a> {
         Ok(Some(all))
     }
 
-    /// Pictures are fetched in rising order, each after its [`Self::identity`].
+    /// Pictures are fetched in rising order.
     pub fn fetch(
         &mut self,
         picture: i32,
@@ -59,7 +65,6 @@ impl<'a> Retimer<'a> {
         self.held.retain(|number, _| numbers.contains(number));
         for number in numbers {
             if !self.held.contains_key(&number) {
-                self.source.identity(number)?;
                 let one = self.source.fetch(number, true, journal)?;
                 fetched.simulated |= one.simulated;
                 fetched.simulate_seconds += one.simulate_seconds;

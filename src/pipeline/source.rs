@@ -45,12 +45,17 @@ impl<'a> FrameSource<'a> {
         Ok(Self { simulated, volumes })
     }
 
+    /// Frees what was read for any other frames.
+    pub fn keep_only(&mut self, frames: &[i32]) {
+        self.volumes.keep_only(frames);
+    }
+
     /// Tells one frame's smoke from any other, beyond what the scene's own values say of it.
     pub fn identity(&mut self, number: i32) -> Result<Option<Fingerprint>, Failure> {
         self.volumes.identity(number)
     }
 
-    /// Frames are fetched in rising order, each after its [`Self::identity`].
+    /// Frames are fetched in rising order.
     pub fn fetch(
         &mut self,
         number: i32,
@@ -65,7 +70,7 @@ impl<'a> FrameSource<'a> {
                 require_current(job, cache, number, &condition).map(|()| fetched)?
             }
         };
-        self.volumes.fetch(&mut fetched, needs_smoke, journal).map(|()| fetched)
+        self.volumes.fetch(number, &mut fetched, needs_smoke, journal).map(|()| fetched)
     }
 
     /// The cache's, if the solver has it.

@@ -18,11 +18,13 @@ use crate::grid::sparse::SparseGrid;
 use crate::memory;
 use crate::scene::{Scene, Volume, VolumeColor};
 
-/// Holds each volume's latest file, so that a still one is read once however many frames show it.
+/// Holds the files of the present picture, so that one read serves both to identify and to decode
+/// each, and a still one is read once however many frames show it.
 pub(super) struct VolumeFiles<'a> {
     volumes: &'a [Volume],
     shown: GridSet,
-    latest: Vec<Option<Opened>>,
+    /// For each volume.
+    opened: Vec<Vec<Opened>>,
     /// Spent since the last frame was fetched.
     seconds: f64,
 }
@@ -69,39 +71,40 @@ impl<'a> VolumeFiles<'a> {
                 )));
             }
         }
-        let latest = volumes.iter().map(|_| None).collect();
-        Ok(Self { volumes, shown: job.shown_grids(), latest, seconds: 0.0 })
+        let opened = volumes.iter().map(|_| Vec::new()).collect();
+        Ok(Self { volumes, shown: job.shown_grids(), opened, seconds: 0.0 })
     }
 
-    /// Opens a frame's files, and gives the fingerprint of their contents if the scene has volumes.
+    /// Frees the files that none of these frames shows.
+    pub fn keep_only(&mut self, frames: &[i32]) {
+        for (volume, files) in self.volumes.iter().zip(&mut self.opened) {
+            let wanted = Vec::from_iter(frames.iter().filter_map(|&number| volume.path(number)));
+            files.retain(|file| wanted.contains(&file.path));
+        }
+    }
+
+    /// The fingerprint of a frame's files, if the scene has volumes.
     pub fn identity(&mut self, number: i32) -> Result<Option<Fingerprint>, Failure> {
-        let started = Instant::now();
-        for (volume, latest) in self.volumes.iter().zip(&mut self.latest) {
-            let path = volume.path(number);
-            if latest.as_ref().map(|opened| &opened.path) != path.as_ref() {
-                *latest = None;
-                let Some(path) = path else { continue };
-                let contents = Contents::read(volume, &path)?;
-                *latest =
-                    Some(Opened { path, identity: contents.identity(), contents, smoke: None });
-            }
+        let (started, mut identities) = (Instant::now(), Vec::new());
+        for (volume, files) in self.volumes.iter().zip(&mut self.opened) {
+            let opened = open_among(files, volume, number)?;
+            identities.push(opened.map_or(Fingerprint::of_bytes(&[]), |it| it.identity));
         }
         self.seconds += started.elapsed().as_secs_f64();
-        let identity =
-            |it: &Option<Opened>| it.as_ref().map_or(Fingerprint::of_bytes(&[]), |it| it.identity);
-        Ok(self.latest.iter().map(identity).reduce(Fingerprint::and))
+        Ok(identities.into_iter().reduce(Fingerprint::and))
     }
 
-    /// Adds the smoke of the files that were opened last.
+    /// Adds the smoke of a frame's files.
     pub fn fetch(
         &mut self,
+        number: i32,
         fetched: &mut Fetched,
         needs_smoke: bool,
         journal: &mut Journal,
     ) -> Result<(), Failure> {
         let started = Instant::now();
-        for (volume, opened) in self.volumes.iter().zip(&mut self.latest) {
-            let Some(opened) = opened.as_mut().filter(|_| needs_smoke) else { continue };
+        for (volume, files) in self.volumes.iter().zip(&mut self.opened).filter(|_| needs_smoke) {
+            let Some(opened) = open_among(files, volume, number)? else { continue };
             if opened.smoke.is_none() {
                 let contents = std::mem::take(&mut opened.contents);
                 let (smoke, warnings) = decode(volume, &self.shown, &opened.path, contents)?;
@@ -113,6 +116,21 @@ impl<'a> VolumeFiles<'a> {
         fetched.load_seconds += std::mem::take(&mut self.seconds) + started.elapsed().as_secs_f64();
         Ok(())
     }
+}
+
+/// A volume's file for a frame, if it has one. It is read unless it is among `files`.
+fn open_among<'a>(
+    files: &'a mut Vec<Opened>,
+    volume: &Volume,
+    number: i32,
+) -> Result<Option<&'a mut Opened>, Failure> {
+    let Some(path) = volume.path(number) else { return Ok(None) };
+    if let Some(place) = files.iter().position(|file| file.path == path) {
+        return Ok(Some(&mut files[place]));
+    }
+    let contents = Contents::read(volume, &path)?;
+    files.push(Opened { path, identity: contents.identity(), contents, smoke: None });
+    Ok(files.last_mut())
 }
 
 /// One frame of each of a scene's volumes, read afresh.
