@@ -35,6 +35,7 @@ pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, formats as movie_formats, stride};
 pub(crate) use needs::Needs;
 pub(crate) use on_demand::{fetch, pictures_at_hand, show};
 pub(crate) use pictures::check_outputs;
+pub(crate) use plate::PlateReader;
 pub(crate) use report::Report;
 pub(crate) use shell::shell_line;
 pub(crate) use stills::{Still, read_stamped};

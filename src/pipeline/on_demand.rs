@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::fetched::Fetched;
 use super::journal::{Journal, Observer};
-use super::plate::PlateFile;
+use super::plate::{LazyPlate, PlateReader};
 use super::retimer::Retimer;
 use super::source::FrameSource;
 use super::{Failure, Job, Needs, Shot, Work};
@@ -38,8 +38,12 @@ pub(crate) fn fetch(
 }
 
 /// As its PNG would have it.
-pub(crate) fn show(shot: &Shot, picture: i32, image: &Image) -> Result<Picture, Failure> {
-    let plate =
-        PlateFile::of(shot, picture).map(|it| it.read(image, shot.scene.output().color_space));
-    Ok(shot.viewing()?.show_over(image, plate.transpose()?.as_ref()))
+pub(crate) fn show(
+    shot: &Shot,
+    picture: i32,
+    image: &Image,
+    plates: &mut PlateReader,
+) -> Result<Picture, Failure> {
+    let plate = plates.read(shot, picture, [image.width as u32, image.height as u32])?;
+    Ok(shot.viewing()?.show_over(image, plate.as_deref().map(LazyPlate::decoded).transpose()?))
 }

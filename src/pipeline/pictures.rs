@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::background::Background;
 use super::fetched::Fetched;
 use super::journal::{FrameDone, Journal, Written};
-use super::plate::PlateFile;
+use super::plate::{LazyPlate, PlateFile, PlateReader};
 use super::report::RenderReport;
 use super::stills::{FrameInputs, ShotInputs, Still};
 use super::{Failure, Job, Shot, movie, stage_of};
@@ -20,6 +20,7 @@ pub(super) struct Pictures<'a> {
     shots: Vec<ShotState<'a>>,
     /// Frames whose smoke cannot be seen.
     unlit: Vec<i32>,
+    plates: PlateReader,
     writer: Background,
     report: RenderReport,
 }
@@ -27,6 +28,8 @@ pub(super) struct Pictures<'a> {
 /// A shot, with what is held over all of its frames.
 struct ShotState<'a> {
     shot: &'a Shot,
+    /// In pixels.
+    size: [u32; 2],
     stage: Stage,
     inputs: ShotInputs,
     /// Of each frame so far, for the movies.
@@ -46,6 +49,7 @@ struct Task {
     stage: Stage,
     /// The files that are not current.
     stills: Vec<Still>,
+    plate: Option<Arc<LazyPlate>>,
 }
 
 impl Plan {
@@ -79,14 +83,22 @@ impl<'a> Pictures<'a> {
         }
         let mut report = RenderReport::default();
         report.stages.load = started.elapsed().as_secs_f64();
-        Ok(Self { job, shots, unlit: Vec::new(), writer: Background::default(), report })
+        Ok(Self {
+            job,
+            shots,
+            unlit: Vec::new(),
+            plates: PlateReader::default(),
+            writer: Background::default(),
+            report,
+        })
     }
 
     /// Finds out which of a frame's files are not current. `file` identifies a volume's file.
     pub fn plan(&mut self, number: i32, file: Option<Fingerprint>) -> Result<Plan, Failure> {
         let (mut tasks, mut files) = (Vec::new(), Vec::new());
-        for &mut ShotState { shot, stage, inputs, ref mut frames } in &mut self.shots {
-            let frame = FrameInputs::of(shot, number, file)?;
+        for &mut ShotState { shot, size, stage, inputs, ref mut frames } in &mut self.shots {
+            let plate = self.plates.read(shot, number, size)?;
+            let frame = FrameInputs::of(number, file, plate.as_deref());
             frames.push(frame);
             let mut stills = Vec::new();
             let still = |format| Still::new(shot, inputs, number, frame, format);
@@ -100,7 +112,7 @@ impl<'a> Pictures<'a> {
             let look = (!stills.is_empty()).then(|| shot.scene.picture(number)).transpose()?;
             tasks.push(look.map(|mut look| {
                 look.layers.deep &= stills.iter().any(|still| still.format == Format::Deep);
-                Task { look, stage, stills }
+                Task { look, stage, stills, plate }
             }));
         }
         Ok(Plan { number, tasks, files })
@@ -135,7 +147,12 @@ impl<'a> Pictures<'a> {
             self.writer.start(journal, move || {
                 let (started, mut written) = (Instant::now(), Written::default());
                 for still in task.stills {
-                    written.warnings.extend(still.write(&image, tags, &viewing)?);
+                    written.warnings.extend(still.write(
+                        &image,
+                        task.plate.as_deref(),
+                        tags,
+                        &viewing,
+                    )?);
                     written.files.push(still.path);
                 }
                 Ok(Written { picture_seconds: started.elapsed().as_secs_f64(), ..written })
@@ -206,7 +223,8 @@ impl<'a> ShotState<'a> {
                 stage.extinction(&look)
             ));
         }
-        Ok(Self { shot, stage, inputs, frames: Vec::new() })
+        let size = [look.settings.width, look.settings.height];
+        Ok(Self { shot, size, stage, inputs, frames: Vec::new() })
     }
 }
 

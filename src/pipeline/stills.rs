@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::plate::PlateFile;
+use super::plate::LazyPlate;
 use super::{Failure, Shot};
 use crate::cache::{Fingerprint, stamp, store};
 use crate::format::{ColorSpace, Image, Picture, Viewing, deep_exr, exr, png};
@@ -52,10 +52,9 @@ pub(super) struct FrameInputs {
 }
 
 impl FrameInputs {
-    pub fn of(shot: &Shot, number: i32, file: Option<Fingerprint>) -> Result<Self, Failure> {
+    pub fn of(number: i32, file: Option<Fingerprint>, plate: Option<&LazyPlate>) -> Self {
         let light = file.unwrap_or(Fingerprint::of_bytes(&[])).and(number);
-        let plate = PlateFile::of(shot, number).map(|plate| plate.identity()).transpose()?;
-        Ok(Self { light, shown: plate.map_or(light, |plate| light.and(plate)) })
+        Self { light, shown: plate.map_or(light, |plate| light.and(plate.identity)) }
     }
 }
 
@@ -65,7 +64,6 @@ pub(crate) struct Still {
     pub path: PathBuf,
     pub format: Format,
     inputs: Fingerprint,
-    plate: Option<PlateFile>,
 }
 
 impl Still {
@@ -80,12 +78,7 @@ impl Still {
             Format::Png => inputs.shown.and(frame.shown),
             _ => inputs.light.and(frame.light),
         };
-        Self {
-            path: shot.still_path(number, format),
-            format,
-            inputs,
-            plate: PlateFile::of(shot, number),
-        }
+        Self { path: shot.still_path(number, format), format, inputs }
     }
 
     pub(super) fn is_current(&self) -> Result<bool, Failure> {
@@ -100,6 +93,7 @@ impl Still {
     pub(super) fn write(
         &self,
         image: &Image,
+        plate: Option<&LazyPlate>,
         (fps, color_space): (f64, ColorSpace),
         viewing: &Viewing,
     ) -> Result<Option<String>, Failure> {
@@ -110,13 +104,8 @@ impl Still {
         };
         let encoded = match self.format {
             Format::Png => {
-                let plate =
-                    self.plate.as_ref().map(|it| it.read(image, color_space)).transpose()?;
-                png::encode_picture(
-                    &viewing.show_over(image, plate.as_ref()),
-                    viewing.transparent,
-                    &stamp,
-                )
+                let plate = plate.map(LazyPlate::decoded).transpose()?;
+                png::encode_picture(&viewing.show_over(image, plate), viewing.transparent, &stamp)
             }
             Format::Deep => deep_exr::encode(image, fps, color_space, &stamp).map(sealed),
             _ => exr::encode(image, fps, color_space, &stamp).map(sealed),

@@ -176,6 +176,23 @@ fn a_frame_that_does_not_fit_in_memory_is_refused_on_the_page() {
 }
 
 #[test]
+fn a_still_plate_is_read_again_when_its_file_changes() {
+    let (folder, flags) = (Folder::with_plume(), "--set output.plate=plate.png");
+    let paint = |scale: u32, color: [u8; 3]| {
+        let plate = image::RgbImage::from_pixel(32 * scale, 48 * scale, color.into());
+        plate.save(folder.path("next.png")).unwrap();
+        std::fs::rename(folder.path("next.png"), folder.path("plate.png")).unwrap();
+    };
+    paint(1, [200, 40, 40]);
+    let view = View::start(&folder, &format!("plume.toml {flags}"));
+    let first = view.settles_after(&Value::Null);
+    assert_shows_what_run_writes(&view, &folder, flags);
+    paint(2, [40, 40, 200]);
+    view.settles_after(&first);
+    assert_shows_what_run_writes(&view, &folder, flags);
+}
+
+#[test]
 fn a_run_gets_the_cache_at_once_and_keeps_what_it_made() {
     let folder = Folder::with_plume();
     let view = View::start(&folder, &format!("plume.toml {ENDLESS}"));

@@ -8,7 +8,7 @@ use crate::cache::Fingerprint;
 use crate::compose;
 use crate::format::png;
 use crate::frame::Frame;
-use crate::pipeline::{self, Failure, Observer};
+use crate::pipeline::{self, Failure, Observer, PlateReader};
 use crate::render::{self, Stage};
 use crate::scene::look::{Integrator, Layers, Look, RenderSettings};
 
@@ -20,12 +20,14 @@ const DRAFT_BRICKS: usize = 500;
 /// The simulated smoke, if there is any, and that of each volume.
 type Smoke = (Option<Arc<Frame>>, Vec<Arc<Frame>>);
 
-/// What is kept from one task to the next, so that a change of look reads no file.
+/// What is kept from one task to the next, so that a change of look reads no smoke.
 #[derive(Default)]
 struct Kept {
     stage: Option<(Fingerprint, Stage)>,
     /// Of the frame that is looked at: for its draft, and for its final.
     smoke: Option<((Fingerprint, i32), [Smoke; 2])>,
+    /// With the fingerprint of the scene's files.
+    plates: Option<(Fingerprint, PlateReader)>,
 }
 
 /// Until the view closes.
@@ -73,7 +75,9 @@ impl Kept {
                     Failure::Work(format!("cannot render frame {}: {cause}", task.frame))
                 })?;
         rendered.warnings.iter().for_each(|warning| shared.warn(warning));
-        let picture = pipeline::show(&job.shots[0], task.frame, &rendered.image)?;
+        self.plates.take_if(|(files, _)| *files != version.of_files);
+        let (_, plates) = self.plates.get_or_insert((version.of_files, PlateReader::default()));
+        let picture = pipeline::show(&job.shots[0], task.frame, &rendered.image, plates)?;
         let png = png::encode_picture(&picture, job.scene.output().viewing.transparent, "")?;
         Ok(Some(Rendition { png, guides }))
     }

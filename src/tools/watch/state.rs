@@ -20,6 +20,7 @@ pub(super) struct Version {
     pub job: Job,
     pub source_frames: Vec<i32>,
     pub needs: Needs,
+    pub of_files: Fingerprint,
     pub of_simulation: Fingerprint,
     pub of_smoke: Fingerprint,
     pub of_stage: Fingerprint,
@@ -42,6 +43,7 @@ impl Version {
         let is_placed =
             scene.look(job.frames[0]).is_ok_and(|it| it.camera.is_some() && !it.lights.is_empty());
         Self {
+            of_files: files,
             of_simulation: simulated.and(format_args!("{source_frames:?}")),
             of_smoke: smoke.and(format_args!("{:?}", scene.shown_grids())),
             of_stage: smoke.and(is_placed).and(only(&["smoke.glow"])),
