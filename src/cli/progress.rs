@@ -46,7 +46,7 @@ impl Observer for Progress {
 
     fn frame(&mut self, done: &FrameDone) -> Result<(), Failure> {
         self.bar.inc(1);
-        if done.pictures.iter().any(Option::is_some) {
+        if done.rendered {
             self.show(format!("rendered frame {}", done.number));
         } else if done.simulated {
             self.passed(done.number);

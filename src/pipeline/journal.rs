@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::{Failure, Still};
-use crate::format::Image;
 use crate::solver::Measures;
 
 /// A frame that is now up to date, though its files may still be on their way to disk.
@@ -13,12 +11,12 @@ pub(crate) struct FrameDone<'a> {
     pub number: i32,
     /// Of a simulated frame, fresh or cached. See [`super::Job::measure_every_frame`].
     pub measures: Option<&'a Measures>,
-    /// One for each shot, or none where the files at [`super::Shot::still_path`] were current.
-    pub pictures: &'a [Option<Arc<Image>>],
     /// For each shot, the frame's files.
     pub stills: &'a [Vec<Still>],
     /// The solver computed it in this run.
     pub simulated: bool,
+    /// The picture of at least one shot was made in this run.
+    pub rendered: bool,
     /// What this run spent on reaching it, with any frames that it passed on the way.
     pub simulate_seconds: f64,
     /// What this run spent on each shot's light and rays.

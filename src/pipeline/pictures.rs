@@ -130,17 +130,15 @@ impl<'a> Pictures<'a> {
         let spent = |rendered: &Rendered| rendered.light_seconds + rendered.trace_seconds;
         let render_seconds: Vec<_> =
             rendered.iter().map(|it| it.as_ref().map_or(0.0, spent)).collect();
-        let mut pictures = Vec::new();
+        let has_rendered = rendered.iter().any(Option::is_some);
         for (place, (task, rendered)) in plan.tasks.into_iter().zip(rendered).enumerate() {
             let Some((task, rendered)) = task.zip(rendered) else {
                 self.report.frames_reused += 1;
-                pictures.push(None);
                 continue;
             };
             self.count(plan.number, &rendered);
             journal.warn(rendered.warnings);
-            let image = Arc::new(rendered.image);
-            pictures.push(Some(Arc::clone(&image)));
+            let image = rendered.image;
             let shot = self.shots[place].shot;
             let tags = (shot.scene.animation().fps, shot.scene.output().color_space);
             let viewing = shot.viewing()?;
@@ -161,9 +159,9 @@ impl<'a> Pictures<'a> {
         journal.observer.frame(&FrameDone {
             number: plan.number,
             measures: fetched.record.as_ref().map(|record| &record.measures),
-            pictures: &pictures,
             stills: &plan.files,
             simulated: fetched.simulated,
+            rendered: has_rendered,
             simulate_seconds: fetched.simulate_seconds,
             render_seconds: &render_seconds,
         })
