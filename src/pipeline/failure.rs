@@ -35,6 +35,10 @@ impl Failure {
         Self::Work(format!("cannot start a thread: {cause}"))
     }
 
+    pub(crate) fn cannot_render(frame: i32, cause: impl Display) -> Self {
+        Self::Work(format!("cannot render frame {frame}: {cause}"))
+    }
+
     /// Fails once the user has asked to stop.
     pub(crate) fn if_cancelled(cancellation: &Cancellation) -> Result<(), Self> {
         if cancellation.is_cancelled() { Err(Self::Interrupted) } else { Ok(()) }

@@ -31,7 +31,9 @@ pub(crate) use fetched::{Fetched, as_cached};
 pub(crate) use forecast::Forecast;
 pub(crate) use job::{Job, Shot, Work};
 pub(crate) use journal::{FrameDone, Observer};
-pub(crate) use movie::{PLAYBACK_KEYS_SCRIPT, formats as movie_formats, stride};
+pub(crate) use movie::{
+    Encode, PLAYBACK_KEYS_SCRIPT, formats as movie_formats, frame_rate, write_streamed,
+};
 pub(crate) use needs::Needs;
 pub(crate) use on_demand::{fetch, pictures_at_hand, show};
 pub(crate) use pictures::check_outputs;

@@ -62,9 +62,7 @@ impl Plan {
             let smoke = (fetched.smoke.as_deref(), &fetched.volumes[..]);
             let rendered = render::render_all(smoke, &task.look, &task.stage, &job.cancellation);
             Failure::if_cancelled(&job.cancellation)?;
-            rendered.map_err(|cause| {
-                Failure::Work(format!("cannot render frame {}: {cause}", self.number))
-            })
+            rendered.map_err(|cause| Failure::cannot_render(self.number, cause))
         };
         self.tasks.iter().map(|task| task.as_ref().map(render).transpose()).collect()
     }

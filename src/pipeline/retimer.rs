@@ -88,8 +88,7 @@ impl<'a> Retimer<'a> {
         let smokes = (0..=self.job.scene.volumes().len())
             .map(smoke)
             .collect::<Result<Smokes, ComposeError>>();
-        let mut smokes = smokes
-            .map_err(|cause| Failure::Work(format!("cannot render frame {picture}: {cause}")))?;
+        let mut smokes = smokes.map_err(|cause| Failure::cannot_render(picture, cause))?;
         (fetched.smoke, fetched.volumes) =
             (smokes.remove(0), smokes.into_iter().flatten().collect());
         fetched.load_seconds += started.elapsed().as_secs_f64();

@@ -104,9 +104,12 @@ fn require_current(
             format!("is stale: {}", cache.changes().as_deref().unwrap_or("other values made it"))
         }
     };
-    Err(Failure::Work(format!(
-        "cannot render frame {number}: {} {fault}\n  = help: make it with `{}`",
-        cache.faulty_path(number).display(),
-        job.simulate_command
-    )))
+    Err(Failure::cannot_render(
+        number,
+        format!(
+            "{} {fault}\n  = help: make it with `{}`",
+            cache.faulty_path(number).display(),
+            job.simulate_command
+        ),
+    ))
 }

@@ -65,10 +65,10 @@ impl<'a> VolumeFiles<'a> {
         for (&number, volume) in job.frames.iter().flat_map(|it| std::iter::repeat(it).zip(volumes))
         {
             if let Some(path) = volume.path(number).filter(|path| !path.exists()) {
-                let path = path.display();
-                return Err(Failure::Work(format!(
-                    "cannot render frame {number}: {path} is missing"
-                )));
+                return Err(Failure::cannot_render(
+                    number,
+                    format!("{} is missing", path.display()),
+                ));
             }
         }
         let opened = volumes.iter().map(|_| Vec::new()).collect();

@@ -5,6 +5,7 @@ mod mp4;
 mod player;
 
 use std::io::BufWriter;
+use std::path::Path;
 use std::time::Instant;
 
 use super::journal::{Journal, Written};
@@ -14,7 +15,7 @@ use crate::cache::store::{self, Draft};
 use crate::cache::{Fingerprint, stamp};
 use crate::cancellation::Cancellation;
 use crate::format::{Picture, Viewing, gif};
-use crate::scene::Format;
+use crate::scene::{Format, Scene};
 pub(super) use atlas::check as check_atlas;
 pub(crate) use player::PLAYBACK_KEYS_SCRIPT;
 
@@ -81,7 +82,7 @@ pub(super) fn build_all(
         identities.iter().map(|it| it.shown).fold(Fingerprint::of_bytes(&[]), Fingerprint::and);
     let frames = inputs.shown().and(sequence);
     for format in formats(job, shot) {
-        let fps = shot.scene.animation().fps / f64::from(stride(&job.frames));
+        let fps = frame_rate(&shot.scene, &job.frames);
         let (path, made_from) = (shot.movie_path(format), with_recipe(format, frames.and(fps)));
         let movie = MovieFrames {
             shot,
@@ -100,22 +101,37 @@ pub(super) fn build_all(
             continue;
         }
         let started = Instant::now();
-        let mut out = BufWriter::new(store::create(&path)?);
-        let encoded = encode(format, &movie, &stamp::blank(made_from), &mut out);
-        // Ctrl-C reaches ffmpeg too, whose failure is then no news.
-        Failure::if_cancelled(&job.cancellation)?;
-        encoded.map_err(|cause| Failure::file("write", &path, cause))?;
-        let draft =
-            out.into_inner().map_err(|cause| Failure::file("write", &path, cause.error()))?;
-        let warnings = Vec::from_iter(store::seal_and_commit(draft)?);
+        let warning = write_streamed(&path, made_from, &job.cancellation, &|out, stamp| {
+            encode(format, &movie, stamp, out)
+        })?;
         journal.wrote(Written {
             files: vec![path],
-            warnings,
+            warnings: Vec::from_iter(warning),
             picture_seconds: started.elapsed().as_secs_f64(),
             ..Written::default()
         });
     }
     Ok(())
+}
+
+/// Writes a file's contents, given the stamp to put in them.
+pub(crate) type Encode<'a> = dyn Fn(&mut BufWriter<Draft>, &str) -> Result<(), Failure> + 'a;
+
+/// For a file that grows with the number of frames, and so is never held in memory.
+/// Returns a warning if another file had to make way.
+pub(crate) fn write_streamed(
+    path: &Path,
+    inputs: Fingerprint,
+    cancellation: &Cancellation,
+    encode: &Encode,
+) -> Result<Option<String>, Failure> {
+    let mut out = BufWriter::new(store::create(path)?);
+    let encoded = encode(&mut out, &stamp::blank(inputs));
+    // Ctrl-C reaches ffmpeg too, whose failure is then no news.
+    Failure::if_cancelled(cancellation)?;
+    encoded.map_err(|cause| Failure::file("write", path, cause))?;
+    let draft = out.into_inner().map_err(|cause| Failure::file("write", path, cause.error()))?;
+    Ok(store::seal_and_commit(draft)?)
 }
 
 /// A movie that an older build made in another way is not current, whatever its frames.
@@ -149,9 +165,13 @@ pub(crate) fn formats(job: &Job, shot: &Shot) -> Vec<Format> {
     shot.movie_formats().into_iter().filter(is_built).collect()
 }
 
-/// The even gap between frames, or 1. A movie of every second frame plays at half the rate, so that
-/// the smoke keeps its speed.
-pub(crate) fn stride(frames: &[i32]) -> u32 {
+/// A movie of every second frame plays at half the rate, so that the smoke keeps its speed.
+pub(crate) fn frame_rate(scene: &Scene, frames: &[i32]) -> f64 {
+    scene.animation().fps / f64::from(stride(frames))
+}
+
+/// The even gap between frames, or 1.
+fn stride(frames: &[i32]) -> u32 {
     let mut gaps = frames.windows(2).map(|pair| pair[1].abs_diff(pair[0]));
     gaps.next().filter(|&first| gaps.all(|gap| gap == first)).unwrap_or(1)
 }

@@ -216,7 +216,7 @@ impl Comparison {
 
     /// The rate at which the chosen frames play.
     fn fps(&self) -> f64 {
-        self.variants[0].shot.scene.animation().fps / f64::from(pipeline::stride(&self.frames))
+        pipeline::frame_rate(&self.variants[0].shot.scene, &self.frames)
     }
 }
 

@@ -1,12 +1,11 @@
 //! Writing a comparison's own files: whole, and only when they are not current.
 
 use std::fs;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::cache::{Fingerprint, stamp, store};
 use crate::cancellation::Cancellation;
-use crate::pipeline::{Failure, Observer};
+use crate::pipeline::{Encode, Failure, Observer, write_streamed};
 
 pub(super) struct Writer<'a> {
     pub force: bool,
@@ -15,9 +14,6 @@ pub(super) struct Writer<'a> {
     /// Those written so far.
     pub files: Vec<PathBuf>,
 }
-
-/// Writes a file's contents, given the stamp to put in them.
-type Encode<'a> = dyn Fn(&mut dyn Write, &str) -> Result<(), Failure> + 'a;
 
 impl Writer<'_> {
     /// For text with no place for a stamp.
@@ -46,13 +42,7 @@ impl Writer<'_> {
         if !self.force && stamp::examine(path, inputs)?.is_current() {
             return Ok(());
         }
-        let mut out = BufWriter::new(store::create(path)?);
-        let encoded = encode(&mut out, &stamp::blank(inputs));
-        Failure::if_cancelled(&self.cancellation)?;
-        encoded.map_err(|cause| Failure::file("write", path, cause))?;
-        let draft =
-            out.into_inner().map_err(|cause| Failure::file("write", path, cause.error()))?;
-        self.wrote(path, store::seal_and_commit(draft)?);
+        self.wrote(path, write_streamed(path, inputs, &self.cancellation, encode)?);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! `compare.html`: one file that holds the frames, the measures and a viewer.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -71,9 +71,7 @@ impl Kept {
         }
         let rendered =
             render::render_all((simulated.as_deref(), &volumes), &look, &stage, &task.cancellation)
-                .map_err(|cause| {
-                    Failure::Work(format!("cannot render frame {}: {cause}", task.frame))
-                })?;
+                .map_err(|cause| Failure::cannot_render(task.frame, cause))?;
         rendered.warnings.iter().for_each(|warning| shared.warn(warning));
         self.plates.take_if(|(files, _)| *files != version.of_files);
         let (_, plates) = self.plates.get_or_insert((version.of_files, PlateReader::default()));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::guides::Viewpoint;
 use crate::cache::Fingerprint;
 use crate::cancellation::Cancellation;
-use crate::pipeline::{Failure, FrameDone, Job, Needs, Observer};
+use crate::pipeline::{Failure, FrameDone, Job, Needs, Observer, frame_rate};
 
 /// Once the pictures take this much, only the one that is looked at is made.
 const PICTURE_BYTES: usize = 512 << 20;
@@ -267,7 +267,7 @@ impl State {
         json!({
             "revision": self.revision,
             "look": self.look,
-            "fps": job.map(|job| job.scene.animation().fps / f64::from(crate::pipeline::stride(&job.frames))),
+            "fps": job.map(|job| frame_rate(&job.scene, &job.frames)),
             "frames": Vec::from_iter(frames),
             "shown": self.shown(),
             "viewpoint": self.viewpoint,
