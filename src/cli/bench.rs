@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Console;
+use super::numbers::{count, figure};
 use super::request::{Backend, Request};
-use super::table::{figure, table};
+use super::table::table;
 use crate::cancellation::Cancellation;
 use crate::format::FrameRanges;
 use crate::pipeline::{Failure, Job, Work};
@@ -116,20 +117,13 @@ fn speeds(timing: &Timing, other: &Timing) -> BTreeMap<String, f64> {
     speeds.collect()
 }
 
-fn count(number: impl Into<u64>, noun: &str) -> String {
-    match number.into() {
-        1 => format!("1 {noun}"),
-        number => format!("{number} {noun}s"),
-    }
-}
-
 fn describe(benchmark: &Benchmark, baseline: Option<&Benchmark>) -> String {
     let mut work = Vec::new();
     if let Some([x, y, z]) = benchmark.cells {
         work.push(format!("{} of {x}×{y}×{z} cells", count(benchmark.steps, "step")));
     }
     work.push(format!("{} rendered", count(benchmark.frames_rendered as u64, "frame")));
-    work.push(format!("median of {}", count(benchmark.runs, "run")));
+    work.push(format!("median of {}", count(benchmark.runs.into(), "run")));
     let mut machine = Vec::from_iter(benchmark.cpu.clone());
     machine.push(benchmark.simd.clone());
     machine.extend(benchmark.adapter.clone());

@@ -4,6 +4,7 @@ use indicatif::{HumanBytes, HumanCount};
 use serde_json::json;
 
 use super::Console;
+use super::numbers::rounded;
 use super::request::Request;
 use crate::cancellation::Cancellation;
 use crate::pipeline::{self, Failure, Forecast, Job, Needs, Work};
@@ -85,8 +86,4 @@ pub(super) fn run(
         ),
     ]);
     console.result(lines.join("\n"), &json)
-}
-
-fn rounded(number: f64, digits: usize) -> f64 {
-    format!("{number:.*e}", digits - 1).parse().expect("it is a number")
 }

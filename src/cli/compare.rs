@@ -1,9 +1,10 @@
 //! `compare`: its arguments, and its table.
 
 use super::Console;
+use super::numbers::figure;
 use super::progress::Progress;
 use super::request::Request;
-use super::table::{figure, table};
+use super::table::table;
 use crate::cancellation::Cancellation;
 use crate::pipeline::{Failure, Job, Work};
 use crate::tools::compare::{Comparison, Outcome, Vary};

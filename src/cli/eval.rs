@@ -1,9 +1,10 @@
-//! `plumetrace eval`: the value of an expression at one point and time.
+//! `eval`: the value of an expression at one point and time.
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use glam::Vec3;
 
 use super::Console;
+use super::numbers::widened;
 use crate::expr::{Expression, Mistake, Point, PointInput, Scope, Type};
 use crate::pipeline::Failure;
 
@@ -50,11 +51,6 @@ pub(super) fn run(arguments: Arguments, console: &Console) -> Result<(), Failure
         }
     };
     console.result(line, &json)
-}
-
-/// Through its shortest decimal, so that 0.1 does not become 0.10000000149.
-fn widened(number: f32) -> f64 {
-    number.to_string().parse().expect("a printed number can be read")
 }
 
 fn underlined(text: &str, mistake: &Mistake) -> String {

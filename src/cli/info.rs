@@ -6,7 +6,8 @@ use glam::Vec3;
 use serde_json::{Value, json};
 
 use super::Console;
-use super::table::{figure, table};
+use super::numbers::figure;
+use super::table::table;
 use crate::format::gltf::{self, Document};
 use crate::format::vdb::{self, GridSummary};
 use crate::format::{mesh, unread};

@@ -8,6 +8,7 @@ mod eval;
 mod farm;
 mod info;
 mod new;
+mod numbers;
 mod preview;
 mod progress;
 mod reference;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::numbers::count;
 use super::progress::Progress;
 use super::request::{Backend, Request};
 use super::{Console, volume_scene};
@@ -101,9 +102,10 @@ fn summary(job: &Job, report: &Report, seconds: f64) -> String {
         (rendered, "rendered", "frame"),
         (report.files.len(), "wrote", "file"),
     ];
-    let done = counts.iter().filter(|part| part.0 > 0).map(|&(count, verb, noun)| {
-        format!("{verb} {count} {noun}{}", if count == 1 { "" } else { "s" })
-    });
+    let done = counts
+        .iter()
+        .filter(|part| part.0 > 0)
+        .map(|&(number, verb, noun)| format!("{verb} {}", count(number as u64, noun)));
     match done.collect::<Vec<_>>().join(", ").as_str() {
         "" => format!("nothing to do: everything{place} is up to date (--force does it again)"),
         done => format!("{done}{place} ({seconds:.1} s)"),

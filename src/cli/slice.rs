@@ -6,9 +6,10 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::Console;
+use super::numbers::figure;
 use super::progress::Progress;
 use super::request::Request;
-use super::table::{figure, table};
+use super::table::table;
 use crate::cancellation::Cancellation;
 use crate::pipeline::{Failure, Job, Work};
 use crate::tools::slice::{Cuts, Places, Sliced, Subject, slice};

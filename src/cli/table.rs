@@ -16,13 +16,3 @@ pub(super) fn table(rows: &[Vec<String>], labels: usize) -> String {
     });
     lines.collect::<Vec<_>>().join("\n")
 }
-
-/// A number to so many significant digits, with no zeros to spare.
-pub(super) fn figure(number: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{number:.*e}", digits - 1).parse().unwrap_or(number);
-    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) {
-        (rounded + 0.0).to_string()
-    } else {
-        format!("{rounded:e}")
-    }
-}

@@ -6,6 +6,7 @@ use std::path::{self, Path};
 use glam::Vec3;
 use toml::{Table, Value};
 
+use super::numbers::widened;
 use crate::cache::store;
 use crate::cancellation::Cancellation;
 use crate::format::{FramePattern, blender_cache};
@@ -167,9 +168,8 @@ fn move_files(value: &mut Value, folder: &Path) {
     }
 }
 
-/// By way of its shortest text, so that 0.1 is not written as 0.10000000149.
 fn number(value: f32) -> Value {
-    Value::Float(value.to_string().parse().expect("a float reads back"))
+    Value::Float(widened(value))
 }
 
 fn vector(value: Vec3) -> Value {
