@@ -5,6 +5,8 @@ use std::thread::{self, JoinHandle};
 use super::Failure;
 use super::journal::{Journal, Written};
 
+pub(super) type WriteTask = Box<dyn FnOnce() -> Result<Written, Failure> + Send>;
+
 /// Runs one task at a time, so files land in order and a slow disk cannot pile frames up in memory.
 #[derive(Default)]
 pub(super) struct Background {
@@ -13,11 +15,7 @@ pub(super) struct Background {
 
 impl Background {
     /// Starts `task` once the one before has succeeded.
-    pub fn start(
-        &mut self,
-        journal: &mut Journal,
-        task: impl FnOnce() -> Result<Written, Failure> + Send + 'static,
-    ) -> Result<(), Failure> {
+    pub fn start(&mut self, journal: &mut Journal, task: WriteTask) -> Result<(), Failure> {
         self.finish(journal)?;
         let thread = thread::Builder::new().spawn(task);
         self.running = Some(thread.map_err(Failure::no_thread)?);

@@ -140,19 +140,22 @@ impl<'a> Pictures<'a> {
             let shot = self.shots[place].shot;
             let tags = (shot.scene.animation().fps, shot.scene.output().color_space);
             let viewing = shot.viewing()?;
-            self.writer.start(journal, move || {
-                let (started, mut written) = (Instant::now(), Written::default());
-                for still in task.stills {
-                    written.warnings.extend(still.write(
-                        &image,
-                        task.plate.as_deref(),
-                        tags,
-                        &viewing,
-                    )?);
-                    written.files.push(still.path);
-                }
-                Ok(Written { picture_seconds: started.elapsed().as_secs_f64(), ..written })
-            })?;
+            self.writer.start(
+                journal,
+                Box::new(move || {
+                    let (started, mut written) = (Instant::now(), Written::default());
+                    for still in task.stills {
+                        written.warnings.extend(still.write(
+                            &image,
+                            task.plate.as_deref(),
+                            tags,
+                            &viewing,
+                        )?);
+                        written.files.push(still.path);
+                    }
+                    Ok(Written { picture_seconds: started.elapsed().as_secs_f64(), ..written })
+                }),
+            )?;
         }
         journal.observer.frame(&FrameDone {
             number: plan.number,

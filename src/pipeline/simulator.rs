@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::background::Background;
+use super::background::{Background, WriteTask};
 use super::fetched::{Fetched, as_cached, from_cache};
 use super::journal::{Journal, Written};
 use super::report::{DetailReport, SimulateReport, SimulateStages};
@@ -230,15 +230,18 @@ impl<'a> Simulator<'a> {
         fetched.smoke =
             needs_smoke.then(|| Arc::new(as_cached(&grids, settings.precision, &shown)));
         if let (Some(cache), Some(record)) = (self.cache.clone(), fetched.record) {
-            self.write(journal, move || {
-                let started = Instant::now();
-                let warnings = cache.write(number, &grids, &record)?;
-                let (files, cache_seconds) = (
-                    [vec![cache.path(number)], cache.particle_paths(number)].concat(),
-                    started.elapsed().as_secs_f64(),
-                );
-                Ok(Written { files, warnings, cache_seconds, ..Written::default() })
-            })?;
+            self.write(
+                journal,
+                Box::new(move || {
+                    let started = Instant::now();
+                    let warnings = cache.write(number, &grids, &record)?;
+                    let (files, cache_seconds) = (
+                        [vec![cache.path(number)], cache.particle_paths(number)].concat(),
+                        started.elapsed().as_secs_f64(),
+                    );
+                    Ok(Written { files, warnings, cache_seconds, ..Written::default() })
+                }),
+            )?;
         }
         Ok(fetched)
     }
@@ -268,20 +271,19 @@ impl<'a> Simulator<'a> {
         };
         let state = self.running().state().map_err(Failure::work)?;
         (self.checkpointed, self.since_checkpoint) = (Some(state.clock), Duration::ZERO);
-        self.write(journal, move || {
-            Ok(Written {
-                warnings: Vec::from_iter(checkpoint.write(&state)?),
-                ..Written::default()
-            })
-        })
+        self.write(
+            journal,
+            Box::new(move || {
+                Ok(Written {
+                    warnings: Vec::from_iter(checkpoint.write(&state)?),
+                    ..Written::default()
+                })
+            }),
+        )
     }
 
     /// After a failed write the state is given up, so that no checkpoint gets ahead of its frames.
-    fn write(
-        &mut self,
-        journal: &mut Journal,
-        task: impl FnOnce() -> Result<Written, Failure> + Send + 'static,
-    ) -> Result<(), Failure> {
+    fn write(&mut self, journal: &mut Journal, task: WriteTask) -> Result<(), Failure> {
         self.writer.start(journal, task).inspect_err(|_| self.retire_simulation())
     }
 
