@@ -9,7 +9,7 @@ use super::pipelines::Pipelines;
 use crate::solver::SolverError;
 
 /// The most that any kernel binds: that is `force_field.wgsl`.
-const STORAGE_BINDINGS: u32 = 11;
+pub(super) const STORAGE_BINDINGS: u32 = 13;
 
 pub(super) struct Device {
     pub handle: wgpu::Device,

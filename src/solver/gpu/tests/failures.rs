@@ -1,5 +1,6 @@
 //! Limits, missing features and failures.
 
+use super::super::device::STORAGE_BINDINGS;
 use super::*;
 use crate::solver::sources::ForceField;
 
@@ -7,8 +8,10 @@ use crate::solver::sources::ForceField;
 fn modest_device() -> Arc<Device> {
     let restrict = |features: &mut wgpu::Features, limits: &mut wgpu::Limits| {
         *features = wgpu::Features::empty();
-        *limits =
-            wgpu::Limits { max_storage_buffers_per_shader_stage: 11, ..wgpu::Limits::default() };
+        *limits = wgpu::Limits {
+            max_storage_buffers_per_shader_stage: STORAGE_BINDINGS,
+            ..wgpu::Limits::default()
+        };
     };
     Arc::new(Device::open(restrict).unwrap())
 }
@@ -28,6 +31,23 @@ fn a_modest_device_holds_the_benchmark_and_times_its_stages() {
     let mut gpu = Gpu::on(device, domain(cells, HALF_OPEN), random_fields(cells, 7)).unwrap();
     assert!(gpu.top_speeds().unwrap().abs_diff_eq(Vec3::splat(1.1), 0.01));
     assert!(gpu.stages().advect > 0.0 && gpu.stages().forces == 0.0);
+}
+
+#[test]
+fn a_modest_device_has_the_bindings_for_a_force_field() {
+    if !has_adapter() {
+        return;
+    }
+    let cells = [11, 7, 5];
+    let mut gpu = Gpu::on(modest_device(), domain(cells, CLOSED), random_fields(cells, 7)).unwrap();
+    let force = ForceField {
+        is_wind: false,
+        acceleration: field("[0, $P[0], 0]"),
+        collider_shadow: None,
+        smoke_shadow: None,
+    };
+    gpu.add_forces(&Forces { fields: vec![force], ..Forces::default() }, 0.1).unwrap();
+    assert!(gpu.top_speeds().unwrap().is_finite());
 }
 
 #[test]
@@ -52,7 +72,7 @@ fn a_device_with_too_few_bindings_is_refused() {
         return;
     }
     let said = message(Device::open(|_, limits| limits.max_storage_buffers_per_shader_stage = 8));
-    assert!(said.contains("8 buffers, and the solver needs 11"), "{said}");
+    assert!(said.contains("8 buffers, and the solver needs 13"), "{said}");
 }
 
 #[test]
