@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard};
 
-use super::patches::Patch;
+use super::patch::Patch;
 
 pub(crate) const CHUNK_BYTES: usize = 8 << 20;
 /// Five cache lines more than a patch, or the same row of every patch would compete for one cache set.

@@ -4,6 +4,7 @@ pub(crate) mod arena;
 pub(crate) mod block;
 pub(crate) mod cubic;
 pub(crate) mod dense;
+mod patch;
 pub(crate) mod patches;
 pub(crate) mod resample;
 pub(crate) mod sparse;

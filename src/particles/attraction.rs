@@ -3,7 +3,7 @@
 use glam::{IVec3, Vec3};
 use rayon::prelude::*;
 
-use super::Fault;
+use super::error::Fault;
 use crate::frame::Particle;
 use crate::grid::dense::indices;
 use crate::scene::particles::{Attraction, MOST_FOR_ALL_PAIRS, Reach};

@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::{Air, Fault};
+use super::Air;
+use super::error::Fault;
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::frame::Particle;

@@ -5,8 +5,8 @@ use glam::Vec3;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
-use super::batch::change_all;
-use super::{Batch, Fault};
+use super::batch::{Batch, change_all};
+use super::error::Fault;
 use crate::frame::Particle;
 use crate::scene::particles::System;
 use crate::shape::{Finding, PlacedShape};
@@ -125,6 +125,12 @@ impl Births {
             Ok(())
         })
     }
+}
+
+/// Ages a particle by a step, and gives the seconds of that step for which it was alive.
+pub(super) fn grow_older(particle: &mut Particle, dt: f32) -> f32 {
+    particle.age = (particle.age + dt).max(0.0);
+    dt.min(particle.age)
 }
 
 fn in_unit_cube(random: &mut Pcg32) -> Vec3 {

@@ -3,7 +3,9 @@
 use glam::Vec3;
 
 use super::batch::change_all;
-use super::{Air, Batch, Fault, grow_older};
+use super::birth::grow_older;
+use super::error::Fault;
+use super::{Air, Batch};
 use crate::expr::Field;
 use crate::frame::Particle;
 

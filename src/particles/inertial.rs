@@ -3,8 +3,10 @@
 use glam::Vec3;
 
 use super::batch::change_all;
+use super::birth::grow_older;
 use super::bounce::Walls;
-use super::{Air, Batch, Fault, attraction, center_of_mass, grow_older};
+use super::error::Fault;
+use super::{Air, Batch, attraction, center_of_mass};
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite};
 use crate::force::{self, DENSE_SMOKE};

@@ -7,6 +7,7 @@ mod attraction;
 mod batch;
 mod birth;
 mod bounce;
+mod error;
 mod flow;
 mod inertial;
 mod trail;
@@ -16,42 +17,14 @@ use std::sync::Arc;
 pub(crate) use air::Air;
 pub(crate) use batch::{BATCH, Batch, center_of_mass};
 pub(crate) use birth::birthplace_cell_size;
+pub(crate) use error::ParticleError;
 pub(crate) use trail::{Deposit, trail_cells};
 
-use crate::expr::NonFinite;
 use crate::frame::Particle;
-use crate::scene::particles::{MOST_FOR_ALL_PAIRS, Motion};
+use crate::scene::particles::Motion;
 use crate::scene::{Scene, SceneError};
 use birth::Births;
 use trail::Deposits;
-
-/// Why particles cannot go on.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ParticleError {
-    #[error(transparent)]
-    Scene(#[from] SceneError),
-    #[error("particles `{name}`, in the step from {time:.4} s: {cause}")]
-    Fault { name: String, time: f64, cause: Fault },
-    #[error("the checkpoint does not fit this scene: it lacks the particles `{0}`")]
-    WrongState(String),
-}
-
-/// What went wrong in one system's step.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
-    #[error(transparent)]
-    Expression(#[from] NonFinite),
-    #[error(
-        "particle {0} went infinitely far; set `max_acceleration`, `max_speed` or \
-         `attraction.softening`"
-    )]
-    Escaped(u32),
-    #[error(
-        "{0} particles lie in a cube one `attraction.radius` wide, over the limit of \
-         {MOST_FOR_ALL_PAIRS}; lower the radius or their number, or spread them out"
-    )]
-    Crowded(u32),
-}
 
 /// The living particles of one of a scene's systems, in the order of their births.
 pub(crate) struct Swarm {
@@ -183,10 +156,4 @@ impl Swarm {
     fn state_name(&self) -> String {
         format!("particles.{}", self.name)
     }
-}
-
-/// Ages a particle by a step, and gives the seconds of that step for which it was alive.
-fn grow_older(particle: &mut Particle, dt: f32) -> f32 {
-    particle.age = (particle.age + dt).max(0.0);
-    dt.min(particle.age)
 }

@@ -137,7 +137,3 @@ pub(super) fn weld(
     faces.retain(|[a, b, c]| a != b && b != c);
     (kept, faces)
 }
-
-pub(super) fn picked(vertices: &[Vec3], numbers: &[u32]) -> Vec<Vec3> {
-    numbers.iter().map(|&number| vertices[number as usize]).collect()
-}

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use glam::Vec3;
 
 use super::distance_grid::DistanceGrid;
-use super::indexed::{bounds_of, picked, weld};
+use super::indexed::{bounds_of, weld};
 use super::surface::Surface;
 use super::{Hit, Indexed, Interior, holes};
 use crate::memory::Footprint;
@@ -113,6 +113,10 @@ impl Mesh {
         let bounds = 8.0 * (self.half / self.unit).element_product();
         self.grid.get().map_or(1.0, |grid| (grid.volume() / bounds).min(1.0))
     }
+}
+
+fn picked(vertices: &[Vec3], numbers: &[u32]) -> Vec<Vec3> {
+    numbers.iter().map(|&number| vertices[number as usize]).collect()
 }
 
 /// Meshes are shared and never copied, so each is equal only to itself.

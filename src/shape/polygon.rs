@@ -2,11 +2,9 @@
 
 use glam::{Vec2, Vec3};
 
-use super::indexed::picked;
-
 /// Clips ears: corners whose triangle turns the face's way and holds no other corner.
 pub(super) fn triangulate(face: &[u32], vertices: &[Vec3], triangles: &mut Vec<[u32; 3]>) {
-    let corners = picked(vertices, face);
+    let corners = Vec::from_iter(face.iter().map(|&corner| vertices[corner as usize]));
     let Some(&first) = corners.first() else { return };
     let areas = corners.windows(2).map(|pair| (pair[0] - first).cross(pair[1] - first));
     let (across, along) = areas.sum::<Vec3>().normalize_or(Vec3::Z).any_orthonormal_pair();
