@@ -3,7 +3,8 @@
 use wgpu::Buffer;
 
 use super::Gpu;
-use super::fields::{fill_clean_ghosts, fill_ghosts};
+use super::budgets::{Tallies, add_shares};
+use super::fields::{download, fill_clean_ghosts, fill_ghosts};
 use super::kernels::{CORRECT, FADE, FETCH, REFILL};
 use crate::channel::Channel;
 use crate::grid::Interpolation;
@@ -76,11 +77,35 @@ impl Carrier for Gpu {
         batch: &[Channel],
         transport: &Transport,
     ) -> Result<(Nodes, Vec<Vec<Budget>>), SolverError> {
-        self.stage(Total::Advect, |gpu| gpu.tally_budgets(batch, transport))
+        self.stage(Total::Advect, |gpu| {
+            let Self {
+                commands, grid, fields, scratch, colliders, tallies, mirror, domain, ..
+            } = gpu;
+            let nodes = Nodes::over(grid.layout.cells);
+            let tallies = tallies.get_or_insert_with(|| Tallies::new(&commands.device, grid));
+            let definitions = definitions(Site::Center, transport);
+            let trace = (definitions.as_str(), transport.dt / domain.cell_size);
+            let mut all = vec![vec![Budget::default(); nodes.len()]; batch.len()];
+            for (index, (&channel, copy)) in batch.iter().zip(&mut all).enumerate() {
+                let (scalar, solids) = ([&fields[channel], &scratch[index]], &colliders.solids);
+                let budgets =
+                    tallies.tally(commands, grid, trace, &fields.velocity, scalar, solids);
+                commands.submit();
+                let copy = bytemuck::cast_slice_mut(copy);
+                download(&commands.device, budgets, &mirror.readable, copy)?;
+            }
+            Ok((nodes, all))
+        })
     }
 
     fn restore(&mut self, _: &[Channel], shares: &[Vec<f32>]) -> Result<(), SolverError> {
-        self.queue(Total::Advect, |gpu| gpu.add_shares(shares))
+        self.queue(Total::Advect, |Self { commands, grid, scratch, colliders, .. }| {
+            for (index, shares) in shares.iter().enumerate() {
+                let scalar = [&scratch[index], &scratch[BATCH + index]];
+                add_shares(commands, grid, shares, scalar, &colliders.solids);
+                scratch.swap(index, BATCH + index);
+            }
+        })
     }
 
     fn accept(&mut self, batch: &[Channel], kept: &[f32]) -> Result<(), SolverError> {
@@ -108,7 +133,7 @@ fn flow<'a>(
 }
 
 /// What `trace.wgsl` needs to know when it is compiled.
-pub(super) fn definitions(site: Site, transport: &Transport) -> String {
+fn definitions(site: Site, transport: &Transport) -> String {
     let [x, y, z] = site.step().to_array();
     let is_cubic = transport.interpolation == Interpolation::Cubic;
     format!("const SITE = vec3i({x}, {y}, {z});\nconst IS_CUBIC = {is_cubic};")

@@ -7,11 +7,11 @@ use bytemuck::{Pod, Zeroable};
 use glam::UVec3;
 use wgpu::Buffer;
 
-use super::Gpu;
+use super::commands::Commands;
 use super::device::Device;
 use super::grid::Grid;
 use super::kernels::{ADVANCE, CONCLUDE, COPY_RESIDUAL, TURN};
-use super::multigrid::Cycle;
+use super::multigrid::{Cycle, Multigrid};
 use crate::scene::physics::Preconditioner;
 use crate::solver::SolverError;
 
@@ -35,17 +35,10 @@ pub(super) struct Conjugate {
     expected_iterations: u32,
 }
 
-impl Conjugate {
-    pub(super) fn new(device: &Device, grid: &Grid) -> Self {
-        let parts =
-            device.storage(grid.quad_groups().element_product() as usize * size_of::<f32>());
-        Self { progress: device.storage(size_of::<Progress>()), parts, expected_iterations: 1 }
-    }
-}
-
-/// When to stop.
+/// How to iterate, and when to stop.
 #[derive(Clone, Copy)]
 pub(super) struct Goal {
+    pub preconditioner: Preconditioner,
     /// The largest residual allowed.
     pub aim: f32,
     pub iteration_limit: u32,
@@ -59,44 +52,54 @@ enum After {
     Advance,
 }
 
-impl Gpu {
+impl Conjugate {
+    pub(super) fn new(device: &Device, grid: &Grid) -> Self {
+        let parts =
+            device.storage(grid.quad_groups().element_product() as usize * size_of::<f32>());
+        Self { progress: device.storage(size_of::<Progress>()), parts, expected_iterations: 1 }
+    }
+
     /// Takes b in the first scratch grid, leaves x in the second, and uses the next three. It
     /// iterates from zero, once at least, and returns how often.
     pub(super) fn solve(
         &mut self,
-        preconditioner: Preconditioner,
+        commands: &mut Commands,
+        matrix: (&Grid, &Multigrid),
+        maxima: &Buffer,
+        scratch: &mut [Buffer; 6],
         goal: Goal,
     ) -> Result<u32, SolverError> {
         let mut queued = 0;
-        let mut batch = self.conjugate.expected_iterations;
+        let mut batch = self.expected_iterations;
         loop {
             for _ in 0..batch {
-                self.iterate(preconditioner, goal, queued == 0);
-                self.commands.submit();
+                self.iterate(commands, matrix, maxima, scratch, goal, queued == 0);
+                commands.submit();
                 queued += 1;
             }
-            let words = self.commands.read(&[&self.conjugate.progress])?;
+            let words = commands.read(&[&self.progress])?;
             let progress: Progress = *bytemuck::from_bytes(bytemuck::cast_slice(&words));
             if progress.is_done != 0 {
-                self.conjugate.expected_iterations = progress.iterations;
+                self.expected_iterations = progress.iterations;
                 return Ok(progress.iterations);
             }
-            batch = if preconditioner == Preconditioner::None { PLAIN_BATCH } else { 1 };
+            batch = if goal.preconditioner == Preconditioner::None { PLAIN_BATCH } else { 1 };
         }
     }
 
-    fn iterate(&mut self, preconditioner: Preconditioner, goal: Goal, is_first: bool) {
-        let Self {
-            commands,
-            grid,
-            multigrid,
-            maxima,
-            conjugate: Conjugate { progress, parts, .. },
-            ..
-        } = self;
-        let [residual, solution, direction, preconditioned, spare, _] = &mut self.scratch;
-        let (progress, parts, maxima, links) = (&*progress, &*parts, &*maxima, multigrid.links());
-        let conclude = |commands: &mut super::Commands, after: After| {
+    fn iterate(
+        &self,
+        commands: &mut Commands,
+        (grid, multigrid): (&Grid, &Multigrid),
+        maxima: &Buffer,
+        scratch: &mut [Buffer; 6],
+        goal: Goal,
+        is_first: bool,
+    ) {
+        let Self { progress, parts, .. } = self;
+        let [residual, solution, direction, preconditioned, spare, _] = scratch;
+        let (preconditioner, links) = (goal.preconditioner, multigrid.links());
+        let conclude = |commands: &mut Commands, after: After| {
             let count =
                 if after == After::Advance { 0 } else { grid.quad_groups().element_product() };
             let numbers =

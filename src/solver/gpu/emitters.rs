@@ -4,16 +4,21 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Gpu;
+use super::commands::Commands;
 use super::device::Device;
+use super::fields::DeviceFields;
+use super::grid::Grid;
 use super::kernels::{EMIT, GRIP};
 use super::lists::List;
 use crate::channel::{Channel, Emission};
 use crate::grid::dense::Layout;
 use crate::solver::sources::Stamp;
 
-/// A stamp stays on the device for as long as its emitter does not change.
-pub(super) struct DeviceStamp {
+/// Those of the last step. A stamp stays on the device for as long as its emitter does not change.
+#[derive(Default)]
+pub(super) struct Stamps(Vec<DeviceStamp>);
+
+struct DeviceStamp {
     source: Arc<Stamp>,
     /// In the order to emit them.
     scalars: Vec<(Channel, List)>,
@@ -38,6 +43,27 @@ struct Gripped {
     velocity: f32,
 }
 
+impl Stamps {
+    /// Each for so many seconds.
+    pub(super) fn apply(
+        &mut self,
+        commands: &mut Commands,
+        grid: &Grid,
+        fields: &DeviceFields,
+        stamps: &[(Arc<Stamp>, f32)],
+    ) {
+        let mut earlier = std::mem::take(&mut self.0);
+        for (stamp, seconds) in stamps {
+            let stamp = match earlier.iter().position(|kept| Arc::ptr_eq(&kept.source, stamp)) {
+                Some(index) => earlier.swap_remove(index),
+                None => DeviceStamp::upload(&commands.device, grid.layout, stamp),
+            };
+            stamp.apply(commands, grid, fields, *seconds);
+            self.0.push(stamp);
+        }
+    }
+}
+
 impl DeviceStamp {
     fn upload(device: &Device, layout: Layout, stamp: &Arc<Stamp>) -> Self {
         let list = |channel: Channel| {
@@ -59,24 +85,9 @@ impl DeviceStamp {
         });
         Self { source: Arc::clone(stamp), scalars, faces }
     }
-}
 
-impl Gpu {
-    pub(super) fn apply_stamps(&mut self, stamps: &[(Arc<Stamp>, f32)]) {
-        let mut earlier = std::mem::take(&mut self.stamps);
-        for (stamp, seconds) in stamps {
-            let stamp = match earlier.iter().position(|kept| Arc::ptr_eq(&kept.source, stamp)) {
-                Some(index) => earlier.swap_remove(index),
-                None => DeviceStamp::upload(&self.commands.device, self.grid.layout, stamp),
-            };
-            self.apply_stamp(&stamp, *seconds);
-            self.stamps.push(stamp);
-        }
-    }
-
-    fn apply_stamp(&mut self, stamp: &DeviceStamp, seconds: f32) {
-        let Self { commands, grid, fields, .. } = self;
-        for (channel, list) in &stamp.scalars {
+    fn apply(&self, commands: &mut Commands, grid: &Grid, fields: &DeviceFields, seconds: f32) {
+        for (channel, list) in &self.scalars {
             let rule = channel.row().emission;
             let flags =
                 [Emission::Signed, Emission::Tint].map(|which| f32::from(rule == Some(which)));
@@ -89,7 +100,7 @@ impl Gpu {
                     .over(*groups);
             }
         }
-        for (component, faces) in fields.velocity.iter().zip(&stamp.faces) {
+        for (component, faces) in fields.velocity.iter().zip(&self.faces) {
             for (faces, groups) in &faces.0 {
                 commands.launch(&GRIP, grid).reading([faces]).writing([component]).over(*groups);
             }

@@ -7,7 +7,7 @@ use super::Gpu;
 use super::device::Device;
 use super::grid::groups;
 use super::kernels::{ACCELERATE, DESIGN_FLOW, DIFFUSE, FORCE_FIELD, PUSH, SAMPLE_TILE, SPIN};
-use super::project::Maxima;
+use super::maxima::Maxima;
 use crate::channel::Channel;
 use crate::expr::{Field, wgsl_library};
 use crate::scene::physics::{Domain, Shadow};

@@ -14,6 +14,7 @@ mod grid;
 mod inflow;
 mod kernels;
 mod lists;
+mod maxima;
 mod multigrid;
 mod pipelines;
 mod project;
@@ -32,13 +33,13 @@ use colliders::Colliders;
 use commands::Commands;
 use conjugate::Conjugate;
 use device::Device;
-use emitters::DeviceStamp;
+use emitters::Stamps;
 use fields::{DeviceFields, Mirror, fill_ghosts};
 use grid::{Grid, merged};
 use inflow::DeviceOutside;
 use kernels::BLEND;
+use maxima::Maxima;
 use multigrid::{COARSE_WEIGHT_GRIDS, Multigrid};
-use project::Maxima;
 use sealed::SealedAir;
 
 use super::SolverError;
@@ -66,8 +67,7 @@ pub(super) struct Gpu {
     mirror: Mirror,
     colliders: Colliders,
     sealed_air: Option<SealedAir>,
-    /// Those of the last step.
-    stamps: Vec<DeviceStamp>,
+    stamps: Stamps,
     multigrid: Multigrid,
     /// The solids have changed since the multigrid was set up.
     is_multigrid_stale: bool,
@@ -96,7 +96,7 @@ impl Gpu {
             mirror: Mirror::new(&device, &domain, host),
             colliders: Colliders::new(&device, &domain, grid.layout.cells),
             sealed_air: SealedAir::new(&device, &grid, &Obstacles::new(&domain, &[], &[], 1.0)),
-            stamps: Vec::new(),
+            stamps: Stamps::default(),
             multigrid: Multigrid::new(&device, &domain),
             conjugate: Conjugate::new(&device, &grid),
             maxima: device.storage(size_of::<Maxima>()),
@@ -185,8 +185,13 @@ impl Backend for Gpu {
         self.queue(Total::Project, |gpu| gpu.push_again(dt))
     }
 
-    fn admit(&mut self, outside: &Arc<OutsideAir>, dt: f32) -> Result<(), SolverError> {
-        self.queue(Total::Advect, |gpu| gpu.admit_outside_air(outside, dt))
+    fn admit(&mut self, air: &Arc<OutsideAir>, dt: f32) -> Result<(), SolverError> {
+        self.queue(Total::Advect, |Self { commands, grid, fields, outside, domain, .. }| {
+            outside.take_if(|kept| !Arc::ptr_eq(&kept.source, air));
+            let outside =
+                outside.get_or_insert_with(|| DeviceOutside::upload(&commands.device, air));
+            outside.admit(commands, grid, fields, dt / domain.cell_size);
+        })
     }
 
     fn place_colliders(&mut self, obstacles: &Arc<Obstacles>) -> Result<(), SolverError> {
@@ -202,7 +207,9 @@ impl Backend for Gpu {
     }
 
     fn emit(&mut self, stamps: &[(Arc<Stamp>, f32)]) -> Result<(), SolverError> {
-        self.queue(Total::Forces, |gpu| gpu.apply_stamps(stamps))
+        self.queue(Total::Forces, |gpu| {
+            gpu.stamps.apply(&mut gpu.commands, &gpu.grid, &gpu.fields, stamps);
+        })
     }
 
     fn dilute_fuel(&mut self, dt: f32) -> Result<(), SolverError> {

@@ -3,32 +3,13 @@
 //! As on the CPU, the last step's pressure is taken as given and only a correction to it, in m/s,
 //! is solved for: the whole pressure in `f32` is too coarse to meet the tolerance on a large grid.
 
-use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
-
 use super::Gpu;
 use super::conjugate::Goal;
 use super::kernels::{RIGHT_SIDE, SUBTRACT_GRADIENT, SURVEY};
 use super::lists::Runs;
+use super::maxima::Maxima;
 use crate::solver::SolverError;
 use crate::solver::backend::{Projection, Solve};
-
-/// `Maxima` of `maxima.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Maxima {
-    pub speeds: Vec3,
-    /// The largest |outflow − target| of an air cell, in m/s.
-    pub excess: f32,
-    residual: f32,
-    pub fault: u32,
-}
-
-impl Maxima {
-    pub(super) fn from_words(words: &[u32]) -> Self {
-        *bytemuck::from_bytes(bytemuck::cast_slice(words))
-    }
-}
 
 impl Gpu {
     pub(super) fn remove_divergence(
@@ -49,10 +30,13 @@ impl Gpu {
                 sealed_air.remove_means(&mut self.commands, &self.grid, &self.scratch[0]);
             }
             let goal = Goal {
+                preconditioner: projection.preconditioner,
                 aim: Projection::AIM * projection.tolerance / scale,
                 iteration_limit: projection.iteration_limit - outcome.iterations,
             };
-            outcome.iterations += self.solve(projection.preconditioner, goal)?;
+            let Self { commands, grid, multigrid, maxima, scratch, conjugate, .. } = self;
+            outcome.iterations +=
+                conjugate.solve(commands, (grid, multigrid), maxima, scratch, goal)?;
 
             self.subtract_gradient(given, scale);
             outcome.divergence = scale * self.survey(target_scale)?.excess;
