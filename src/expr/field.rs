@@ -173,7 +173,7 @@ impl Field {
 
     /// The answer is the same in every step.
     pub(crate) fn reads(&self, input: PointInput) -> bool {
-        self.program().uses(|op| matches!(op, Op::Input(read, _) if read == input))
+        self.program().reads(input)
     }
 
     /// A scalar fills all three components.
@@ -198,6 +198,14 @@ impl Field {
             .flat_map(|index| results.iter().map(move |result| (index, result[index])));
         let (index, fault) = values.find(|(_, value)| !value.is_finite()).expect("one was seen");
         Err(self.blame(&row.point(index), fault))
+    }
+
+    /// Its value at each of a row's first `count` points. A scalar fills all three components.
+    pub(crate) fn vectors(&self, row: &Row, count: usize) -> Result<Vec<Vec3>, NonFinite> {
+        let mut results = [(); 3].map(|()| vec![0.0; count]);
+        self.evaluate_row(row, results.each_mut().map(Vec::as_mut_slice))?;
+        let [x, y, z] = results;
+        Ok((0..count).map(|index| Vec3::new(x[index], y[index], z[index])).collect())
     }
 
     pub(super) fn kernel(&self) -> &Kernel {

@@ -72,7 +72,7 @@ impl Expression {
     }
 
     pub(crate) fn reads(&self, input: PointInput) -> bool {
-        self.program.uses(|op| matches!(op, Op::Input(read, _) if read == input))
+        self.program.reads(input)
     }
 
     /// Whether it reads `$time` or `$frame`.

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::input::{Point, Type};
+use super::input::{Point, PointInput, Type};
 use super::op::{MAX_OPERANDS, Op};
 
 /// The result of the instruction at this place in the list.
@@ -82,6 +82,10 @@ pub(super) struct Program {
 impl Program {
     pub(super) fn uses(&self, wanted: impl Fn(Op) -> bool) -> bool {
         self.instructions.iter().any(|instruction| wanted(instruction.op))
+    }
+
+    pub(super) fn reads(&self, input: PointInput) -> bool {
+        self.uses(|op| matches!(op, Op::Input(read, _) if read == input))
     }
 
     pub(super) fn evaluate(&self, point: &Point) -> Vec3 {

@@ -5,7 +5,7 @@
 
 use glam::Vec3;
 
-use super::{acceleration, in_world, on_air};
+use super::{acceleration, on_air, shadow_in_world};
 use crate::expr::{Field, NonFinite, Row};
 use crate::scene::physics::{Force, ForceKind, Shadow};
 use crate::scene::{Scene, SceneError};
@@ -45,10 +45,8 @@ impl Breeze {
             (end, length) = (from, length * LENGTHENING);
         }
         let wind = |force: &Force| {
-            let shadow = force.collider_shadow.as_ref().map(|Shadow { distance, effect }| Shadow {
-                distance: in_world(distance, force.to_world),
-                effect: in_world(effect, force.to_world),
-            });
+            let shadow =
+                force.collider_shadow.as_ref().map(|it| shadow_in_world(it, force.to_world));
             Some(Wind { acceleration: acceleration(&on_air(force)?, 0.0), shadow })
         };
         let spells = spells.iter().rev().filter(|(winds, _)| !winds.is_empty());
@@ -115,7 +113,5 @@ fn values(field: &Field, points: &[Vec3], velocities: &[Vec3]) -> Result<Vec<Vec
         air: [&clean; 4],
         ..Row::default()
     };
-    let mut results = [(); 3].map(|()| clean.clone());
-    field.evaluate_row(&row, results.each_mut().map(Vec::as_mut_slice))?;
-    Ok((0..points.len()).map(|index| results.each_ref().map(|it| it[index]).into()).collect())
+    field.vectors(&row, points.len())
 }

@@ -7,7 +7,7 @@ use glam::{Affine3A, Vec3};
 pub(crate) use breeze::Breeze;
 
 use crate::expr::Field;
-use crate::scene::physics::{Disturbance, Force, ForceKind};
+use crate::scene::physics::{Disturbance, Force, ForceKind, Shadow};
 use crate::shape::PlacedShape;
 
 /// Smoke shadows a force from this density up.
@@ -85,14 +85,17 @@ pub(crate) fn acceleration(force: &Force, dt: f32) -> Field {
     vector_in_world(&own, force.to_world)
 }
 
-/// A force with its weight for the air as part of its multiplier, where it cannot make a stiff wind
-/// overshoot. `None` if it leaves the air alone.
+/// A force with a target's weight as part of its multiplier, where it cannot make a stiff wind
+/// overshoot.
+pub(crate) fn weighted(force: &Force, weight: &Field) -> Force {
+    let parts = [("multiplier", &force.multiplier), ("weight", weight)];
+    let multiplier = Field::compose("a force's weight", "$multiplier * $weight", &parts);
+    Force { multiplier, ..force.clone() }
+}
+
+/// A force with its weight for the air. `None` if it leaves the air alone.
 pub(crate) fn on_air(force: &Force) -> Option<Force> {
-    let parts = [("multiplier", &force.multiplier), ("weight", &force.on_air)];
-    (force.on_air.constant() != Some(Vec3::ZERO)).then(|| Force {
-        multiplier: Field::compose("a force's weight", "$multiplier * $weight", &parts),
-        ..force.clone()
-    })
+    (force.on_air.constant() != Some(Vec3::ZERO)).then(|| weighted(force, &force.on_air))
 }
 
 /// The metres to the nearest collider that shadows a point, if one is within `reach`. `upstream` has
@@ -115,6 +118,11 @@ pub(crate) fn in_world(own: &Field, to_world: Affine3A) -> Field {
 /// The same for a velocity or an acceleration, which turns with the thing but does not scale.
 pub(crate) fn vector_in_world(own: &Field, to_world: Affine3A) -> Field {
     own.placed(to_world).turned(to_world)
+}
+
+/// The same for a force's shadow.
+pub(crate) fn shadow_in_world(own: &Shadow, to_world: Affine3A) -> Shadow {
+    Shadow { distance: in_world(&own.distance, to_world), effect: in_world(&own.effect, to_world) }
 }
 
 #[cfg(test)]

@@ -48,10 +48,7 @@ impl<'a> Batch<'a> {
             air: air.each_ref().map(Vec::as_slice),
             particle,
         };
-        let mut results = [(); 3].map(|()| vec![0.0; count]);
-        field.evaluate_row(&row, results.each_mut().map(Vec::as_mut_slice))?;
-        let [x, y, z] = results;
-        Ok((0..count).map(|index| Vec3::new(x[index], y[index], z[index])).collect())
+        field.vectors(&row, count)
     }
 
     fn transpose(&self) -> [Vec<f32>; 14] {

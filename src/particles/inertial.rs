@@ -75,19 +75,15 @@ struct Push {
 
 impl Push {
     fn new(force: &Force, name: &str, dt: f32) -> Option<Self> {
-        let in_world = |field: &Field| force::in_world(field, force.to_world);
-        let mut multiplier = force.multiplier.clone();
-        if let Some(weights) = &force.on_particles {
-            let (_, weight) = weights.iter().find(|(target, _)| target == name)?;
-            // As part of the multiplier, the weight cannot make a stiff wind overshoot.
-            let parts = [("multiplier", &force.multiplier), ("weight", weight)];
-            multiplier = Field::compose("a force's weight", "$multiplier * $weight", &parts);
-        }
-        let acceleration = force::acceleration(&Force { multiplier, ..force.clone() }, dt);
-        let shadows = [&force.collider_shadow, &force.smoke_shadow].map(|shadow| {
-            let Shadow { distance, effect } = shadow.as_ref()?;
-            Some(Shadow { distance: in_world(distance), effect: in_world(effect) })
-        });
+        let acceleration = match &force.on_particles {
+            Some(weights) => {
+                let (_, weight) = weights.iter().find(|(target, _)| target == name)?;
+                force::acceleration(&force::weighted(force, weight), dt)
+            }
+            None => force::acceleration(force, dt),
+        };
+        let shadows = [&force.collider_shadow, &force.smoke_shadow]
+            .map(|shadow| Some(force::shadow_in_world(shadow.as_ref()?, force.to_world)));
         Some(Self { acceleration, shadows })
     }
 
