@@ -20,7 +20,7 @@ pub(crate) enum Channel {
     Pigment(usize),
 }
 
-pub(crate) struct Row {
+pub(crate) struct Properties {
     /// In checkpoints and frames.
     pub name: &'static str,
     pub site: Site,
@@ -59,7 +59,7 @@ impl Channel {
     pub(crate) const FLOW_AND_SMOKE: [Self; 5] =
         [Self::Velocity(0), Self::Velocity(1), Self::Velocity(2), Self::Density, Self::Temperature];
 
-    pub(crate) const fn row(self) -> Row {
+    pub(crate) const fn row(self) -> Properties {
         use Decay::{Cooling, Dissipation};
         use Emission::{Amount, Signed, Tint};
         use Site::{Center, Face};
@@ -74,7 +74,7 @@ impl Channel {
                 (["red", "green", "blue"][primary], Center, Some(Dissipation), Some(Tint))
             }
         };
-        Row { name, site, decay, emission }
+        Properties { name, site, decay, emission }
     }
 
     pub(crate) const fn name(self) -> &'static str {

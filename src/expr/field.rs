@@ -89,7 +89,7 @@ impl Field {
         Self::scalar(super::noise::hash((seed >> 16) as f32, (seed & 0xffff) as f32))
     }
 
-    /// A formula of our own over other fields; it may also read every [`PointInput`].
+    /// A formula of our own over other fields; it may also read any of [`PointInput::ALL`].
     ///
     /// # Panics
     /// If the formula has a mistake.

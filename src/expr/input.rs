@@ -154,7 +154,8 @@ impl Scope {
         Self { point_inputs: point_inputs.to_vec(), variables: BTreeMap::new() }
     }
 
-    /// Adds a scene's variable. Of a scalar, only `value.x` counts. It hides an input of its name.
+    /// Adds a scene's variable. Of a scalar, only `value.x` counts. It hides an input of the air
+    /// that has its name, but not one that only particles have.
     pub(crate) fn with_variable(mut self, name: &str, value_type: Type, value: Vec3) -> Self {
         self.point_inputs
             .retain(|input| !PointInput::ALL.contains(input) || input.declaration().0 != name);

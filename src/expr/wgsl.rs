@@ -17,8 +17,8 @@ pub(crate) struct Wgsl {
     pub constants: Vec<f32>,
 }
 
-/// What the functions call; a shader needs it once. `ExprPoint` has a member for each
-/// [`PointInput`], in order: `ExprPoint(P, V, density, temperature, fuel, flame)`.
+/// What the functions call; a shader needs it once. `ExprPoint` has a member for each of
+/// [`PointInput::ALL`], in order: `ExprPoint(P, V, density, temperature, fuel, flame)`.
 pub(crate) fn wgsl_library() -> String {
     let members = PointInput::ALL.map(|input| match input.declaration() {
         (name, Type::Scalar) => format!("{name}: f32"),

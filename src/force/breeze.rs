@@ -1,7 +1,7 @@
 //! The air that is not simulated: at rest, but for the winds and a uniform initial velocity.
 //!
 //! A point's velocity follows from the scene alone, by dv/dt = Σ rate·(wind − v) since the start.
-//! That is solved exactly over spells, which grow longer into the past, as their weight fades.
+//! That is solved exactly over intervals, which lengthen into the past, as their weight fades.
 
 use glam::Vec3;
 
@@ -11,14 +11,14 @@ use crate::scene::physics::{Force, ForceKind, Shadow};
 use crate::scene::{Scene, SceneError};
 use crate::shape::PlacedShape;
 
-/// Each spell is this many times as long as the one after it.
+/// Each interval is this many times as long as the one after it.
 const LENGTHENING: f64 = 1.25;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Breeze {
     at_start: Vec3,
     /// Earliest first: the winds, and the seconds for which they blew.
-    spells: Vec<(Vec<Wind>, f32)>,
+    intervals: Vec<(Vec<Wind>, f32)>,
     /// Where they are now.
     colliders: Vec<PlacedShape>,
 }
@@ -32,15 +32,15 @@ struct Wind {
 
 impl Breeze {
     pub(crate) fn new(scene: &Scene, time: f64) -> Result<Self, SceneError> {
-        let (start, mut spells) = (-scene.animation().preroll, Vec::<(Vec<Force>, f64)>::new());
+        let (start, mut intervals) = (-scene.animation().preroll, Vec::<(Vec<Force>, f64)>::new());
         let (mut end, mut length) = (time, 0.5 * scene.animation().frame_seconds());
-        while end > start && spells.last().is_none_or(|(winds, _)| !winds.is_empty()) {
+        while end > start && intervals.last().is_none_or(|(winds, _)| !winds.is_empty()) {
             let from = (end - length).max(start);
             let mut winds = scene.outline_at(from.midpoint(end))?.forces;
             winds.retain(|force| matches!(force.kind, ForceKind::Wind { .. }));
-            match spells.last_mut().filter(|(later, _)| *later == winds) {
+            match intervals.last_mut().filter(|(later, _)| *later == winds) {
                 Some((_, seconds)) => *seconds += end - from,
-                None => spells.push((winds, end - from)),
+                None => intervals.push((winds, end - from)),
             }
             (end, length) = (from, length * LENGTHENING);
         }
@@ -49,20 +49,20 @@ impl Breeze {
                 force.collider_shadow.as_ref().map(|it| shadow_in_world(it, force.to_world));
             Some(Wind { acceleration: acceleration(&on_air(force)?, 0.0), shadow })
         };
-        let spells = spells.iter().rev().filter(|(winds, _)| !winds.is_empty());
-        let spells = spells
+        let intervals = intervals.iter().rev().filter(|(winds, _)| !winds.is_empty());
+        let intervals = intervals
             .map(|(winds, seconds)| (winds.iter().filter_map(wind).collect(), *seconds as f32));
-        let spells = Vec::from_iter(spells);
+        let intervals = Vec::from_iter(intervals);
         let colliders =
-            if spells.is_empty() { Vec::new() } else { scene.physics_at(time)?.colliders };
+            if intervals.is_empty() { Vec::new() } else { scene.physics_at(time)?.colliders };
         let at_start = scene.initial().velocity.and_then(|it| it.constant()).unwrap_or_default();
-        Ok(Self { at_start, spells, colliders })
+        Ok(Self { at_start, intervals, colliders })
     }
 
     /// In m/s.
     pub(crate) fn at(&self, points: &[Vec3]) -> Result<Vec<Vec3>, NonFinite> {
         let mut velocities = vec![self.at_start; points.len()];
-        for (winds, seconds) in &self.spells {
+        for (winds, seconds) in &self.intervals {
             let (mut pulls, mut rates) = (vec![Vec3::ZERO; points.len()], vec![0.0; points.len()]);
             let faster = Vec::from_iter(velocities.iter().map(|velocity| velocity + 1.0));
             for Wind { acceleration, shadow } in winds {

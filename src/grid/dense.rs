@@ -48,12 +48,12 @@ impl Layout {
 
     /// Where x = 0 of a row lies within its plane.
     #[inline(always)]
-    pub(crate) fn row_start(&self, y: i32) -> usize {
+    fn row_start(&self, y: i32) -> usize {
         (y + 1 + GHOSTS_BELOW as i32) as usize * self.row
     }
 
     #[inline(always)]
-    pub(crate) fn plane_start(&self, z: i32) -> usize {
+    fn plane_start(&self, z: i32) -> usize {
         (z + GHOSTS_BELOW as i32) as usize * self.plane
     }
 

@@ -1,4 +1,4 @@
-//! Bringing grids onto one set of voxel centres.
+//! Reading a sparse grid at any place, or on the voxels of another.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

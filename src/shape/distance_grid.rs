@@ -30,13 +30,13 @@ pub(super) struct DistanceGrid {
     lattice: Lattice,
     /// `None` for a voxel that the surface passes through or close by.
     is_inside: Vec<Option<bool>>,
-    voxels: Vec<Voxel>,
+    planes: Vec<Plane>,
     volume: f32,
 }
 
-/// The distance is `normal · point + offset`, read as `kind` says, less `slack`.
+/// One voxel's. The distance is `normal · point + offset`, read as `kind` says, less `slack`.
 #[derive(Clone, Copy)]
-struct Voxel {
+struct Plane {
     normal: Vec3,
     offset: f32,
     /// The most by which the plane overestimates within the voxel.
@@ -66,20 +66,20 @@ impl DistanceGrid {
             .collect();
         let is_inside =
             if is_hollow { vec![Some(false); lattice.len()] } else { flood(&lattice, &distances) };
-        let mut grid = Self { lattice, is_inside, voxels: Vec::new(), volume: 0.0 };
+        let mut grid = Self { lattice, is_inside, planes: Vec::new(), volume: 0.0 };
         let tolerance = LARGEST_PLANE_ERROR * cell.min(grid.lattice.voxel);
         let fit = |(index, nearest)| grid.fit(surface, index, nearest, &distances, tolerance);
-        let (voxels, shares): (Vec<Voxel>, Vec<f32>) =
+        let (planes, shares): (Vec<Plane>, Vec<f32>) =
             nearest.into_par_iter().enumerate().map(fit).unzip();
         grid.volume =
             shares.into_iter().map(f64::from).sum::<f64>() as f32 * grid.lattice.voxel.powi(3);
-        grid.voxels = voxels;
+        grid.planes = planes;
         grid
     }
 
     /// The memory of what [`Self::new`] would make. Most of its work space is [`nearest_points`]'.
     pub fn footprint(half: Vec3, cell: f32) -> Footprint {
-        let held = size_of::<Voxel>() + size_of::<Option<bool>>();
+        let held = size_of::<Plane>() + size_of::<Option<bool>>();
         let searching = size_of::<(Option<Nearest>, Vec3, usize, Nearest)>();
         let voxels = lattice_for(half, cell).len() as f64;
         Footprint { held: voxels * held as f64, temporary: voxels * (searching - held) as f64 }
@@ -93,23 +93,23 @@ impl DistanceGrid {
     #[inline]
     pub fn signed_distance(&self, surface: &Surface, point: Vec3) -> (f32, Vec3) {
         let within = point.clamp(-self.lattice.reach, self.lattice.reach);
-        let mut voxel = self.voxels[self.lattice.index_nearest(within)];
-        if voxel.kind == Kind::Crease {
-            voxel = self.ask_triangles(surface, within).unwrap_or(voxel);
+        let mut plane = self.planes[self.lattice.index_nearest(within)];
+        if plane.kind == Kind::Crease {
+            plane = self.ask_triangles(surface, within).unwrap_or(plane);
         }
-        let distance = voxel.distance(within, self.lattice.voxel);
+        let distance = plane.distance(within, self.lattice.voxel);
         if within == point {
-            return (distance, voxel.normal);
+            return (distance, plane.normal);
         }
         // The law of cosines, given that the surface lies at least the margin within the lattice.
         let beyond = point - within;
         let inward = Lattice::MARGIN * self.lattice.voxel * beyond.abs().element_sum();
         let distance = (beyond.length_squared() + distance * distance + 2.0 * inward).sqrt();
-        (distance, (beyond + voxel.normal * self.lattice.voxel).normalize_or(voxel.normal))
+        (distance, (beyond + plane.normal * self.lattice.voxel).normalize_or(plane.normal))
     }
 
     #[cold]
-    fn ask_triangles(&self, surface: &Surface, point: Vec3) -> Option<Voxel> {
+    fn ask_triangles(&self, surface: &Surface, point: Vec3) -> Option<Plane> {
         Some(self.plane(surface, point, surface.nearest(point, EXACT_BAND * self.lattice.voxel)?))
     }
 
@@ -128,7 +128,7 @@ impl DistanceGrid {
     }
 
     /// The plane for `point`, facing out of the body if it bounds one.
-    fn plane(&self, surface: &Surface, point: Vec3, nearest: Nearest) -> Voxel {
+    fn plane(&self, surface: &Surface, point: Vec3, nearest: Nearest) -> Plane {
         let Nearest { point: foot, away } = nearest;
         let is_far = point.distance(foot) > CHECKED_BAND * self.lattice.voxel;
         let (own_side, other_side) = if is_far {
@@ -143,7 +143,7 @@ impl DistanceGrid {
             (_, Some(true)) => (Kind::Boundary, away),
             _ => (Kind::Sheet, away),
         };
-        Voxel { normal, offset: -normal.dot(foot), slack: 0.0, kind }
+        Plane { normal, offset: -normal.dot(foot), slack: 0.0, kind }
     }
 
     /// A voxel's plane, and the share of it that lies inside.
@@ -154,33 +154,33 @@ impl DistanceGrid {
         nearest: Nearest,
         distances: &[f32],
         tolerance: f32,
-    ) -> (Voxel, f32) {
+    ) -> (Plane, f32) {
         let Self { lattice, .. } = self;
         let cell = lattice.cell(index);
-        let mut voxel = self.plane(surface, lattice.center(cell), nearest);
-        let depth = -voxel.distance(lattice.center(cell), lattice.voxel) / lattice.voxel;
-        let share = if voxel.kind == Kind::Sheet { 0.0 } else { (0.5 + depth).clamp(0.0, 1.0) };
+        let mut plane = self.plane(surface, lattice.center(cell), nearest);
+        let depth = -plane.distance(lattice.center(cell), lattice.voxel) / lattice.voxel;
+        let share = if plane.kind == Kind::Sheet { 0.0 } else { (0.5 + depth).clamp(0.0, 1.0) };
         if distances[index] > CHECKED_BAND * lattice.voxel {
-            return (voxel, share);
+            return (plane, share);
         }
         let (mut most_over, mut most_under) = (0f32, 0f32);
         for step in 0..27 {
             let neighbour = cell + IVec3::new(step % 3, step / 3 % 3, step / 9) - 1;
             let Some(index) = lattice.index(neighbour) else { continue };
-            let error = (voxel.normal.dot(lattice.center(neighbour)) + voxel.offset).abs()
+            let error = (plane.normal.dot(lattice.center(neighbour)) + plane.offset).abs()
                 - distances[index];
             (most_over, most_under) = (most_over.max(error), most_under.max(-error));
         }
         // The voxel reaches half way to its neighbours, and the error grows at least as fast as that.
-        voxel.slack = most_over / 2.0;
+        plane.slack = most_over / 2.0;
         if most_over.max(most_under) > tolerance {
-            voxel.kind = Kind::Crease;
+            plane.kind = Kind::Crease;
         }
-        (voxel, share)
+        (plane, share)
     }
 }
 
-impl Voxel {
+impl Plane {
     #[inline]
     fn distance(&self, point: Vec3, voxel_size: f32) -> f32 {
         let height = self.normal.dot(point) + self.offset;

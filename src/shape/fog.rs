@@ -1,4 +1,4 @@
-//! A volume's values, as a source gives them.
+//! Fog: a volume's grids as the shape of a source, faded from one file to the next.
 
 use std::fmt;
 use std::sync::Arc;

@@ -67,7 +67,7 @@ impl Mesh {
         DistanceGrid::footprint(self.half / self.unit, cell_size / self.usual_size)
     }
 
-    fn skin(&self) -> &Surface {
+    fn closed_surface(&self) -> &Surface {
         self.closed.as_ref().unwrap_or(&self.surface)
     }
 
@@ -76,7 +76,12 @@ impl Mesh {
         if self.grid.get().is_none() {
             let cell = cell_size / self.usual_size;
             // Built outside the lock, since a thread that waits on rayon may be handed this call again.
-            let grid = DistanceGrid::new(self.skin(), self.half / self.unit, cell, self.is_hollow);
+            let grid = DistanceGrid::new(
+                self.closed_surface(),
+                self.half / self.unit,
+                cell,
+                self.is_hollow,
+            );
             self.grid.get_or_init(|| grid);
         }
     }
@@ -88,10 +93,11 @@ impl Mesh {
         let to_unit = (self.unit * scale).recip();
         let point = point * to_unit;
         let (distance, direction) = match self.grid.get() {
-            Some(grid) => grid.signed_distance(self.skin(), point),
-            None => (self.skin().nearest(point, f32::MAX)).map_or((f32::MAX, Vec3::Y), |nearest| {
-                (point.distance(nearest.point), nearest.away)
-            }),
+            Some(grid) => grid.signed_distance(self.closed_surface(), point),
+            None => (self.closed_surface().nearest(point, f32::MAX))
+                .map_or((f32::MAX, Vec3::Y), |nearest| {
+                    (point.distance(nearest.point), nearest.away)
+                }),
         };
         // Stretching space stretches the distance to a plane by the inverse of its normal's stretch.
         distance / (direction * to_unit).length()

@@ -29,10 +29,10 @@ const MARGIN: f32 = 3.0;
 const WIDE: i32 = 4;
 
 /// The bits of a squared distance, which order as it does, and then the triangle at that distance.
-type Nearest = u64;
-const NOTHING: Nearest = u64::MAX;
+type NearestFace = u64;
+const NOTHING: NearestFace = u64::MAX;
 /// A layer of bricks, x fastest.
-type Slab = Vec<Option<Box<[Nearest; BRICK_VOXELS]>>>;
+type Slab = Vec<Option<Box<[NearestFace; BRICK_VOXELS]>>>;
 
 /// What a scan is to find.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,7 +110,7 @@ impl Scan {
         let on_surface = 4.0 * bricks.dot(glam::Vec3Swizzles::yzx(bricks));
         let bricks = on_surface.min((bricks + 1.0).element_product());
         let bits = Self::cells(extent.with_x(extent.x + 64.0)) / 8.0;
-        let held = bricks * size_of::<[Nearest; BRICK_VOXELS]>() as f64 + 2.0 * bits;
+        let held = bricks * size_of::<[NearestFace; BRICK_VOXELS]>() as f64 + 2.0 * bits;
         Footprint { held: held + (2 * vertices * size_of::<Vec3A>()) as f64, temporary: 3.0 * bits }
     }
 

@@ -23,12 +23,12 @@ pub(super) struct Colliders {
     /// `refills` of `refill.wgsl`, if they moved in this step.
     pub refills: Option<List>,
     placed: Option<Arc<Obstacles>>,
-    bodies: Vec<Body>,
+    bodies: Vec<DeviceBody>,
     /// By axis: the faces on the sides that are closed.
     walls: [Runs; 3],
 }
 
-struct Body {
+struct DeviceBody {
     cells: Runs,
     motion: Affine3A,
     /// The same cells, with what deforming adds to the velocity along each axis.
@@ -81,7 +81,7 @@ impl Colliders {
                 let spans = body.moving_runs().map(|(run, added)| Span { run, value: added[axis] });
                 Runs::upload_spans(device, spans)
             };
-            Body {
+            DeviceBody {
                 cells: Runs::upload(device, body.runs.iter().copied()),
                 motion: body.motion,
                 deforming: (!body.deforming.is_empty()).then(|| [0, 1, 2].map(along)),
