@@ -19,17 +19,23 @@ pub(crate) struct Plate {
     pub needs_view: bool,
 }
 
+/// Every decoder is compiled for each type that it reads from, so they are given only this one.
+trait Input: BufRead + Seek {}
+impl<T: BufRead + Seek> Input for T {}
+
+fn reader_of(file: &mut dyn Input) -> Result<ImageReader<&mut dyn Input>, FormatError> {
+    ImageReader::new(file).with_guessed_format().map_err(FormatError::new)
+}
+
 impl Plate {
     /// From the header alone.
-    pub fn size_of(file: impl BufRead + Seek) -> Result<[u32; 2], FormatError> {
-        let reader = ImageReader::new(file).with_guessed_format().map_err(FormatError::new)?;
-        Ok(reader.into_dimensions().map_err(unreadable)?.into())
+    pub fn size_of(mut file: impl BufRead + Seek) -> Result<[u32; 2], FormatError> {
+        Ok(reader_of(&mut file)?.into_dimensions().map_err(unreadable)?.into())
     }
 
     /// Scaled to a picture's `size`. A file of floats has the primaries of `space`, and any other is sRGB.
     pub fn decode(bytes: &[u8], size: [u32; 2], space: ColorSpace) -> Result<Self, FormatError> {
-        let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format();
-        let picture = reader.map_err(FormatError::new)?.decode().map_err(unreadable)?;
+        let picture = reader_of(&mut Cursor::new(bytes))?.decode().map_err(unreadable)?;
         let needs_view = matches!(picture.color(), ColorType::Rgb32F | ColorType::Rgba32F);
         let mut linear = picture.into_rgb32f();
         for value in linear.iter_mut() {
