@@ -17,7 +17,7 @@ impl Loaded {
         let (mut simulated, mut seconds) = (moment, animation.frame_seconds());
         if is_retimed {
             let frame = playback.shown(moment.frame as i32, animation)?.moment;
-            let time = (frame - f64::from(animation.first_frame - 1)) * seconds;
+            let time = animation.time_between(frame);
             (simulated, seconds) =
                 (Moment { time, frame, ..moment }, playback.seconds_in(moment, animation));
         }

@@ -45,6 +45,11 @@ impl Animation {
         (f64::from(frame) - f64::from(self.first_frame) + 1.0) * self.time_scale / self.fps
     }
 
+    /// The same between frames.
+    pub(crate) fn time_between(&self, frame: f64) -> f64 {
+        (frame - f64::from(self.first_frame - 1)) * self.frame_seconds()
+    }
+
     pub(crate) fn last_frame(&self) -> i32 {
         self.first_frame + (self.frames as i32 - 1)
     }

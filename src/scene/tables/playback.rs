@@ -87,8 +87,7 @@ impl PlaybackKeys {
         }
         let origin =
             self.time.as_ref().map(|key| &key.origin).or(self.frames.as_ref().map(|it| &it.1));
-        let (time, end) =
-            (show(since_start * animation.frame_seconds()), show(animation.time_of(last)));
+        let (time, end) = (show(animation.time_between(frame)), show(animation.time_of(last)));
         let problem = origin.unwrap_or(&self.r#loop.1).problem(format!(
             "has picture {picture} show {time} s, but the frames run from 0 to {end} s"
         ));

@@ -27,11 +27,7 @@ pub(in crate::solver) struct ForceField {
 impl Forces {
     pub(in crate::solver) fn new(physics: &Physics, dt: f32) -> Self {
         let fields = physics.forces.iter().filter_map(|force| {
-            let in_world = |field: &Field| force::in_world(field, force.to_world);
-            let shadow = |shadow: &Shadow| Shadow {
-                distance: in_world(&shadow.distance),
-                effect: in_world(&shadow.effect),
-            };
+            let shadow = |shadow| force::shadow_in_world(shadow, force.to_world);
             Some(ForceField {
                 acceleration: force::acceleration(&force::on_air(force)?, dt),
                 is_wind: matches!(force.kind, ForceKind::Wind { .. }),

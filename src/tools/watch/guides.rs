@@ -61,8 +61,7 @@ pub(super) fn of(scene: &Scene, picture: i32, look: &Look) -> Result<Value, Fail
 
     let (animation, document) = (scene.animation(), scene.document());
     let moment = if scene.has_playback() { scene.shown(picture)?.moment } else { picture.into() };
-    let physics = scene
-        .outline_at((moment - f64::from(animation.first_frame - 1)) * animation.frame_seconds())?;
+    let physics = scene.outline_at(animation.time_between(moment))?;
     let emitters = Vec::from_iter(physics.emitters.into_iter().map(|emitter| emitter.shape));
     for (kind, shapes) in [("emitter", emitters), ("collider", physics.colliders)] {
         for (nth, shape) in shapes.iter().enumerate() {
