@@ -118,9 +118,11 @@ impl Simulation {
         match outside {
             Some(packed) => simulation.rasterizer.set_outside(packed)?,
             // Format version 1 lacks it. One long step is exact for a steady wind.
+            // `start` has blown the last step already.
             None => {
                 let time = state.clock.time();
-                let age = (time + scene.animation().preroll) as f32;
+                let until = state.clock.last_step().map_or(time, |[from, _]| from);
+                let age = (until + scene.animation().preroll) as f32;
                 simulation.rasterizer.blow(&Forces::new(&scene.physics_at(time)?, age), age)?;
             }
         }

@@ -149,3 +149,19 @@ fn a_stiff_wind_does_not_overshoot_at_any_weight() {
     let mut trial = Trial::in_unit_box(&format!("domain.resolution = 8\n{wind}")).after(5);
     assert_within(1e-4, trial.top_speed().into(), 2.0);
 }
+
+#[test]
+fn a_state_of_version_1_resumes_with_the_wind_that_had_risen_by_then() {
+    let mut trial = Trial::in_unit_box(
+        "domain.resolution = 8
+         force.wind = [{ velocity = [1, 0, 0], rate = 2 }]",
+    )
+    .after(3);
+    let mut state = trial.simulation.state().unwrap();
+    state.fields.retain(|(name, _)| name != "outside");
+    state.clock = Clock::after_frames(3, trial.scene.animation());
+    let mut resumed = Simulation::resume(&trial.scene, BackendKind::Cpu, state).unwrap();
+    let (_, outside) = resumed.state().unwrap().fields.pop().unwrap();
+    let fastest = outside.into_iter().fold(0.0, f32::max);
+    assert_within(1e-4, fastest.into(), 1.0 - f64::exp(-2.0 * 3.0 / 24.0));
+}
