@@ -14,7 +14,7 @@ use glam::Vec3;
 use source::{expr, simd};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let scope = Scope::new(&PointInput::ALL).with_variable("gust", Type::Vector, Vec3::X);
+    let scope = Scope::new(&PointInput::OF_AIR).with_variable("gust", Type::Vector, Vec3::X);
     match Expression::compile(text, &scope, "") {
         Err(mistake) => assert!(text.get(mistake.span).is_some()),
         Ok(expression) => {

@@ -5,9 +5,12 @@
 #[path = "../../src"]
 mod source {
     pub mod frame;
+    pub mod tasks;
 
     pub mod grid {
+        pub mod resample;
         pub mod sparse;
+        pub mod voxel;
     }
 
     pub mod format {
@@ -21,7 +24,7 @@ mod source {
 }
 
 use source::format::vdb::{self, Precision, Selection};
-use source::{format, frame, grid};
+use source::{format, frame, grid, tasks};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let grids = frame::GridSet { scalars: ["temperature".into()].into(), velocity: true };

@@ -34,8 +34,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, console: &Console) -> Result<(), Failure> {
     let Arguments { expression: text, at, time, variables } = arguments;
-    let scope =
-        variables.iter().fold(Scope::new(&PointInput::ALL), |scope, (name, value_type, value)| {
+    let scope = variables
+        .iter()
+        .fold(Scope::new(&PointInput::OF_AIR), |scope, (name, value_type, value)| {
             scope.with_variable(name, *value_type, *value)
         });
     let expression = Expression::compile(&text, &scope, &format!("`{text}`"))

@@ -3,12 +3,12 @@
 //! The flow does not tell all: an emitter's smoke stays where it is, however fast the air goes through
 //! it. There the carried frames disagree and the frames as they were do not, so those are blended.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::grid::resample::{self, TooLarge, Voxels, place_in_brick};
 use crate::grid::sparse::SparseGrid;
 use crate::grid::voxel::{empty_brick, is_empty};
+use crate::tasks;
 
 /// What the product of the carried values counts for. It keeps a fast wisp, which neither frame has here.
 const AGREEMENT: f32 = 0.25;
@@ -32,7 +32,7 @@ pub(super) fn blended(ends: &[End]) -> Result<Option<SparseGrid<f32>>, TooLarge>
     let bricks = ends.iter().flat_map(|end| end.carried.bricks());
     let origins = FxHashSet::from_iter(bricks.map(|brick| brick.origin));
     let grids = [&from.carried, &to.carried, &from.still, &to.still].map(Voxels::of);
-    let bricks = origins.into_par_iter().filter_map(|origin| {
+    let bricks = tasks::map(origins, |origin| {
         let (mut brick, mut readers) = (empty_brick(origin), grids.each_ref().map(Voxels::reader));
         for (offset, value) in brick.values.iter_mut().enumerate() {
             let [a, b, still_a, still_b] =
@@ -46,5 +46,9 @@ pub(super) fn blended(ends: &[End]) -> Result<Option<SparseGrid<f32>>, TooLarge>
         }
         (!is_empty(&brick)).then_some(brick)
     });
-    Ok(Some(SparseGrid::new(from.still.index_to_world(), bricks.collect(), Vec::new())))
+    Ok(Some(SparseGrid::new(
+        from.still.index_to_world(),
+        bricks.into_iter().flatten().collect(),
+        Vec::new(),
+    )))
 }

@@ -5,7 +5,6 @@ use std::ops::{AddAssign, Mul};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use glam::{Affine3A, DAffine3, IVec3, Vec3, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use super::weighted::{cleaned_color, mean};
 use crate::cancellation::Cancellation;
@@ -14,6 +13,7 @@ use crate::grid::resample::{nearest, place_in_brick};
 use crate::grid::sparse::{
     BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, brick_offset, cleaned, cube, cuboid,
 };
+use crate::tasks;
 
 /// In voxels along any axis. It bounds the time and memory that a wrong unit of speed can take.
 const LONGEST_STREAK: f32 = 64.0;
@@ -107,7 +107,8 @@ impl<'a> Shutter<'a> {
                 Brick { origin, values: Box::new(colors) },
             )
         };
-        let (amounts, colors) = self.spread(amounts, &loads)?.into_par_iter().map(split).unzip();
+        let (amounts, colors) =
+            tasks::map(self.spread(amounts, &loads)?, split).into_iter().unzip();
         Ok((
             SparseGrid::new(to_world, amounts, Vec::new()),
             SparseGrid::new(to_world, colors, Vec::new()),
@@ -125,11 +126,11 @@ impl<'a> Shutter<'a> {
         for bricks in
             bricks.chunks(BRICKS_AT_ONCE).take_while(|_| !self.cancellation.is_cancelled())
         {
-            let smears = bricks.par_iter().map(|brick| {
+            let smears = tasks::map(bricks, |brick| {
                 let streaks = self.streaks(amounts.index_to_world(), brick);
                 Smear::new(brick.origin >> 3, &loads(brick), &streaks)
             });
-            smears.collect::<Vec<_>>().iter().for_each(|smear| smear.add_to(&mut sums));
+            smears.iter().for_each(|smear| smear.add_to(&mut sums));
         }
         let brick = |(index, values): (IVec3, _)| Brick { origin: index << 3, values };
         Ok(sums.into_iter().map(brick).collect())

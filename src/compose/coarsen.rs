@@ -1,12 +1,12 @@
 //! A frame on larger voxels, for a draft.
 
 use glam::{DAffine3, DVec3, IVec3};
-use rayon::prelude::*;
 
 use crate::frame::Frame;
 use crate::grid::resample::place_in_brick;
 use crate::grid::sparse::{BRICK_SIDE, Brick, SparseGrid, Tile, brick_offset, cleaned};
 use crate::grid::voxel::empty_brick;
+use crate::tasks;
 
 /// Bricks that lie far apart never join, however large they get.
 const MOST_HALVINGS: usize = 4;
@@ -44,7 +44,7 @@ fn halved(grid: &SparseGrid<f32>) -> SparseGrid<f32> {
     let parent = |brick: &Brick<f32>| (brick.origin >> 1_i32) & -BRICK_SIDE;
     let mut children = Vec::from_iter(grid.bricks().iter().chain(&filled));
     children.sort_by_key(|brick| parent(brick).to_array());
-    let bricks = children.par_chunk_by(|a, b| parent(a) == parent(b)).map(|children| {
+    let bricks = tasks::map(children.chunk_by(|a, b| parent(a) == parent(b)), |children| {
         let mut brick = empty_brick::<f32>(parent(children[0]));
         for (child, (offset, value)) in
             children.iter().flat_map(|it| std::iter::repeat(it).zip(it.values.iter().enumerate()))
@@ -58,5 +58,5 @@ fn halved(grid: &SparseGrid<f32>) -> SparseGrid<f32> {
         large.into_iter().map(|it| Tile { origin: it.origin >> 1_i32, side: it.side / 2, ..it });
     let to_fine =
         DAffine3::from_translation(DVec3::splat(0.5)) * DAffine3::from_scale(DVec3::splat(2.0));
-    SparseGrid::new(grid.index_to_world() * to_fine, bricks.collect(), tiles.collect())
+    SparseGrid::new(grid.index_to_world() * to_fine, bricks, tiles.collect())
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Vec3;
-use rayon::prelude::*;
 
 use super::ComposeError;
 use super::weighted::{means, pigment, weighted};
@@ -11,6 +10,7 @@ use crate::frame::Frame;
 use crate::grid::resample;
 use crate::grid::sparse::{BRICK_SIDE, Brick, HugeTiles, SparseGrid, cleaned, cube};
 use crate::scene::look::EdgeFade;
+use crate::tasks;
 
 /// Where there is no smoke, a glow moves at its own speed. Where there is, the smoke's counts most.
 const GLOW_WEIGHT: f32 = 1e-4;
@@ -69,7 +69,7 @@ pub(crate) fn faded(frame: &Frame, fade: &EdgeFade) -> Result<Frame, ComposeErro
             }
             brick
         };
-        let bricks = bricks.into_par_iter().map(|brick| thin(brick.into_owned())).collect();
+        let bricks = tasks::map(bricks, |brick| thin(brick.into_owned()));
         Ok::<_, HugeTiles>(SparseGrid::new(to_world, bricks, Vec::new()))
     };
     let scalars = frame.scalars.iter().map(|(name, grid)| Ok((name.clone(), thinned(grid)?)));

@@ -4,10 +4,10 @@
 //! neither, so they would stand out as a pulse.
 
 use glam::IVec3;
-use rayon::prelude::*;
 
 use crate::grid::resample::Voxels;
 use crate::grid::sparse::{BRICK_SIDE, Brick, SparseGrid, brick_offset, cube};
+use crate::tasks;
 
 /// The most of the Laplacian that is taken away. It triples the finest ripple along an axis.
 const STRONGEST: f64 = 0.5;
@@ -38,13 +38,13 @@ pub(super) fn sharpened(grid: SparseGrid<f32>, wanted: f64) -> SparseGrid<f32> {
         let middle = f64::midpoint(low, high);
         *(if is_enough(middle) { &mut high } else { &mut low }) = middle;
     }
-    let bricks = grid.bricks().par_iter().zip(once.bricks()).map(|(own, once)| Brick {
+    let bricks = tasks::map(grid.bricks().iter().zip(once.bricks()), |(own, once)| Brick {
         origin: own.origin,
         values: Box::new(std::array::from_fn(|at| {
             (own.values[at] + high as f32 * once.values[at]).max(0.0)
         })),
     });
-    let sharp = SparseGrid::new(grid.index_to_world(), bricks.collect(), Vec::new());
+    let sharp = SparseGrid::new(grid.index_to_world(), bricks, Vec::new());
     let total = |grid: &SparseGrid<f32>| grid.values().map(f64::from).sum::<f64>();
     let kept = (total(&grid) / total(&sharp).max(f64::MIN_POSITIVE)) as f32;
     sharp.map(|value| value * kept)
@@ -53,7 +53,7 @@ pub(super) fn sharpened(grid: SparseGrid<f32>, wanted: f64) -> SparseGrid<f32> {
 /// In the grid's own bricks.
 fn negative_laplacian(grid: &SparseGrid<f32>) -> SparseGrid<f32> {
     let voxels = Voxels::of(grid);
-    let bricks = grid.bricks().par_iter().map(|Brick { origin, values }| {
+    let bricks = tasks::map(grid.bricks(), |Brick { origin, values }| {
         let mut sums = Box::new(values.map(|value| 6.0 * value));
         for step in IVec3::AXES.into_iter().flat_map(|step| [step, -step]) {
             let mut beyond = voxels.reader();
@@ -68,7 +68,7 @@ fn negative_laplacian(grid: &SparseGrid<f32>) -> SparseGrid<f32> {
         }
         Brick { origin: *origin, values: sums }
     });
-    SparseGrid::new(grid.index_to_world(), bricks.collect(), Vec::new())
+    SparseGrid::new(grid.index_to_world(), bricks, Vec::new())
 }
 
 /// Of two grids with the same bricks. They are added in order, so threads cannot change the rounding.
@@ -76,5 +76,5 @@ fn dot(one: &SparseGrid<f32>, other: &SparseGrid<f32>) -> f64 {
     let of_brick = |(one, other): (&Brick<f32>, &Brick<f32>)| -> f64 {
         one.values.iter().zip(other.values.iter()).map(|(a, b)| f64::from(*a) * f64::from(*b)).sum()
     };
-    one.bricks().par_iter().zip(other.bricks()).map(of_brick).collect::<Vec<_>>().iter().sum()
+    tasks::map(one.bricks().iter().zip(other.bricks()), of_brick).iter().sum()
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
 use super::subdivide::subdivided;
 use super::weighted::{means, pigment};
@@ -11,6 +10,7 @@ use crate::frame::Frame;
 use crate::grid::resample::Voxels;
 use crate::grid::sparse::{BRICK_SIDE, Brick, HugeTiles, SparseGrid, cleaned, cube};
 use crate::grid::voxel::{Voxel, is_empty};
+use crate::tasks;
 
 /// Voxels along a brick and its margin.
 const WINDOW: i32 = BRICK_SIDE + 4;
@@ -65,8 +65,8 @@ fn smooth<T: Voxel>(grid: &SparseGrid<T>, amount: &(dyn Fn(Vec3) -> f32 + Sync))
         let brick = Brick { origin, values: values.into_boxed_slice().try_into().ok()? };
         (!is_empty(&brick)).then_some(brick)
     };
-    let bricks = origins.into_par_iter().filter_map(|origin| smooth_brick(origin.into()));
-    let smooth = SparseGrid::new(to_world, bricks.collect(), Vec::new());
+    let bricks = tasks::map(origins, |origin| smooth_brick(origin.into()));
+    let smooth = SparseGrid::new(to_world, bricks.into_iter().flatten().collect(), Vec::new());
     let is_full = |brick: &Brick<T>| amount_at(brick.origin) >= SUBDIVIDING_AMOUNT;
     let is_wanted =
         smooth.bricks().len() <= MOST_SUBDIVIDED_BRICKS && smooth.bricks().iter().any(is_full);

@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 
 use glam::{DAffine3, DVec3, IVec3};
-use rayon::prelude::*;
 
 use crate::grid::cubic::monotone_cubic;
 use crate::grid::resample::Voxels;
 use crate::grid::sparse::{BRICK_SIDE, Brick, SparseGrid, cube};
 use crate::grid::voxel::{Voxel, is_empty};
+use crate::tasks;
 
 /// A new brick lies among five old voxels along each axis, and the cubic reads one more each way.
 const WINDOW: i32 = BRICK_SIDE / 2 + 3;
@@ -34,7 +34,8 @@ pub(super) fn subdivided<T: Voxel>(grid: &SparseGrid<T>) -> SparseGrid<T> {
         let brick = Brick { origin, values: Box::new(values) };
         (!is_empty(&brick)).then_some(brick)
     };
-    let bricks = origins.into_par_iter().filter_map(|origin| new_brick(origin.into())).collect();
+    let bricks =
+        tasks::map(origins, |origin| new_brick(origin.into())).into_iter().flatten().collect();
     SparseGrid::new(
         grid.index_to_world() * DAffine3::from_scale(DVec3::splat(0.5)),
         bricks,

@@ -1,7 +1,6 @@
 //! Carries a grid by the flow between two frames, forward or back. `plain_warp` is the plain twin.
 
 use glam::{DAffine3, IVec3, Vec3, Vec4};
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::ComposeError;
@@ -9,6 +8,7 @@ use super::weighted::mean;
 use crate::grid::resample::{Voxels, known_velocity};
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, HugeTiles, SparseGrid, cube, cuboid};
 use crate::grid::voxel::{Voxel, empty_brick, is_empty};
+use crate::tasks;
 
 /// Ways are traced from every so many voxels, and interpolated between.
 const NODE_SPACING: i32 = 2;
@@ -95,7 +95,8 @@ impl Warp<'_> {
             }
             (!is_empty(&brick)).then_some(brick)
         };
-        let bricks: Vec<Brick<T>> = self.reached(grid)?.into_par_iter().filter_map(fill).collect();
+        let bricks: Vec<Brick<T>> =
+            tasks::map(self.reached(grid)?, fill).into_iter().flatten().collect();
         Ok(SparseGrid::new(to_world, bricks, Vec::new()))
     }
 
@@ -114,7 +115,7 @@ impl Warp<'_> {
             .flat_map(|it| cube(it.side / BRICK_SIDE).map(|step| it.origin + step * BRICK_SIDE));
         let origins =
             Vec::from_iter(grid.bricks().iter().map(|brick| brick.origin).chain(of_tiles));
-        let ends = origins.par_iter().flat_map_iter(|&origin| {
+        let ends = tasks::map(origins, |origin| {
             let mut trace = self.flow.tracer(grid.index_to_world());
             let points = cube(3).map(|node| (node * BRICK_SIDE / 2).as_vec3() - 0.5);
             let (low, high) =
@@ -123,7 +124,7 @@ impl Warp<'_> {
             cuboid(high - low + 1)
                 .map(move |step| origin.saturating_add((low + step) * BRICK_SIDE) & -BRICK_SIDE)
         });
-        Ok(ends.collect::<FxHashSet<_>>().into_iter().collect())
+        Ok(FxHashSet::from_iter(ends.into_iter().flatten()).into_iter().collect())
     }
 }
 

@@ -1,10 +1,10 @@
 //! Colour and velocity as products with their amounts, in which form they can be summed.
 
 use glam::{Vec3, Vec4};
-use rayon::prelude::*;
 
 use crate::grid::resample::nearest;
 use crate::grid::sparse::{Brick, HugeTiles, SparseGrid, cleaned};
+use crate::tasks;
 
 /// At each voxel with some amount: a value times that, and the amount.
 pub(super) fn weighted(
@@ -24,7 +24,7 @@ pub(super) fn weighted(
         });
         Brick { origin: brick.origin, values: Box::new(products) }
     };
-    Ok(SparseGrid::new(to_world, bricks.par_iter().map(|it| weigh(it)).collect(), Vec::new()))
+    Ok(SparseGrid::new(to_world, tasks::map(&bricks, |it| weigh(it)), Vec::new()))
 }
 
 /// The same for a colour, which is white where there is no grid.

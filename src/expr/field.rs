@@ -89,14 +89,14 @@ impl Field {
         Self::scalar(super::noise::hash((seed >> 16) as f32, (seed & 0xffff) as f32))
     }
 
-    /// A formula of our own over other fields; it may also read any of [`PointInput::ALL`].
+    /// A formula of our own over other fields; it may also read any of [`PointInput::OF_AIR`].
     ///
     /// # Panics
     /// If the formula has a mistake.
     pub(crate) fn compose(label: &str, formula: &str, parts: &[(&str, &Field)]) -> Self {
         let mut builder = Builder::default();
         let mut variables = Variables::new();
-        declare(&mut builder, &PointInput::ALL, &mut variables);
+        declare(&mut builder, &PointInput::OF_AIR, &mut variables);
         for (name, part) in parts {
             variables.insert(name, Some(builder.import(part.program(), &|_, _| None)));
         }

@@ -31,7 +31,7 @@ pub(crate) enum PointInput {
 
 impl PointInput {
     /// All that the air has.
-    pub(crate) const ALL: [Self; 6] =
+    pub(crate) const OF_AIR: [Self; 6] =
         [Self::Position, Self::Velocity, Self::Density, Self::Temperature, Self::Fuel, Self::Flame];
     /// In the order of [`Point::air`].
     pub(crate) const SCALARS: [Self; 4] =
@@ -50,7 +50,7 @@ impl PointInput {
 
     /// Those of the air, and those of particles.
     pub(crate) fn every() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().chain(Self::OF_PARTICLE)
+        Self::OF_AIR.into_iter().chain(Self::OF_PARTICLE)
     }
 
     /// Where one of a particle's own inputs starts in [`Point::particle`].
@@ -158,7 +158,7 @@ impl Scope {
     /// that has its name, but not one that only particles have.
     pub(crate) fn with_variable(mut self, name: &str, value_type: Type, value: Vec3) -> Self {
         self.point_inputs
-            .retain(|input| !PointInput::ALL.contains(input) || input.declaration().0 != name);
+            .retain(|input| !PointInput::OF_AIR.contains(input) || input.declaration().0 != name);
         self.variables.insert(name.to_owned(), (value_type, value));
         self
     }

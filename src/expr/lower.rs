@@ -200,7 +200,7 @@ fn unreadable(name: &str, step: &Step, variables: &Variables) -> Mistake {
     }
     let known = variables.keys().map(|name| format!("`${name}`")).collect::<Vec<_>>().join(", ");
     let known = format!("the variables here are {known}");
-    if PointInput::ALL.iter().any(|input| input.declaration().0 == name) {
+    if PointInput::OF_AIR.iter().any(|input| input.declaration().0 == name) {
         let has_points = variables.contains_key("P");
         let reason = if has_points { "" } else { ": this value cannot vary from point to point" };
         return mistake(format!("`${name}` cannot be used here{reason}")).with_hint(known);

@@ -18,9 +18,9 @@ pub(crate) struct Wgsl {
 }
 
 /// What the functions call; a shader needs it once. `ExprPoint` has a member for each of
-/// [`PointInput::ALL`], in order: `ExprPoint(P, V, density, temperature, fuel, flame)`.
+/// [`PointInput::OF_AIR`], in order: `ExprPoint(P, V, density, temperature, fuel, flame)`.
 pub(crate) fn wgsl_library() -> String {
-    let members = PointInput::ALL.map(|input| match input.declaration() {
+    let members = PointInput::OF_AIR.map(|input| match input.declaration() {
         (name, Type::Scalar) => format!("{name}: f32"),
         (name, Type::Vector) => format!("{name}: vec3f"),
     });

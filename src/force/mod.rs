@@ -1,10 +1,10 @@
 //! What pushes: each kind of force as one field of acceleration over world space.
 
-mod breeze;
+mod ambient_wind;
 
 use glam::{Affine3A, Vec3};
 
-pub(crate) use breeze::Breeze;
+pub(crate) use ambient_wind::AmbientWind;
 
 use crate::expr::Field;
 use crate::scene::physics::{Disturbance, Force, ForceKind, Shadow};

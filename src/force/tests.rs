@@ -21,7 +21,7 @@ fn force(kind: ForceKind) -> Force {
 }
 
 fn expression(text: &str) -> Field {
-    Expression::compile(text, &Scope::new(&PointInput::ALL), "`gust`").unwrap().bind(0.0, 0.0)
+    Expression::compile(text, &Scope::new(&PointInput::OF_AIR), "`gust`").unwrap().bind(0.0, 0.0)
 }
 
 fn turbulence(seed: u32, time: f32) -> Field {

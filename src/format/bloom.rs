@@ -1,7 +1,8 @@
 //! The glare that a lens spreads around bright things. It moves light, and adds none.
 
 use glam::{IVec2, Vec3, Vec4};
-use rayon::prelude::*;
+
+use crate::tasks;
 
 /// The glare is an even mix of blurs whose widths double, between these shares of the picture's
 /// height. That falls off as 1/r², as it does in a lens or an eye.
@@ -17,8 +18,9 @@ pub(super) fn spread(pixels: &mut [[f32; 4]], width: usize, share: f32) {
     let size = IVec2::new(width as i32, (pixels.len() / width) as i32);
     let colors = pixels.iter().map(|&pixel| Vec4::from(pixel).truncate()).collect();
     let glare = Level { size, colors }.glare(0.0, WIDTHS.map(|it| (it * size.y as f32).log2()));
-    pixels.par_iter_mut().zip(glare.colors).for_each(|(pixel, glare)| {
-        *pixel = Vec4::from(*pixel).truncate().lerp(glare, share).extend(pixel[3]).into();
+    tasks::update(pixels, |at, pixel| {
+        *pixel =
+            Vec4::from(*pixel).truncate().lerp(glare.colors[at], share).extend(pixel[3]).into();
     });
 }
 
@@ -28,8 +30,8 @@ impl Level {
         let up_to = |octave: f32| ((octave - first) / (last - first)).clamp(0.0, 1.0);
         let weight = up_to(octave + 0.5) - if octave > 0.0 { up_to(octave - 0.5) } else { 0.0 };
         let coarser = (up_to(octave + 0.5) < 1.0).then(|| self.halved().glare(octave + 1.0, range));
-        let colors = self.colors.par_chunks_mut(self.size.x as usize).zip(0..self.size.y);
-        colors.for_each(|(row, y)| {
+        let colors = self.colors.chunks_mut(self.size.x as usize).zip(0..self.size.y);
+        tasks::each(colors, |(row, y)| {
             for (color, x) in row.iter_mut().zip(0..) {
                 let wider = coarser.as_ref().map_or(Vec3::ZERO, |it| it.doubled(IVec2::new(x, y)));
                 *color = *color * weight + wider;
@@ -42,11 +44,13 @@ impl Level {
     fn halved(&self) -> Self {
         let size = (self.size + 1) / 2;
         let mean = |at: &dyn Fn(i32) -> Vec3| (at(-1) + at(2) + 3.0 * (at(0) + at(1))) / 8.0;
-        let row = |y: i32| {
-            (0..size.x)
-                .map(move |x| mean(&|down| mean(&|right| self.at(2 * x + right, 2 * y + down))))
-        };
-        Self { size, colors: (0..size.y).into_par_iter().flat_map_iter(row).collect() }
+        let mut colors = vec![Vec3::ZERO; size.element_product() as usize];
+        tasks::each(colors.chunks_mut(size.x as usize).zip(0..), |(row, y)| {
+            for (color, x) in row.iter_mut().zip(0..) {
+                *color = mean(&|down| mean(&|right| self.at(2 * x + right, 2 * y + down)));
+            }
+        });
+        Self { size, colors }
     }
 
     /// Bilinear, at a pixel of the next finer level.

@@ -4,10 +4,10 @@ use exr::meta::attribute::{self, BlockType};
 use exr::prelude::{AttributeValue, Compression};
 use glam::Vec3;
 use half::f16;
-use rayon::prelude::*;
 
 use super::exr::{header, zip};
 use super::{ColorSpace, DeepSample, FormatError, Image, halves};
+use crate::tasks;
 
 /// The magic number, and version 2 with the flag for deep data.
 const OPENING: [u8; 8] = [0x76, 0x2f, 0x31, 0x01, 2, 8, 0, 0];
@@ -41,8 +41,8 @@ pub(crate) fn encode(
     }
     bytes.push(0);
 
-    let rows = pixels.par_chunks(image.width).enumerate();
-    let chunks: Vec<_> = rows.map(|(y, row)| chunk(y, row, space)).collect();
+    let rows = pixels.chunks(image.width).enumerate();
+    let chunks = tasks::map(rows, |(y, row)| chunk(y, row, space));
     let mut offset = bytes.len() + size_of::<u64>() * chunks.len();
     for chunk in &chunks {
         bytes.extend((offset as u64).to_le_bytes());

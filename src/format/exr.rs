@@ -11,9 +11,9 @@ use exr::prelude::{
     SampleType, Text,
 };
 use half::f16;
-use rayon::prelude::*;
 
 use super::{ColorSpace, FormatError, Image, STAMP_KEY, halves, rate_as_fraction};
+use crate::tasks;
 
 /// ZIP compresses this many rows together.
 const BLOCK_ROWS: usize = 16;
@@ -38,8 +38,7 @@ pub(crate) fn encode(
     let image = &space.encode(image);
     let channels = channels(image);
     let tops: Vec<usize> = (0..image.height).step_by(BLOCK_ROWS).collect();
-    let blocks: Vec<_> =
-        tops.par_iter().map(|&top| zip(scanlines(image, &channels, top), LEAST_EFFORT)).collect();
+    let blocks = tasks::map(&tops, |&top| zip(scanlines(image, &channels, top), LEAST_EFFORT));
     let mut bytes = Cursor::new(Vec::new());
     let names = Vec::from_iter(channels.iter().map(|channel| channel.name));
     let headers =

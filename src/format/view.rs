@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use glam::{Vec3, Vec4};
-use rayon::prelude::*;
 
 use super::color_space::{linear_of_codes, linear_to_srgb};
 use super::{Image, Plate, agx, bloom, halves};
+use crate::tasks;
 
 /// How light brighter than white is brought within a screen's range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -66,12 +66,11 @@ impl Viewing {
             light
         });
         let light = glaring.as_ref().unwrap_or(&image.pixels);
-        let rows = pixels.par_chunks_mut(width).zip(light.par_chunks(width)).enumerate();
-        rows.for_each_init(Vec::new, |rounded, (y, (shown, row))| {
-            rounded.clear();
-            rounded.extend_from_slice(row);
+        let rows = pixels.chunks_mut(width).zip(light.chunks(width)).enumerate();
+        tasks::each(rows, |(y, (shown, row))| {
+            let mut rounded = row.to_vec();
             halves::round(rounded.as_flattened_mut());
-            for (x, (shown, &pixel)) in shown.iter_mut().zip(&*rounded).enumerate() {
+            for (x, (shown, &pixel)) in shown.iter_mut().zip(&rounded).enumerate() {
                 let shadow = shadows.as_ref().map_or(Vec3::ONE, |it| it[y * width + x]);
                 let is_bare = pixel == [0.0; 4] && shadow == Vec3::ONE;
                 if is_bare && plate.is_none() {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use glam::{BVec3, DAffine3, DVec3, IVec3, Vec3, Vec4};
-use rayon::prelude::*;
 
 use super::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, brick_offset, cube, cuboid};
 use super::voxel::{Voxel, empty_brick, is_empty};
+use crate::tasks;
 
 /// Why some grids cannot be summed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -50,7 +50,7 @@ pub(crate) fn sum<T: Voxel>(
         let mut reached: Vec<_> = (origins.into_iter())
             .map(|origin| bricks.remove(&origin).unwrap_or_else(|| empty_brick(origin)))
             .collect();
-        reached.par_iter_mut().for_each(|Brick { origin, values }| {
+        tasks::each(&mut reached, |Brick { origin, values }| {
             let mut reader = voxels.reader();
             for (offset, value) in values.iter_mut().enumerate() {
                 let index = *origin + place_in_brick(offset);

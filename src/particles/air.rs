@@ -6,7 +6,7 @@ use glam::{IVec3, Vec3, Vec3A, Vec4};
 
 use crate::channel::Channel;
 use crate::expr::NonFinite;
-use crate::force::Breeze;
+use crate::force::AmbientWind;
 use crate::grid::block::{PATCH_SIDE, Place, PlaceMap};
 use crate::grid::dense::Site;
 use crate::grid::patches::{CLEAR, Patch, Patches, patch_offset};
@@ -22,7 +22,7 @@ pub(crate) struct Air<'a> {
     velocity: [Grid<'a>; 3],
     scalars: BTreeMap<Channel, Grid<'a>>,
     /// Without a box: the air where there are no patches.
-    breeze: Option<&'a Breeze>,
+    ambient: Option<&'a AmbientWind>,
 }
 
 type Grid<'a> = PlaceMap<&'a Patch>;
@@ -32,12 +32,12 @@ impl<'a> Air<'a> {
         (domain, tiling): (&'a Domain, &'a Tiling),
         velocity: &'a [Patches; 3],
         scalars: &'a BTreeMap<Channel, Patches>,
-        breeze: Option<&'a Breeze>,
+        ambient: Option<&'a AmbientWind>,
     ) -> Self {
         let grid =
             |grid: &'a Patches| grid.0.iter().map(|(&place, patch)| (place, &**patch)).collect();
         let scalars = scalars.iter().map(|(&channel, patches)| (channel, grid(patches))).collect();
-        Self { domain, tiling, velocity: velocity.each_ref().map(grid), scalars, breeze }
+        Self { domain, tiling, velocity: velocity.each_ref().map(grid), scalars, ambient }
     }
 
     /// Whether it lies in the domain, which without a box has no end.
@@ -71,7 +71,7 @@ impl<'a> Air<'a> {
             (Vec::with_capacity(super::BATCH), (Vec::new(), Vec::new()));
         for (nth, point) in points.enumerate() {
             let at = self.in_cells(point);
-            if self.breeze.is_some()
+            if self.ambient.is_some()
                 && !self.tiling.contains(Place::of_sample(at.round().as_ivec3()))
             {
                 outside.extend([(nth, point)]);
@@ -80,11 +80,11 @@ impl<'a> Air<'a> {
                 velocities.push([0, 1, 2].map(|axis| self.component_at(axis, at)).into());
             }
         }
-        if let Some(breeze) = self.breeze.filter(|_| !outside.0.is_empty()) {
+        if let Some(ambient) = self.ambient.filter(|_| !outside.0.is_empty()) {
             outside
                 .0
                 .iter()
-                .zip(breeze.at(&outside.1)?)
+                .zip(ambient.at(&outside.1)?)
                 .for_each(|(&nth, wind)| velocities[nth] = wind);
         }
         Ok(velocities)
@@ -97,7 +97,7 @@ impl<'a> Air<'a> {
         let at = at.max(self.tiling.bounds.low.as_vec3a());
         // At the edge of air that has no box, some of the eight faces are not there.
         trilinear(&self.velocity[axis], at, |face| {
-            self.breeze.is_none()
+            self.ambient.is_none()
                 || self.tiling.samples(Place::of_sample(face), site).contains(face)
         })
     }

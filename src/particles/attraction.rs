@@ -1,12 +1,12 @@
 //! The pull of particles on one another, by their flavours.
 
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
 use super::error::Fault;
 use crate::frame::Particle;
 use crate::grid::dense::indices;
 use crate::scene::particles::{Attraction, MOST_FOR_ALL_PAIRS, Reach};
+use crate::tasks;
 
 /// Repulsion acts within this share of the radius.
 const CORE: f32 = 0.3;
@@ -21,7 +21,7 @@ pub(super) fn accelerations(particles: &[Particle], rule: &Attraction) -> Result
 
 fn among_all(particles: &[Particle], rule: &Attraction) -> Vec<Vec3> {
     let total = |own: &Particle| particles.iter().map(|other| pull(own, other, rule)).sum();
-    particles.par_iter().with_min_len(64).map(total).collect()
+    tasks::tabulate(particles.len(), |index| total(&particles[index]))
 }
 
 #[inline]
@@ -85,7 +85,7 @@ fn among_neighbors(
         }
         sum
     };
-    let totals: Vec<Vec3> = sorted.par_iter().with_min_len(64).map(total).collect();
+    let totals: Vec<Vec3> = tasks::tabulate(sorted.len(), |index| total(&sorted[index]));
     let mut accelerations = vec![Vec3::ZERO; particles.len()];
     order.iter().zip(totals).for_each(|(&index, total)| accelerations[index as usize] = total);
     Ok(accelerations)

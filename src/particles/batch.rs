@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 
 use glam::{DVec3, Vec3};
-use rayon::prelude::*;
 
 use super::Air;
 use super::error::Fault;
 use crate::channel::Channel;
 use crate::expr::{Field, NonFinite, PointInput, Row};
 use crate::frame::Particle;
+use crate::tasks;
 
 /// Enough to fill the expressions' lanes, and few enough to stay in the first cache.
 pub(crate) const BATCH: usize = 256;
@@ -82,12 +82,10 @@ type Work<'a> = dyn Fn(usize, &mut [Particle]) -> Result<(), Fault> + Sync + 'a;
 
 /// Changes every batch, on all threads. Of several faults, the earliest particle's is given.
 pub(super) fn change_all(particles: &mut [Particle], work: &Work) -> Result<(), Fault> {
-    let batches = particles.par_chunks_mut(BATCH).enumerate();
-    let fault = batches.find_map_first(|(number, batch)| {
-        work(number * BATCH, batch).err().or_else(|| {
-            let is_lost = |one: &&Particle| !(one.position + one.velocity).is_finite();
-            batch.iter().find(is_lost).map(|particle| Fault::Escaped(particle.id))
-        })
+    let outcomes = tasks::map(particles.chunks_mut(BATCH).enumerate(), |(number, batch)| {
+        work(number * BATCH, batch)?;
+        let is_lost = |one: &&Particle| !(one.position + one.velocity).is_finite();
+        batch.iter().find(is_lost).map_or(Ok(()), |particle| Err(Fault::Escaped(particle.id)))
     });
-    fault.map_or(Ok(()), Err)
+    outcomes.into_iter().collect()
 }

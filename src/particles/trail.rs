@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, RwLock};
 
 use glam::IVec3;
-use rayon::prelude::*;
 
 use super::{BATCH, Batch, center_of_mass};
 use crate::expr::NonFinite;
@@ -13,6 +12,7 @@ use crate::grid::block::{Block, PATCH_SIDE, Place, PlaceMap};
 use crate::grid::patches::patch_offset;
 use crate::scene::particles::Trail;
 use crate::scene::physics::Domain;
+use crate::tasks;
 
 /// What a cell's density, temperature and fuel are raised to.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,7 @@ impl Deposits {
             }
             Ok(())
         };
-        particles.par_chunks(BATCH).find_map_first(|it| add_batch(it).err()).map_or(Ok(()), Err)
+        tasks::map(particles.chunks(BATCH), add_batch).into_iter().collect()
     }
 
     fn add_path(

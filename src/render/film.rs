@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::{iter, mem};
 
 use glam::{DVec4, IVec2, UVec2, Vec2, Vec3A, Vec4, Vec4Swizzles};
-use rayon::prelude::*;
 
 use super::camera::Ray;
 use super::random::{Seed, Strata};
@@ -12,6 +11,7 @@ use super::surface::Hit;
 use super::volume::Density;
 use super::world::World;
 use crate::grid::sparse::{BRICK_SIDE, cube};
+use crate::tasks;
 
 const TILE_SIDE: u32 = 8;
 const TILE_PIXELS: u32 = TILE_SIDE * TILE_SIDE;
@@ -202,8 +202,8 @@ fn develop<T: Clone + Default + Send + Sync>(
     let is_bare = world.has_even_background();
     let row_length = size.x as usize * planes;
     let mut values = vec![T::default(); row_length * size.y as usize];
-    let bands = values.par_chunks_mut(row_length * TILE_SIDE as usize).with_max_len(1);
-    bands.zip(smoky.par_chunks(tiles.x as usize)).enumerate().for_each(|(y, (band, smoky))| {
+    let bands = values.chunks_mut(row_length * TILE_SIDE as usize);
+    tasks::each(bands.zip(smoky.chunks(tiles.x as usize)).enumerate(), |(y, (band, smoky))| {
         let mut own = vec![T::default(); TILE_PIXELS as usize * planes];
         for (x, &voxel_pixels) in smoky.iter().enumerate().take_while(|_| !world.is_cancelled()) {
             let has_smoke = voxel_pixels < f32::INFINITY;

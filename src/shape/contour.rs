@@ -4,12 +4,12 @@
 //! where its edges are cut. Each edge that is cut has a quad, between the four cubes around it.
 
 use glam::{DVec3, IVec3, Vec3};
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Indexed;
 use crate::grid::resample::Voxels;
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, cube};
+use crate::tasks;
 
 /// Tiles are walked a brick at a time, up to this many.
 const MOST_BRICKS: f64 = (1 << 22) as f64;
@@ -64,7 +64,7 @@ impl Contour {
             let is_even = heights.iter().all(|height| (*height < 0.0) == (heights[0] < 0.0));
             Vec::from_iter(cube(if is_even { 0 } else { BRICK_SIDE }).filter_map(cut))
         };
-        Some(Self(origins.par_iter().flat_map_iter(of_brick).collect()))
+        Some(Self(tasks::map(&origins, of_brick).into_iter().flatten().collect()))
     }
 
     pub(crate) fn triangle_count(&self) -> usize {

@@ -6,11 +6,11 @@
 //! the winding of faces plays no part.
 
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
 use super::lattice::Lattice;
 use super::surface::{Nearest, Surface};
 use crate::memory::Footprint;
+use crate::tasks;
 
 /// A mesh of a few cells still needs its form; one of very many must not fill the memory.
 const FEWEST_VOXELS_ACROSS: f32 = 40.0;
@@ -19,6 +19,7 @@ const MOST_VOXELS: usize = 1 << 21;
 const CHECKED_BAND: f32 = 1.5;
 /// In voxels: as far as those neighbours lie. Nearest points are exact within it.
 const EXACT_BAND: f32 = CHECKED_BAND + 1.75;
+const VOXELS_AT_ONCE: usize = 256;
 /// In cells. A plane that misjudges a neighbour by more than this lies at a crease.
 const LARGEST_PLANE_ERROR: f32 = 0.25;
 /// In voxels. The voxel nearest to a point this far off a plane is over half a voxel clear of it.
@@ -35,7 +36,7 @@ pub(super) struct DistanceGrid {
 }
 
 /// One voxel's. The distance is `normal · point + offset`, read as `kind` says, less `slack`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Plane {
     normal: Vec3,
     offset: f32,
@@ -44,9 +45,10 @@ struct Plane {
     kind: Kind,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Default)]
 enum Kind {
     /// The normal points out of a body.
+    #[default]
     Boundary,
     /// Both sides are outside.
     Sheet,
@@ -61,16 +63,23 @@ impl DistanceGrid {
     pub fn new(surface: &Surface, half: Vec3, cell: f32, is_hollow: bool) -> Self {
         let lattice = lattice_for(half, cell);
         let nearest = nearest_points(surface, &lattice);
-        let distances: Vec<f32> = (nearest.par_iter().enumerate())
-            .map(|(index, nearest)| lattice.center(lattice.cell(index)).distance(nearest.point))
-            .collect();
+        let distances = tasks::tabulate(nearest.len(), |index| {
+            lattice.center(lattice.cell(index)).distance(nearest[index].point)
+        });
         let is_inside =
             if is_hollow { vec![Some(false); lattice.len()] } else { flood(&lattice, &distances) };
         let mut grid = Self { lattice, is_inside, planes: Vec::new(), volume: 0.0 };
         let tolerance = LARGEST_PLANE_ERROR * cell.min(grid.lattice.voxel);
-        let fit = |(index, nearest)| grid.fit(surface, index, nearest, &distances, tolerance);
-        let (planes, shares): (Vec<Plane>, Vec<f32>) =
-            nearest.into_par_iter().enumerate().map(fit).unzip();
+        let (mut planes, mut shares) =
+            (vec![Plane::default(); nearest.len()], vec![0.0_f32; nearest.len()]);
+        let batches = planes.chunks_mut(VOXELS_AT_ONCE).zip(shares.chunks_mut(VOXELS_AT_ONCE));
+        tasks::each(batches.enumerate(), |(number, (planes, shares))| {
+            for ((plane, share), index) in
+                planes.iter_mut().zip(shares).zip(number * VOXELS_AT_ONCE..)
+            {
+                (*plane, *share) = grid.fit(surface, index, nearest[index], &distances, tolerance);
+            }
+        });
         grid.volume =
             shares.into_iter().map(f64::from).sum::<f64>() as f32 * grid.lattice.voxel.powi(3);
         grid.planes = planes;
@@ -206,10 +215,9 @@ fn lattice_for(half: Vec3, cell: f32) -> Lattice {
 /// its neighbours' points.
 fn nearest_points(surface: &Surface, lattice: &Lattice) -> Vec<Nearest> {
     let center = |index| lattice.center(lattice.cell(index));
-    let exact: Vec<Option<Nearest>> = (0..lattice.len())
-        .into_par_iter()
-        .map(|index| surface.nearest(center(index), EXACT_BAND * lattice.voxel))
-        .collect();
+    let exact = tasks::tabulate(lattice.len(), |index| {
+        surface.nearest(center(index), EXACT_BAND * lattice.voxel)
+    });
     let unknown = Vec3::splat(1e9);
     let mut points: Vec<Vec3> =
         exact.iter().map(|found| found.map_or(unknown, |found| found.point)).collect();
@@ -225,13 +233,13 @@ fn nearest_points(surface: &Surface, lattice: &Lattice) -> Vec<Nearest> {
     for _ in 0..2 {
         far.iter().chain(far.iter().rev()).for_each(&mut borrow);
     }
-    let settle = |(index, point): (usize, Vec3)| {
+    tasks::tabulate(lattice.len(), |index| {
+        let point = points[index];
         exact[index].unwrap_or_else(|| Nearest {
             point,
             away: (center(index) - point).normalize_or(Vec3::Y),
         })
-    };
-    points.into_par_iter().enumerate().map(settle).collect()
+    })
 }
 
 /// Floods from a corner. Of two neighbours with the surface between them, one is within half a

@@ -5,12 +5,12 @@ use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use glam::Vec3;
-use rayon::prelude::*;
 
 use super::holes::{self, Rim};
 use super::indexed::{bounds_of, weld};
 use super::surface::{Surface, SurfacePoint};
 use super::{Hit, Indexed, Interior};
+use crate::tasks;
 
 /// A step asks where a pose's vertices are in the one before it and in the one after.
 const MATCHES_KEPT: usize = 2;
@@ -123,7 +123,7 @@ impl Pose {
                 .sum()
         };
         let shift = if misfit(shift) < misfit(Vec3::ZERO) { shift } else { Vec3::ZERO };
-        let near: Vec<_> = self.vertices.par_iter().map(|it| nearest(it + shift)).collect();
+        let near = tasks::tabulate(self.vertices.len(), |at| nearest(self.vertices[at] + shift));
         if near.iter().all(Option::is_some) {
             return near.into_iter().flatten().collect();
         }
@@ -135,12 +135,12 @@ impl Pose {
         near.iter()
             .zip(&piece_of)
             .for_each(|(near, &piece)| stays[piece as usize] |= near.is_some());
-        let laid =
-            (near, &*self.vertices, piece_of).into_par_iter().map(|(near, vertex, piece)| {
-                let far = || stays[piece as usize].then(|| within(vertex + shift, f32::MAX))?;
-                near.or_else(far).unwrap_or(vertex + shift)
-            });
-        laid.collect::<Vec<_>>().into()
+        let laid = tasks::tabulate(near.len(), |at| {
+            let shifted = self.vertices[at] + shift;
+            let far = || stays[piece_of[at] as usize].then(|| within(shifted, f32::MAX))?;
+            near[at].or_else(far).unwrap_or(shifted)
+        });
+        laid.into()
     }
 
     /// Of its area, if it has any.

@@ -10,7 +10,7 @@ use super::Hit;
 pub(super) struct Surface(Option<TriMesh>);
 
 /// Where a surface comes closest to a point.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Nearest {
     pub point: Vec3,
     /// Of unit length, from the surface toward the point that was asked about.

@@ -3,9 +3,9 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use glam::{Mat3A, UVec2, Vec2, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use super::{SkyMap, direction_of};
+use crate::tasks;
 
 const SIZE: UVec2 = UVec2::new(256, 128);
 /// The air's optical depth over that of its molecules alone: a clear day.
@@ -59,7 +59,7 @@ impl SkyMap {
             let land = LAND + (1.0 - LAND) * (10.0 * direction.y.min(0.0)).exp();
             (color.max(Vec3A::ZERO) * land).into()
         };
-        Self::new(SIZE, (0..SIZE.element_product()).into_par_iter().map(texel).collect())
+        Self::new(SIZE, tasks::tabulate(SIZE.element_product() as usize, |at| texel(at as u32)))
     }
 }
 

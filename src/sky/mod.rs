@@ -12,7 +12,8 @@ mod tests;
 use std::f32::consts::{PI, TAU};
 
 use glam::{UVec2, Vec2, Vec3, Vec3A};
-use rayon::prelude::*;
+
+use crate::tasks;
 
 pub(crate) use highlight::Highlight;
 
@@ -61,8 +62,8 @@ impl SkyMap {
         }
         map.dome_brightness = map.mean_below_ceiling();
         map.highlights = highlight::find_all(&map);
-        let cells = (0..2 * COARSE_ROWS * COARSE_ROWS).into_par_iter();
-        map.coarse = cells.map(|cell| map.mean_of_coarse_cell(cell)).collect();
+        map.coarse =
+            tasks::map(0..2 * COARSE_ROWS * COARSE_ROWS, |cell| map.mean_of_coarse_cell(cell));
         map
     }
 
@@ -117,8 +118,7 @@ impl SkyMap {
             let held = row.iter().map(|&it| f64::from(brightness(it.into()).min(self.ceiling)));
             held.sum::<f64>() * f64::from(self.solid_angle(y as u32))
         };
-        let rows: Vec<_> =
-            self.texels.par_chunks(self.size.x as usize).enumerate().map(row_sum).collect();
+        let rows = tasks::map(self.texels.chunks(self.size.x as usize).enumerate(), row_sum);
         (rows.iter().sum::<f64>() / (4.0 * std::f64::consts::PI)) as f32
     }
 

@@ -8,7 +8,7 @@ use super::fields::Fields;
 use super::geometry::cells_near;
 use super::pace::emitter_speed;
 use super::sources::{Cover, emitter_paths};
-use crate::force::Breeze;
+use crate::force::AmbientWind;
 use crate::grid::block::{Block, PATCH_SIDE, Place};
 use crate::grid::patches::occupied;
 use crate::grid::tiling::Tiling;
@@ -54,9 +54,10 @@ impl Reached {
             let (before, middle, after) = (before?, middle?, after?);
             // What it emits moves in the advections that follow.
             let later = (parts.len() - 1 - nth) as f32 / parts.len() as f32;
-            let breeze = if later > 0.0 { Breeze::new(scene, end)? } else { Breeze::default() };
+            let ambient =
+                if later > 0.0 { AmbientWind::new(scene, end)? } else { AmbientWind::default() };
             for (index, path, share) in emitter_paths([&before, &middle, &after], [from, to]) {
-                let wind = breeze.at(&[path[1].center()])?[0].length();
+                let wind = ambient.at(&[path[1].center()])?[0].length();
                 let speed = emitter_speed(
                     &middle.emitters[index],
                     path.each_ref(),

@@ -143,7 +143,7 @@ impl Simulation {
             Arc::clone(&fields.tiling),
             last_step.map_or(clock.time(), |step| step[0]),
         )?;
-        rasterizer.breeze_at(scene, clock.time())?;
+        rasterizer.ambient_wind_at(scene, clock.time())?;
         // The flow still fits the colliders' motion and the expansion of the last step.
         for (part, times) in last_step.into_iter().flat_map(|step| parts(settings.advection, step))
         {
@@ -331,12 +331,12 @@ impl Simulation {
             return Ok(Vec::new());
         }
         let fields = self.stepper.fluid.fields(&readable(&self.scene))?;
-        let breeze = self.rasterizer.outside().breeze.as_ref();
+        let ambient = self.rasterizer.outside().ambient.as_ref();
         let air = Air::new(
             (&self.stepper.domain, &fields.tiling),
             &fields.velocity,
             &fields.scalars,
-            breeze,
+            ambient,
         );
         let (mut trails, mut fine_trails) = (Vec::new(), Vec::new());
         for swarm in &mut self.swarms {

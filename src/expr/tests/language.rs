@@ -69,7 +69,7 @@ fn pick_draws_in_proportion_to_its_weights() {
 
 #[test]
 fn an_expression_knows_its_type_and_what_it_reads() {
-    let scope = Scope::new(&PointInput::ALL)
+    let scope = Scope::new(&PointInput::OF_AIR)
         .with_variable("gust", Type::Scalar, Vec3::X * 2.0)
         .with_variable("idle", Type::Vector, Vec3::ONE);
     let expression = Expression::compile("unused = $V; $P * $gust * $frame", &scope, "").unwrap();

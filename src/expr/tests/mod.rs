@@ -33,7 +33,7 @@ fn reference_rows() -> impl Iterator<Item = Reference> {
 }
 
 fn compile(text: &str) -> Result<Expression, Mistake> {
-    Expression::compile(text, &Scope::new(&PointInput::ALL), "`test`")
+    Expression::compile(text, &Scope::new(&PointInput::OF_AIR), "`test`")
 }
 
 #[track_caller]

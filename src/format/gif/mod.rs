@@ -7,9 +7,9 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use gif::{DisposalMethod, Encoder, Extension, Repeat};
-use rayon::prelude::*;
 
 use super::{FormatError, Picture, Viewing};
+use crate::tasks;
 use palette::Palette;
 
 /// Browsers slow a GIF down if it is any faster.
@@ -36,10 +36,10 @@ pub(crate) fn encode<E: From<FormatError> + Send>(
         Ok::<_, E>(picture)
     };
     let looks = frames.min(PALETTE_FRAMES);
-    let counts = (0..looks).into_par_iter().map(|look| {
+    let counts = tasks::map(0..looks, |look| {
         load(look * (frames - 1) / (looks - 1).max(1)).map(|picture| palette::count(&picture))
     });
-    let palette = Palette::choose(counts.collect::<Result<_, E>>()?);
+    let palette = Palette::choose(counts.into_iter().collect::<Result<_, E>>()?);
 
     let prepare = |frame| load(frame).map(|picture| (palette.dither(&picture), picture));
     let schedule = schedule(frames, fps);

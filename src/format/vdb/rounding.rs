@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use glam::IVec3;
-use rayon::prelude::*;
 
 use crate::format::halves;
 use crate::frame::Frame;
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, Brick, SparseGrid, cube};
 use crate::grid::voxel::Voxel;
+use crate::tasks;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -74,7 +74,7 @@ impl<'a, T: Voxel> Kept<'a, T> {
     }
 
     fn rounded(self, precision: Precision) -> SparseGrid<T> {
-        let bricks = self.bricks.into_par_iter().map(|brick| {
+        let bricks = tasks::map(self.bricks, |brick| {
             let mut brick = brick.into_owned();
             let numbers: &mut [f32] = bytemuck::cast_slice_mut(&mut brick.values[..]);
             match precision {
@@ -85,7 +85,7 @@ impl<'a, T: Voxel> Kept<'a, T> {
             }
             brick
         });
-        SparseGrid::new(self.grid.index_to_world(), bricks.collect(), Vec::new())
+        SparseGrid::new(self.grid.index_to_world(), bricks, Vec::new())
     }
 }
 

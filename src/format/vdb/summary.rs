@@ -1,7 +1,6 @@
 //! What each grid of a file holds, as it is stored.
 
 use glam::{DMat4, DVec3, IVec3};
-use rayon::prelude::*;
 
 use super::archive::{Archive, Grid};
 use super::blender::NOISE_SUFFIX;
@@ -10,6 +9,7 @@ use super::tree::{Leaf, Tree, active_box, enclose};
 use super::values::{Number, Scratch, ValueFormat};
 use crate::format::FormatError;
 use crate::grid::resample::transform_box;
+use crate::tasks;
 
 /// Measures are of active voxels, and of all three components of a vector.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -37,7 +37,7 @@ pub(crate) struct GridSummary {
 
 /// In the file's order.
 pub(crate) fn summarize(file: &[u8]) -> Result<Vec<GridSummary>, FormatError> {
-    let summaries: Vec<_> = Archive::parse(file)?.grids.par_iter().map(summarize_grid).collect();
+    let summaries = tasks::map(&Archive::parse(file)?.grids, summarize_grid);
     // Taken in order, so that the same fault is named every time.
     summaries.into_iter().collect()
 }
@@ -108,8 +108,7 @@ impl Tally {
         Self { voxels: 0, sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY, indices: None };
 
     fn of_tree(tree: &Tree) -> Result<Self, FormatError> {
-        let of_leaf = |scratch: &mut Scratch, leaf| Self::of_leaf(leaf, tree.layout, scratch);
-        let leaves: Vec<_> = tree.leaves.par_iter().map_init(Scratch::default, of_leaf).collect();
+        let leaves = tree.map_leaves(|leaf, scratch| Self::of_leaf(leaf, tree.layout, scratch));
         let tiles = tree.active_tiles.iter().map(|tile| {
             let voxels = (tile.side as u64).pow(3);
             let indices = Some([tile.origin, tile.origin + (tile.side - 1)]);
@@ -117,7 +116,7 @@ impl Tally {
             tile.value[..tree.layout.components].iter().for_each(|&number| tally.add(number));
             Ok(Self { sum: tally.sum * voxels as f64, ..tally })
         });
-        leaves.into_iter().chain(tiles).try_fold(Self::EMPTY, |all, part| Ok(all.merge(part?)))
+        leaves.chain(tiles).try_fold(Self::EMPTY, |all, part| Ok(all.merge(part?)))
     }
 
     fn of_leaf(

@@ -8,6 +8,7 @@ use super::cursor::Cursor;
 use super::values::{Mask, Packed, Scratch, Value, ValueFormat};
 use crate::format::FormatError;
 use crate::grid::sparse::{BRICK_SIDE, Tile};
+use crate::tasks;
 
 /// A kind of node between the root and the leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +60,20 @@ pub(super) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
+    /// On all threads, and in order.
+    pub(super) fn map_leaves<R: Send>(
+        &self,
+        work: impl Fn(&Leaf, &mut Scratch) -> R + Sync,
+    ) -> impl Iterator<Item = R> {
+        /// They share one scratch, and so its allocations.
+        const LEAVES_AT_ONCE: usize = 32;
+        let batches = tasks::map(self.leaves.chunks(LEAVES_AT_ONCE), |leaves| {
+            let mut scratch = Scratch::default();
+            Vec::from_iter(leaves.iter().map(|leaf| work(leaf, &mut scratch)))
+        });
+        batches.into_iter().flatten()
+    }
+
     /// The file gives all the nodes' shapes, depth first, and then the leaves' values.
     pub(super) fn parse(cursor: &mut Cursor<'a>, layout: ValueFormat) -> Result<Self, FormatError> {
         if cursor.u32()? != 1 {

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use glam::{Vec2, Vec4};
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::player::title;
@@ -19,6 +18,7 @@ use crate::pipeline::journal::Written;
 use crate::pipeline::stills::is_current_png;
 use crate::pipeline::{Failure, Shot};
 use crate::scene::Format;
+use crate::tasks;
 
 /// In pixels. Graphics cards take no larger texture.
 const LONGEST_SIDE: usize = 16_384;
@@ -138,14 +138,19 @@ impl Sheets {
     /// The frames are read twice, since their codes depend on the scales of all.
     fn new(movie: &MovieFrames) -> Result<Self, Failure> {
         let settings = &movie.shot.scene.output().atlas;
-        let images = (0..movie.frames.len()).into_par_iter().map(|place| {
+        let image = |place| {
             let still = movie.still(place, Format::Exr)?;
             exr::decode(&still.read()?).map_err(|cause| Failure::file("read", &still.path, cause))
-        });
-        let scales = images.clone().map(|image| Ok::<_, Failure>(Scales::of(&image?)));
-        let scales = scales.try_reduce(|| Scales::LEAST, |a, b| Ok(a.max(b)))?.max(Scales::LEAST);
-        let tiles = images.map(|image| Ok(settings.tile(&image?, &movie.viewing, scales)));
-        let tiles = tiles.collect::<Result<Vec<Tile>, Failure>>()?;
+        };
+        let mut scales = Scales::LEAST;
+        for own in tasks::map(0..movie.frames.len(), |place| image(place).map(|it| Scales::of(&it)))
+        {
+            scales = scales.max(own?);
+        }
+        let tile = |place| Ok(settings.tile(&image(place)?, &movie.viewing, scales));
+        let tiles = tasks::map(0..movie.frames.len(), tile)
+            .into_iter()
+            .collect::<Result<Vec<Tile>, Failure>>()?;
 
         let layout @ (grid, size) =
             (settings.grid(tiles.len()), [tiles[0].color.width, tiles[0].color.height]);
@@ -273,7 +278,7 @@ fn ways(movie: &MovieFrames, tiles: &[Tile]) -> Vec<Vec<Vec2>> {
             + i64::from(lap) * i64::from(next == 0);
         tile.motion_over(stride, (gap == i64::from(stride)).then_some(&tiles[next]))
     };
-    tiles.par_iter().enumerate().map(of_tile).collect()
+    tasks::map(tiles.iter().enumerate(), of_tile)
 }
 
 fn border_warning(movie: &MovieFrames, tiles: &[Tile]) -> Option<String> {

@@ -1,12 +1,12 @@
 //! Where the glow is, in blocks of 2³ cells: the odds with which a point of it is drawn.
 
 use glam::{IVec3, Vec3A, Vec4, Vec4Swizzles};
-use rayon::prelude::*;
 
 use super::Ranged;
 use super::clusters::Piece;
 use crate::grid::sparse::{BRICK_SIDE, cube};
 use crate::render::volume::{BRICK_NODES, Density, node_offset};
+use crate::tasks;
 
 const SIDE: i32 = 2;
 const ACROSS: i32 = BRICK_SIDE / SIDE;
@@ -43,7 +43,7 @@ impl Blocks {
             }
             strengths
         };
-        let strengths: Vec<_> = tree.bricks.par_iter().map(of_brick).collect();
+        let strengths = tasks::map(&tree.bricks, of_brick);
         let (mut sums, mut sum, mut squares) = (Vec::new(), 0.0, 0.0);
         for brick in &strengths {
             sum += f64::from(brick.iter().sum::<f32>());
@@ -96,7 +96,7 @@ impl Blocks {
                 power: strengths.iter().sum(),
             })
         };
-        self.strengths.par_iter().enumerate().filter_map(of_brick).collect()
+        tasks::map(self.strengths.iter().enumerate(), of_brick).into_iter().flatten().collect()
     }
 }
 

@@ -1,12 +1,12 @@
 //! A grid that the glow reads, as shares of a range.
 
 use glam::{IVec3, Vec3A};
-use rayon::prelude::*;
 
 use crate::grid::sparse::{BRICK_SIDE, SparseGrid, cube};
 use crate::render::RenderError;
 use crate::render::volume::Density;
 use crate::scene::look::Smoke;
+use crate::tasks;
 
 /// A grid, kept as smoke's extinction is, and the line that takes its range to 0 and 1.
 pub(in crate::render) struct Ranged {
@@ -45,7 +45,7 @@ impl Ranged {
             };
             f64::from(cube(BRICK_SIDE).map(of_cell).sum::<f32>())
         };
-        tree.bricks.par_iter().map(of_brick).collect::<Vec<_>>().into_iter().sum()
+        tasks::map(&tree.bricks, of_brick).into_iter().sum()
     }
 
     #[inline]

@@ -4,7 +4,6 @@
 //! cells, free of density and albedo.
 
 use glam::{IVec3, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use super::gather::{Gatherer, Kind, Lights, Receiver, SampleCounts};
 use super::glow_cache::{BrickGlow, needs_every_node, steepness};
@@ -14,6 +13,7 @@ use crate::grid::sparse::{BRICK_SIDE, cube, cuboid};
 use crate::render::light::brightness;
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
 use crate::render::world::World;
+use crate::tasks;
 
 pub(super) struct LightCache {
     /// Radiance, then 1 where direct light is left out and must be gathered at each step.
@@ -25,9 +25,11 @@ impl LightCache {
     pub fn new(gatherer: &Gatherer, lattice: &Lattice) -> Self {
         let mut nodes = vec![[0.0; 4]; lattice.tree.bricks.len() * BRICK_NODES];
         let fill = |nodes: &mut [Node], pass: Pass, lights: Lights| {
-            let bricks = nodes.par_chunks_mut(BRICK_NODES).enumerate().with_max_len(8);
-            bricks.filter(|_| !gatherer.world.is_cancelled()).for_each(|(slot, nodes)| {
-                fill_brick(gatherer, lattice, (slot, pass, lights), nodes)
+            let bricks = nodes.chunks_mut(BRICK_NODES).enumerate();
+            tasks::each(bricks, |(slot, nodes)| {
+                if !gatherer.world.is_cancelled() {
+                    fill_brick(gatherer, lattice, (slot, pass, lights), nodes)
+                }
             });
             copy_shared_nodes(lattice, pass, nodes);
         };
@@ -39,7 +41,7 @@ impl LightCache {
         }
         fill(&mut nodes, Pass::Even, Lights::AllButGlow);
         fill(&mut nodes, Pass::Between, Lights::AllButGlow);
-        nodes.par_chunks_mut(BRICK_NODES).zip(glows).for_each(|(nodes, glow)| glow.add_to(nodes));
+        tasks::each(nodes.chunks_mut(BRICK_NODES).zip(glows), |(nodes, glow)| glow.add_to(nodes));
         Self { nodes }
     }
 }

@@ -4,7 +4,6 @@
 //! it changes slowly: in thin smoke, many cells from a small glow or beside a large one.
 
 use glam::{IVec3, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use super::filter::Filter;
 use super::lattice::Lattice;
@@ -12,6 +11,7 @@ use super::passes::{NodeShares, Pass, even_nodes};
 use crate::grid::sparse::{BRICK_SIDE, cube};
 use crate::render::volume::{BRICK_NODES, Node, node_offset};
 use crate::render::world::World;
+use crate::tasks;
 
 const HALF: i32 = BRICK_SIDE / 2;
 
@@ -26,7 +26,7 @@ impl BrickGlow {
     /// Each brick's, from nodes that have 1 last where they were gathered.
     pub fn averaged(world: &World, lattice: &Lattice, nodes: &[Node]) -> Vec<Self> {
         let own = |nodes: &[Node]| Vec::from_iter(cube(HALF).map(|it| nodes[node_offset(2 * it)]));
-        let bins: Vec<_> = nodes.par_chunks(BRICK_NODES).flat_map_iter(own).collect();
+        let bins = tasks::map(nodes.chunks(BRICK_NODES), own).concat();
         let taps = |node: usize| (node + 1..).zip([1.0, 4.0, 6.0, 4.0, 1.0]).collect();
         let taps = (0..=HALF as usize).map(taps).collect();
         let filter = Filter { side: HALF, margin: 3, taps };
@@ -47,7 +47,7 @@ impl BrickGlow {
                 between: gathered.map(|offset| (offset, nodes[offset])).collect(),
             }
         };
-        nodes.par_chunks(BRICK_NODES).enumerate().map(of_brick).collect()
+        tasks::map(nodes.chunks(BRICK_NODES).enumerate(), of_brick)
     }
 
     /// Adds it to those of the brick's nodes that are cached.

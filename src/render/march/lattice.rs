@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use glam::{Affine3A, DAffine3, DVec3, IVec3, Vec3A};
-use rayon::prelude::*;
 
 use super::gather::Gatherer;
 use super::shadow::Pyramid;
@@ -14,6 +13,7 @@ use crate::render::camera::Ray;
 use crate::render::lanes::Rays;
 use crate::render::volume::{BRICK_NODES, BrickTree, Density, Node};
 use crate::render::world::World;
+use crate::tasks;
 
 /// The most that the light cache may take.
 pub(super) const CACHE_BYTES: usize = 512 << 20;
@@ -169,14 +169,14 @@ fn seen_bricks(
     most: usize,
 ) -> Option<Vec<SeenBrick>> {
     let gatherer = Gatherer { world, pyramid, first_step: spacing.voxels(), sky_guide: None };
-    let parents = pyramid.level(spacing.level).tree.bricks.par_iter();
     let found = AtomicUsize::new(0);
-    let bricks: Vec<_> = parents
-        .flat_map_iter(|&parent| cube(spacing.divisions).map(move |part| (parent, part)))
-        .filter(|_| found.load(Ordering::Relaxed) <= most && !world.is_cancelled())
-        .filter_map(|(parent, part)| look_at_brick(&gatherer, spacing, parent, part))
-        .inspect(|_| _ = found.fetch_add(1, Ordering::Relaxed))
-        .collect();
+    let parts = tasks::map(&pyramid.level(spacing.level).tree.bricks, |&parent| {
+        let seen = cube(spacing.divisions)
+            .filter(|_| found.load(Ordering::Relaxed) <= most && !world.is_cancelled())
+            .filter_map(|part| look_at_brick(&gatherer, spacing, parent, part));
+        Vec::from_iter(seen.inspect(|_| _ = found.fetch_add(1, Ordering::Relaxed)))
+    });
+    let bricks = Vec::from_iter(parts.into_iter().flatten());
     (bricks.len() <= most).then_some(bricks)
 }
 

@@ -6,7 +6,6 @@
 
 use fearless_simd::dispatch;
 use glam::Vec4;
-use rayon::prelude::*;
 
 use super::emission::{Emitter, Origin};
 use super::filter::Filter;
@@ -19,9 +18,11 @@ use super::target::PhotonTarget;
 use crate::grid::sparse::{BRICK_SIDE, BRICK_VOXELS, cube};
 use crate::render::volume::{BRICK_NODES, Node};
 use crate::render::world::World;
+use crate::tasks;
 
 /// Lines that are emitted at a time, and the fewest that are summed apart.
 const LINES_AT_ONCE: u32 = 1024;
+const BINS_AT_ONCE: usize = 1 << 14;
 const BATCH_LINES: u32 = 8 * LINES_AT_ONCE;
 
 /// Photons' sums over cubes of cells.
@@ -78,8 +79,8 @@ impl Averaging {
     ) -> Option<GroundLight> {
         let (mut bins, ground) = self.sum_photons(gatherer, lattice);
         let (side, brick_bins) = (BRICK_SIDE >> self.bin_bits, BRICK_VOXELS >> (3 * self.bin_bits));
-        let bricks = bins.par_chunks_mut(brick_bins).zip(lattice.weight.par_chunks(BRICK_VOXELS));
-        bricks.for_each(|(bins, weights)| {
+        let bricks = bins.chunks_mut(brick_bins).zip(lattice.weight.chunks(BRICK_VOXELS));
+        tasks::each(bricks, |(bins, weights)| {
             for (cell, weight) in cube(BRICK_SIDE).zip(weights) {
                 let bin = cell >> self.bin_bits;
                 bins[((bin.z * side + bin.y) * side + bin.x) as usize][3] += weight.get();
@@ -91,7 +92,7 @@ impl Averaging {
         let width = (1 << self.bin_bits) as f32;
         let at_bins = self.filter((0..side).map(|bin| (bin as f32 + 0.5) * width));
         let mut sharpened = bins.clone();
-        sharpened.par_chunks_mut(brick_bins).enumerate().for_each(|(slot, sharpened)| {
+        tasks::each(sharpened.chunks_mut(brick_bins).enumerate(), |(slot, sharpened)| {
             for (bin, mean) in sharpened.iter_mut().zip(at_bins.means(lattice, slot, &bins)) {
                 let sum = Vec4::from(*bin);
                 *bin = (sum + (sum.with_w(0.0) - mean * sum.w)).into();
@@ -100,7 +101,7 @@ impl Averaging {
         drop(bins);
 
         let at_nodes = self.filter((0..=BRICK_SIDE).map(|node| node as f32));
-        nodes.par_chunks_mut(BRICK_NODES).enumerate().for_each(|(slot, nodes)| {
+        tasks::each(nodes.chunks_mut(BRICK_NODES).enumerate(), |(slot, nodes)| {
             let origin = lattice.tree.local_origin(slot);
             let means = at_nodes.means(lattice, slot, &sharpened);
             for ((node, mean), index) in nodes.iter_mut().zip(means).zip(cube(BRICK_SIDE + 1)) {
@@ -144,19 +145,29 @@ impl Averaging {
         let at_once = (2 * rayon::current_num_threads()).min(affordable).min(batches.len()).max(1);
         let (mut total, mut parts) = (vec![[0.0; 4]; count], vec![vec![[0.0; 4]; count]; at_once]);
         for batches in batches.chunks(at_once).take_while(|_| !world.is_cancelled()) {
-            parts.par_iter_mut().zip(batches).with_max_len(1).for_each(|(bins, batch)| {
+            tasks::each(parts.iter_mut().zip(batches), |(bins, batch)| {
                 let scale = (to_radiance / f64::from(batch.total)) as f32;
                 for first in batch.lines.clone().step_by(LINES_AT_ONCE as usize) {
                     let lines = first..batch.lines.end.min(first + LINES_AT_ONCE);
-                    let mut launches = emitter.emit(batch.origin, world.seed.with(!batch.number), lines, batch.total);
+                    let mut launches = emitter.emit(
+                        batch.origin,
+                        world.seed.with(!batch.number),
+                        lines,
+                        batch.total,
+                    );
                     launches.iter_mut().for_each(|launch| launch.power *= scale);
                     dispatch!(crate::simd::level(), simd => photons::walk(simd, scene, &launches, bins));
                 }
             });
             for part in &mut parts[..batches.len()] {
-                total.par_iter_mut().zip(part).with_min_len(1 << 14).for_each(|(total, part)| {
-                    *total = (Vec4::from(*total) + Vec4::from(std::mem::take(part))).into();
-                });
+                tasks::each(
+                    total.chunks_mut(BINS_AT_ONCE).zip(part.chunks_mut(BINS_AT_ONCE)),
+                    |(total, part)| {
+                        for (total, part) in total.iter_mut().zip(part) {
+                            *total = (Vec4::from(*total) + Vec4::from(std::mem::take(part))).into();
+                        }
+                    },
+                );
             }
         }
         let landed = total.split_off(bins);

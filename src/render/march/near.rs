@@ -4,7 +4,6 @@
 //! light is kept by place in the picture and distance instead, and found by paths from the camera.
 
 use glam::{IVec3, Vec2, Vec3A, Vec4, Vec4Swizzles};
-use rayon::prelude::*;
 
 use crate::grid::sparse::cube;
 use crate::render::path::{self, Path, Route, Sampler};
@@ -13,6 +12,7 @@ use crate::render::random::Strata;
 use crate::render::surface::reach;
 use crate::render::tracking;
 use crate::render::world::World;
+use crate::tasks;
 
 /// Rays that are summed apart.
 const BATCH: u32 = 4096;
@@ -59,7 +59,7 @@ impl NearLight {
         let mut sums = light.blank();
         for firsts in firsts.chunks(256).take_while(|_| !world.is_cancelled()) {
             let traced = |&first: &u32| light.trace(world, size, first..rays.min(first + BATCH));
-            for part in firsts.par_iter().map(traced).collect::<Vec<_>>() {
+            for part in tasks::map(firsts, traced) {
                 sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
             }
         }

@@ -7,7 +7,6 @@ use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use glam::{IVec3, Vec2, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use super::emission::PhotonStart;
 use super::ground::GroundGrid;
@@ -22,6 +21,7 @@ use crate::render::surface::reach;
 use crate::render::tracking::{Flights, Tracking};
 use crate::render::volume::{BRICK_NODES, Density, Lookup, Node, node_offsets};
 use crate::render::world::World;
+use crate::tasks;
 
 /// Bundles that step together.
 const BUNDLES: usize = 8;
@@ -52,8 +52,8 @@ impl ByteDensity {
     pub fn new(smoke: &Density) -> Self {
         let tree = &smoke.tree;
         let mut voxels = vec![0; tree.bricks.len() * BRICK_NODES];
-        let bricks = voxels.par_chunks_mut(BRICK_NODES).zip(&tree.bricks);
-        bricks.for_each(|(voxels, &index): (_, &IVec3)| {
+        let bricks = voxels.chunks_mut(BRICK_NODES).zip(&tree.bricks);
+        tasks::each(bricks, |(voxels, &index): (_, &IVec3)| {
             let entry = tree.find(index - tree.corner);
             for (byte, voxel) in voxels.iter_mut().zip(cube(BRICK_SIDE + 1)) {
                 *byte = (smoke.voxel_of(entry, voxel) * (255.0 / entry.peak) + 0.5) as u8;

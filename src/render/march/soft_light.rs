@@ -6,11 +6,11 @@
 //! one pixel gains another loses. Albedo, sharp shadows and smoke are left as they are.
 
 use glam::{DVec4, IVec2, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use crate::render::light::brightness;
 use crate::render::surface::Hit;
 use crate::render::world::World;
+use crate::tasks;
 
 /// A pixel's sums: its colour, and then those of [`SoftLight::add_to`].
 pub(super) const PLANES: usize = 4;
@@ -68,7 +68,7 @@ pub(super) fn resolve(world: &World, means: &[[f32; 4]]) -> Vec<[f32; 4]> {
     diffusion.surfaces =
         diffusion.each_pixel(|place, index| surface_at(world, place, &means[index]));
 
-    let own: Vec<_> = means.par_iter().map(|means| estimate(means, settings.samples)).collect();
+    let own = tasks::tabulate(means.len(), |index| estimate(&means[index], settings.samples));
     let mut lights = diffusion.each_pixel(|place, index| {
         // A few samples can agree by chance, so the variance is that of the pixels around.
         let around =
@@ -84,12 +84,12 @@ pub(super) fn resolve(world: &World, means: &[[f32; 4]]) -> Vec<[f32; 4]> {
         }
     }
 
-    let shown = |(means, light): (&[[f32; 4]; PLANES], Vec4)| {
+    tasks::tabulate(means.len(), |index| {
+        let (means, light) = (&means[index], lights[index]);
         let change = light - estimate(means, settings.samples);
         let color = Vec4::from(means[0]) + Vec4::from(means[1]) * change.with_w(change.x);
         color.max(Vec4::ZERO).min(Vec4::MAX.with_w(1.0)).into()
-    };
-    means.par_iter().zip(lights).map(shown).collect()
+    })
 }
 
 /// A pixel's soft light, and the variance of that mean's brightness.
@@ -124,7 +124,7 @@ impl Diffusion<'_> {
     ) -> Vec<T> {
         let width = self.size.x as usize;
         let mut values = vec![T::default(); width * self.size.y as usize];
-        values.par_chunks_mut(width).enumerate().for_each(|(y, row)| {
+        tasks::each(values.chunks_mut(width).enumerate(), |(y, row)| {
             for (x, slot) in row.iter_mut().enumerate() {
                 *slot = value(IVec2::new(x as i32, y as i32), y * width + x);
             }

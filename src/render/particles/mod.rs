@@ -7,7 +7,7 @@ mod sheet;
 mod splat;
 
 use glam::Vec3A;
-use rayon::prelude::*;
+use rayon::slice::ParallelSliceMut;
 
 pub(super) use self::sheet::{SeenParticles, Sheet};
 use self::splat::{Splat, System};
@@ -17,6 +17,7 @@ use crate::frame::Frame;
 use crate::particles::{BATCH, center_of_mass};
 use crate::scene::look::Look;
 use crate::scene::particles::{Appearance, Blend};
+use crate::tasks;
 
 /// Particles that are shaded before any of them is drawn.
 const GROUP: usize = 128 * BATCH;
@@ -38,10 +39,8 @@ pub(super) fn draw(world: &World, frame: &Frame, look: &Look) -> Result<Option<S
     }
     let mut sheet = Sheet::new(world);
     for group in in_order(world, &systems).chunks(GROUP).take_while(|_| !world.is_cancelled()) {
-        let batches: Vec<_> = group
-            .par_chunks(BATCH)
-            .map(|batch| splats(world, &systems, batch, look.shutter))
-            .collect();
+        let batches =
+            tasks::map(group.chunks(BATCH), |batch| splats(world, &systems, batch, look.shutter));
         sheet.draw(&batches.into_iter().collect::<Result<Vec<_>, _>>()?);
     }
     Ok(Some(sheet))

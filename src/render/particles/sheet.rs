@@ -1,11 +1,11 @@
 //! The particles' own picture, built from front to back and then laid into the smoke's.
 
 use glam::{Vec2, Vec3A, Vec4};
-use rayon::prelude::*;
 
 use super::splat::Splat;
 use crate::render::surface::reach;
 use crate::render::world::World;
+use crate::tasks;
 
 /// Rows that one thread draws, each pixel in the particles' order.
 const BAND: usize = 32;
@@ -45,7 +45,7 @@ impl Sheet {
             }))
         };
         let probed = if world.surfaces.is_empty() { 0 } else { count };
-        let surfaces = (0..probed).into_par_iter().map(depths).collect();
+        let surfaces = tasks::tabulate(probed, depths);
         Self { width, pixels: vec![SeenParticles::default(); count], surfaces }
     }
 
@@ -62,8 +62,8 @@ impl Sheet {
                 .skip(first / BAND)
                 .for_each(|band| band.push(splat));
         }
-        let bands = self.pixels.par_chunks_mut(BAND * width).zip(bands).enumerate();
-        bands.for_each(|(number, (pixels, splats))| {
+        let bands = self.pixels.chunks_mut(BAND * width).zip(bands).enumerate();
+        tasks::each(bands, |(number, (pixels, splats))| {
             let top = number * BAND;
             let rows = top as i32..(top + pixels.len() / width) as i32;
             for splat in splats {
@@ -90,21 +90,19 @@ impl Sheet {
     /// A particle hides the backdrop, and the share of the picture's alpha that builds up behind it.
     /// That takes the smoke on a ray to be as bright in front of the particle as behind.
     pub fn lay_over(&self, world: &World, picture: &mut [[f32; 4]]) {
-        let pixels = picture.par_iter_mut().zip(&self.pixels).enumerate();
-        pixels.filter(|(_, (_, pixel))| pixel.color != Vec4::ZERO).for_each(
-            |(index, (shown, pixel))| {
-                let center =
-                    Vec2::new((index % self.width) as f32, (index / self.width) as f32) + 0.5;
-                let backdrop = world.backdrop(world.camera.central_ray(center).direction);
-                let (under, cover) = (Vec4::from(*shown), pixel.color.w.clamp(0.0, 1.0));
-                let clear = 1.0 - under.w;
-                let sky = (backdrop * clear).min(Vec3A::from_vec4(under));
-                let hidden =
-                    ((pixel.unveiled - cover * clear) / under.w.max(1e-6)).max(0.0).min(cover);
-                let lost = (Vec3A::from_vec4(under) - sky) * hidden + sky * cover;
-                *shown =
-                    (under + (Vec3A::from_vec4(pixel.color) - lost).extend(cover * clear)).into();
-            },
-        );
+        tasks::update(picture, |index, shown| {
+            let pixel = &self.pixels[index];
+            if pixel.color == Vec4::ZERO {
+                return;
+            }
+            let center = Vec2::new((index % self.width) as f32, (index / self.width) as f32) + 0.5;
+            let backdrop = world.backdrop(world.camera.central_ray(center).direction);
+            let (under, cover) = (Vec4::from(*shown), pixel.color.w.clamp(0.0, 1.0));
+            let clear = 1.0 - under.w;
+            let sky = (backdrop * clear).min(Vec3A::from_vec4(under));
+            let hidden = ((pixel.unveiled - cover * clear) / under.w.max(1e-6)).max(0.0).min(cover);
+            let lost = (Vec3A::from_vec4(under) - sky) * hidden + sky * cover;
+            *shown = (under + (Vec3A::from_vec4(pixel.color) - lost).extend(cover * clear)).into();
+        });
     }
 }

@@ -1,7 +1,6 @@
 //! Packs a frame's density for rays, at full size and coarser.
 
 use glam::{Affine3A, DAffine3, DVec3, IVec3, Vec3};
-use rayon::prelude::*;
 
 use super::density::{BRICK_WORDS, Density, STEPS};
 use super::nodes::{BRICK_NODES, node_offset};
@@ -12,6 +11,7 @@ use crate::grid::sparse::{
 };
 use crate::render::RenderError;
 use crate::scene::look::{EdgeFade, Smoke};
+use crate::tasks;
 
 /// No voxel has more optical depth than this. It is opaque long before, and a mean free path must
 /// stay longer than the rounding of a position, or a path could never move.
@@ -55,14 +55,19 @@ impl Density {
     pub fn halved(&self) -> Self {
         let mut parents: Vec<_> = self.tree.bricks.iter().map(|&index| index >> 1).collect();
         sort_and_thin(&mut parents);
-        let (bricks, tiles) = parents.par_iter().partition_map(|&parent| {
+        let parts = tasks::map(parents, |parent| {
             let (origin, values) = (parent * BRICK_SIDE, self.means(parent));
             if values.iter().all(|&value| value == values[0]) {
-                rayon::iter::Either::Right(Tile { origin, side: BRICK_SIDE, value: values[0] })
+                (None, Some(Tile { origin, side: BRICK_SIDE, value: values[0] }))
             } else {
-                rayon::iter::Either::Left(Brick { origin, values })
+                (Some(Brick { origin, values }), None)
             }
         });
+        let (mut bricks, mut tiles) = (Vec::new(), Vec::new());
+        for (brick, tile) in parts {
+            bricks.extend(brick);
+            tiles.extend(tile);
+        }
         let doubled =
             DAffine3::from_translation(DVec3::splat(0.5)) * DAffine3::from_scale(DVec3::splat(2.0));
         let grid = SparseGrid::new(self.index_to_world * doubled, bricks, tiles);
@@ -150,14 +155,15 @@ impl<'a> Extinctions<'a> {
         }
         sort_and_thin(&mut indices);
         let mut summaries: Vec<_> =
-            indices.par_iter().filter_map(|&index| self.summarise(index)).collect();
+            tasks::map(&indices, |&index| self.summarise(index)).into_iter().flatten().collect();
         summaries.sort_by_key(|summary| summary.is_constant);
         let varied = summaries.partition_point(|summary| !summary.is_constant);
 
         let mut words = vec![0; (varied + 1) * BRICK_WORDS];
         words[varied * BRICK_WORDS..].fill(u32::MAX);
-        (words.par_chunks_mut(BRICK_WORDS).zip(&summaries[..varied]))
-            .for_each(|(words, brick)| pack_columns(&self.corners(brick.index), brick.peak, words));
+        tasks::each(words.chunks_mut(BRICK_WORDS).zip(&summaries[..varied]), |(words, brick)| {
+            pack_columns(&self.corners(brick.index), brick.peak, words)
+        });
 
         let scaled = |brick: &Summary| {
             let peak = f64::from(brick.peak);

@@ -1,11 +1,11 @@
 //! The colour that smoke carries.
 
 use glam::{IVec3, Vec3, Vec3A};
-use rayon::prelude::*;
 
 use super::density::Density;
 use super::nodes::{self, BRICK_NODES, Node, node_offset};
 use crate::grid::sparse::{BRICK_SIDE, Brick, SparseGrid, brick_offset, cube};
+use crate::tasks;
 
 /// Colour times amount, and the amount, at the voxels of each of a [`Density`]'s slots.
 ///
@@ -19,7 +19,7 @@ impl Tint {
     pub fn new(colors: &SparseGrid<Vec3>, density: &Density) -> Self {
         let to_color_index = colors.index_to_world().inverse() * density.index_to_world;
         let mut nodes = vec![[0.0; 4]; density.tree.bricks.len() * BRICK_NODES];
-        nodes.par_chunks_mut(BRICK_NODES).zip(&density.tree.bricks).for_each(|(nodes, &index)| {
+        tasks::each(nodes.chunks_mut(BRICK_NODES).zip(&density.tree.bricks), |(nodes, &index)| {
             let entry = density.tree.find(index - density.tree.corner);
             let mut recent: Option<&Brick<Vec3>> = None;
             let mut color_at = |index: IVec3| {

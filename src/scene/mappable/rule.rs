@@ -55,7 +55,7 @@ impl Mapped {
 
     /// Lets an expression read `$P`, and the state of the air there.
     pub const fn in_air(self) -> Self {
-        Self { inputs: &PointInput::ALL, ..self }
+        Self { inputs: &PointInput::OF_AIR, ..self }
     }
 
     /// Lets an expression read what a particle is born with.

@@ -69,7 +69,8 @@ impl Inflow<'_> {
             layer,
             Ghosts::BESIDE,
         )?;
-        let (to_side, breeze) = (IVec3::AXES[axis] * side as i32, outside.in_patch(domain, place)?);
+        let (to_side, ambient) =
+            (IVec3::AXES[axis] * side as i32, outside.in_patch(domain, place)?);
         let own =
             outside.sides.iter().find(|it| (it.axis, usize::from(it.is_high)) == (axis, side));
         let of_component = |component: usize| {
@@ -101,7 +102,7 @@ impl Inflow<'_> {
                             .iter()
                             .sum::<f32>()
                     }
-                    None => breeze(column.as_vec3() + site.offset())[component],
+                    None => ambient(column.as_vec3() + site.offset())[component],
                 };
                 for depth in (0..).take_while(|&depth| (depth as f32) < entered) {
                     let face = column + IVec3::AXES[axis] * inward * depth;

@@ -29,9 +29,9 @@ pub(super) fn retile(
         let outcomes = tasks::light(&mut Vec::from_iter(&mut grid.0), &|_, (place, patch)| {
             let [known, samples] = [&before, tiling].map(|it| it.samples(**place, site));
             if known != samples {
-                let breeze = outside.in_patch(domain, **place)?;
+                let ambient = outside.in_patch(domain, **place)?;
                 for face in samples.indices().filter(|&face| !known.contains(face)) {
-                    patch[patch_offset(face)] = breeze(face.as_vec3() + site.offset())[axis];
+                    patch[patch_offset(face)] = ambient(face.as_vec3() + site.offset())[axis];
                 }
                 patch.clip(**place, samples);
             }

@@ -1,7 +1,6 @@
 //! The fields on the device, and their way to and from the host.
 
 use glam::IVec3;
-use rayon::prelude::*;
 use wgpu::{Buffer, BufferUsages};
 
 use super::commands::Commands;
@@ -15,6 +14,7 @@ use crate::scene::physics::Domain;
 use crate::solver::SolverError;
 use crate::solver::dense_fields::DenseFields;
 use crate::solver::fields::Fields;
+use crate::tasks;
 
 /// Bytes that come back at a time. Memory that both sides can see is slow to allocate.
 const TRANSFER_BYTES: usize = 16 << 20;
@@ -30,7 +30,7 @@ impl DeviceFields {
             // A new buffer is zero already, as most scenes' fields are at the start.
             let is_set =
                 |chunk: &[f32]| chunk.iter().fold(0, |bits, value| bits | value.to_bits()) != 0;
-            if grid.par_chunks(CHUNK).any(is_set) {
+            if tasks::map(grid.chunks(CHUNK), is_set).contains(&true) {
                 device.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(grid));
                 device.queue.submit([]);
                 // That frees the copy on its way. The device keeps a failure for the check below.
@@ -127,8 +127,8 @@ pub(super) fn download(
         device.queue.submit([encoder.finish()]);
         device.read(readable, |bytes| {
             let samples: &[f32] = bytemuck::cast_slice(&bytes[..size_of_val(part)]);
-            let chunks = part.par_chunks_mut(CHUNK).zip(samples.par_chunks(CHUNK));
-            chunks.for_each(|(copy, source)| copy.copy_from_slice(source));
+            let chunks = part.chunks_mut(CHUNK).zip(samples.chunks(CHUNK));
+            tasks::each(chunks, |(copy, source)| copy.copy_from_slice(source));
         })?;
     }
     Ok(())

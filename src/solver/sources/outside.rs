@@ -4,16 +4,16 @@
 //! instead, it would bring kinetic energy that nothing had paid for, and the flow would run away.
 
 use glam::{IVec3, Vec3};
-use rayon::prelude::*;
 
 use super::forces::ForceField;
 use crate::expr::{NonFinite, Row};
-use crate::force::Breeze;
+use crate::force::AmbientWind;
 use crate::grid::block::{PATCH_SIDE, Place};
 use crate::grid::dense::indices;
 use crate::scene::physics::Domain;
 use crate::solver::geometry::world;
 use crate::solver::mask::corner;
+use crate::tasks;
 
 /// Clean, and at rest but for the winds and a uniform initial velocity.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +21,7 @@ pub(in crate::solver) struct OutsideAir {
     /// Those of a box, which stay where they are and so can keep their air from step to step.
     pub sides: Vec<Side>,
     /// Without a box.
-    pub breeze: Option<Breeze>,
+    pub ambient: Option<AmbientWind>,
 }
 
 /// One open side, and the layer of the domain's cells that lies against it.
@@ -56,10 +56,10 @@ impl OutsideAir {
         };
         let open = sides
             .filter(|&(axis, is_high)| domain.is_box() && domain.open[axis][usize::from(is_high)]);
-        Self { sides: open.map(side).collect(), breeze: None }
+        Self { sides: open.map(side).collect(), ambient: None }
     }
 
-    /// The breeze in a patch, at points given in cells. It is interpolated from the corners.
+    /// The ambient wind in a patch, at points given in cells. It is interpolated from the corners.
     pub(in crate::solver) fn in_patch(
         &self,
         domain: &Domain,
@@ -68,7 +68,7 @@ impl OutsideAir {
         let (low, side) = (place.block().low.as_vec3() - 0.5, PATCH_SIDE as f32);
         let points =
             Vec::from_iter((0..8).map(|it| world(domain, low + side * corner(it).as_vec3())));
-        let corners = self.breeze.as_ref().map_or(Ok(vec![Vec3::ZERO; 8]), |it| it.at(&points))?;
+        let corners = self.ambient.as_ref().map_or(Ok(vec![Vec3::ZERO; 8]), |it| it.at(&points))?;
         let is_even = corners.iter().all(|corner| *corner == corners[0]);
         Ok(move |point: Vec3| {
             let share = (point - low) / side;
@@ -88,10 +88,10 @@ impl OutsideAir {
         for side in &mut self.sides {
             let first = IVec3::AXES[side.axis] * (domain.extent() - 1) * i32::from(side.is_high);
             let cells: Vec<_> = indices(first, first + side.extent).collect();
-            let [u, v, w] = side.velocity.each_mut().map(|part| part.par_chunks_mut(CHUNK));
-            let blow = |(cells, u, v, w)| blow_cells(domain, winds, dt, cells, [u, v, w]);
-            let chunks = (cells.par_chunks(CHUNK), u, v, w).into_par_iter();
-            chunks.map(blow).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
+            let [u, v, w] = side.velocity.each_mut().map(|part| part.chunks_mut(CHUNK));
+            let blow = |(((cells, u), v), w)| blow_cells(domain, winds, dt, cells, [u, v, w]);
+            let chunks = cells.chunks(CHUNK).zip(u).zip(v).zip(w);
+            tasks::map(chunks, blow).into_iter().collect::<Result<(), _>>()?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use super::passage::Passage;
 use super::span::{Expansions, Span};
 use crate::channel::Channel;
 use crate::expr::Field;
-use crate::force::Breeze;
+use crate::force::AmbientWind;
 use crate::grid::tiling::Tiling;
 use crate::scene::Scene;
 use crate::scene::physics::{Domain, Fire, Physics, Rates};
@@ -87,12 +87,12 @@ impl Rasterizer {
         time: f64,
     ) -> Result<Self, SolverError> {
         let colliders = scene.physics_at(time)?.colliders;
-        let breeze = scene.initial().velocity.and_then(|velocity| velocity.constant());
+        let ambient = scene.initial().velocity.and_then(|velocity| velocity.constant());
         Ok(Self {
             domain,
             obstacles: Arc::new(Obstacles::at_rest(&domain, tiling, &colliders)),
             expansions: Expansions::default(),
-            outside: Arc::new(OutsideAir::new(&domain, breeze.unwrap_or(Vec3::ZERO))),
+            outside: Arc::new(OutsideAir::new(&domain, ambient.unwrap_or(Vec3::ZERO))),
             stamps: Vec::new(),
         })
     }
@@ -102,13 +102,13 @@ impl Rasterizer {
     }
 
     /// Brings the air that has no box up to a time.
-    pub(in crate::solver) fn breeze_at(
+    pub(in crate::solver) fn ambient_wind_at(
         &mut self,
         scene: &Scene,
         time: f64,
     ) -> Result<(), SolverError> {
         if !self.domain.is_box() {
-            Arc::make_mut(&mut self.outside).breeze = Some(Breeze::new(scene, time)?);
+            Arc::make_mut(&mut self.outside).ambient = Some(AmbientWind::new(scene, time)?);
         }
         Ok(())
     }
@@ -166,7 +166,7 @@ impl Rasterizer {
         let (forces, outside) = (Forces::new(&middle, dt), Arc::clone(&self.outside));
         if middle.designed_velocity.is_none() {
             self.blow(&forces, dt)?;
-            self.breeze_at(scene, end)?;
+            self.ambient_wind_at(scene, end)?;
         }
         Ok(Sources {
             part,

@@ -3,8 +3,9 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use rayon::prelude::*;
 use sysinfo::{CpuRefreshKind, System};
+
+use crate::tasks;
 
 pub(super) fn processor() -> Option<String> {
     let mut system = System::new().ok()?;
@@ -23,11 +24,11 @@ pub(super) fn memory_bandwidth() -> Option<f64> {
     let length = (rayon::current_num_threads() << 22).clamp(1 << 25, 1 << 27);
     crate::memory::require(16 * length as u64, "", "").ok()?;
     // Each thread touches its pages first, so that they lie in the memory nearest to it.
-    let filled = || rayon::iter::repeat_n(1.0, length).collect::<Vec<f32>>();
+    let filled = || tasks::tabulate(length, |_| 1.0_f32);
     let (x, mut y) = (filled(), filled());
     let pass = |_| {
         let started = Instant::now();
-        y.par_chunks_mut(BLOCK).zip(x.par_chunks(BLOCK)).for_each(|(y, x)| {
+        tasks::each(y.chunks_mut(BLOCK).zip(x.chunks(BLOCK)), |(y, x)| {
             y.iter_mut().zip(x).for_each(|(y, x)| *y += 0.5 * x);
         });
         black_box(&mut y);

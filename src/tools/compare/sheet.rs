@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-
 use super::output::Writer;
 use super::{Comparison, label};
 use crate::cache::{Fingerprint, frame_file, stamp};
 use crate::format::{Image, Picture, Viewing, exr, gif, png};
 use crate::pipeline::{Failure, read_stamped};
 use crate::scene::Format;
+use crate::tasks;
 
 /// Pixels between panels.
 const GUTTER: usize = 2;
@@ -78,14 +77,15 @@ pub(super) fn write_frames(
     let labels = label::strips(comparison.vary.short_key(), &values, layout.panel[0]);
     let mut all = Vec::new();
     for &frame in &comparison.frames {
-        let loaded = comparison.variants.par_iter().map(|variant| {
+        let loaded = tasks::map(&comparison.variants, |variant| {
             let path = variant.shot.still_path(frame, Format::Exr);
             let image = exr::decode(&comparison.read(&path)?)
                 .map_err(|cause| Failure::file("read", &path, cause))?;
             let picture = Viewing { transparent: false, ..variant.shot.viewing()? }.show(&image);
             Ok((image, picture))
         });
-        let (images, pictures): (Vec<_>, Vec<_>) = loaded.collect::<Result<_, Failure>>()?;
+        let (images, pictures): (Vec<_>, Vec<_>) =
+            loaded.into_iter().collect::<Result<_, Failure>>()?;
         for (variant, image) in comparison.variants.iter_mut().zip(&images) {
             variant.differences.push(relative_rms(image, &images[0]));
         }

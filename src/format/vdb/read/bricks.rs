@@ -1,7 +1,6 @@
 //! From a tree's leaves and tiles to a sparse grid's.
 
 use glam::DAffine3;
-use rayon::prelude::*;
 
 use crate::format::FormatError;
 use crate::format::vdb::swap_x_and_z;
@@ -18,13 +17,13 @@ pub(super) fn convert_leaves<T: Voxel>(
     tree: &Tree,
     fill: &Fill<T>,
 ) -> Result<Vec<Brick<T>>, FormatError> {
-    let bricks = tree.leaves.par_iter().map_init(Scratch::default, |scratch, leaf| {
+    let bricks = tree.map_leaves(|leaf, scratch| {
         let mut brick = empty_brick(leaf.origin);
         fill(leaf, scratch, &mut brick.values)?;
         Ok((!is_empty(&brick)).then_some(brick))
     });
-    // Gathering first makes the error that is reported the first in the file.
-    bricks.collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
+    // They are in order, so the error that is reported is the first in the file.
+    bricks.filter_map(Result::transpose).collect()
 }
 
 pub(super) fn convert_tiles<'t, T: Voxel>(

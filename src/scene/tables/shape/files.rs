@@ -6,11 +6,11 @@
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use rayon::prelude::*;
 
 use super::timing::Timing;
 use crate::format::{FramePattern, unread};
 use crate::scene::reader::{Entry, Origin, Problem, read_at_most};
+use crate::tasks;
 
 /// Read at a time, which bounds the memory on a machine with many cores.
 const AT_ONCE: usize = 4;
@@ -90,10 +90,9 @@ impl Files {
 
         let (mut surveys, mut all) = (Vec::new(), blake3::Hasher::new());
         for some in Vec::from_iter(0..numbers.len()).chunks(AT_ONCE) {
-            let read = some
-                .par_iter()
-                .map(|&index| own.read(index, |path, reading| survey(path, reading)));
-            for outcome in read.collect::<Vec<_>>() {
+            let read =
+                tasks::map(some, |&index| own.read(index, |path, reading| survey(path, reading)));
+            for outcome in read {
                 surveys.push(outcome?);
             }
         }

@@ -7,9 +7,9 @@ use std::f32::consts::TAU;
 use glam::{IVec3, Vec3, Vec3A};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
-use rayon::prelude::*;
 
 use crate::grid::dense::indices;
+use crate::tasks;
 
 /// Samples in one period, along each axis.
 pub(super) const PERIOD: usize = 48;
@@ -83,7 +83,7 @@ fn transformed(waves: &[Complex]) -> Vec<Complex> {
             sum
         })
     };
-    (0..PERIOD).into_par_iter().flat_map_iter(at).collect()
+    tasks::map(0..PERIOD, |z| Vec::from_iter(at(z))).concat()
 }
 
 #[cfg(test)]

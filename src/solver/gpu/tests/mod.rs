@@ -124,7 +124,7 @@ impl Gpu {
 }
 
 fn field_at(text: &str, time: f32) -> Field {
-    static SCOPE: LazyLock<Scope> = LazyLock::new(|| Scope::new(&PointInput::ALL));
+    static SCOPE: LazyLock<Scope> = LazyLock::new(|| Scope::new(&PointInput::OF_AIR));
     Expression::compile(text, &SCOPE, "the test's field").unwrap().bind(time, 24.0 * time)
 }
 

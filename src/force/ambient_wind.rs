@@ -15,7 +15,7 @@ use crate::shape::PlacedShape;
 const LENGTHENING: f64 = 1.25;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Breeze {
+pub(crate) struct AmbientWind {
     at_start: Vec3,
     /// Earliest first: the winds, and the seconds for which they blew.
     intervals: Vec<(Vec<Wind>, f32)>,
@@ -30,7 +30,7 @@ struct Wind {
     shadow: Option<Shadow>,
 }
 
-impl Breeze {
+impl AmbientWind {
     pub(crate) fn new(scene: &Scene, time: f64) -> Result<Self, SceneError> {
         let (start, mut intervals) = (-scene.animation().preroll, Vec::<(Vec<Force>, f64)>::new());
         let (mut end, mut length) = (time, 0.5 * scene.animation().frame_seconds());
