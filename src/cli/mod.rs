@@ -102,10 +102,14 @@ pub fn command_line() -> ExitCode {
     crate::memory::return_large_blocks();
     let arguments = Arguments::parse();
     let console = Console { json: arguments.json, quiet: arguments.quiet };
+    let is_view = matches!(arguments.command, Command::Watch(_));
     let Err(failure) = execute(arguments, &console) else {
         return ExitCode::SUCCESS;
     };
-    console.error(&failure);
+    // Ctrl-C is the way to end a live view.
+    if !(is_view && matches!(failure, Failure::Interrupted)) {
+        console.error(&failure);
+    }
     ExitCode::from(match failure {
         Failure::Work(_) => 1,
         Failure::Usage(_) => 2,

@@ -222,7 +222,8 @@ fn an_interrupt_leaves_a_cache_that_resumes() {
     let folder = Folder::with_plume();
     let view = View::start(&folder, &format!("plume.toml {ENDLESS}"));
     view.until(|it| count(it, "draft") >= 2);
-    view.running.signal("INT").exits(130);
+    let stopped = view.running.signal("INT").exits(130);
+    assert!(!stopped.stderr.contains("error"), "{}", stopped.stderr);
     let next =
         folder.list("renders/plume/cache").iter().filter(|it| it.ends_with(".vdb")).count() + 1;
     let outcome =
