@@ -24,8 +24,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             let row = Row {
                 position: [&rising, &level, &level],
                 velocity: [&level, &rising, &level],
-                density: &level,
-                temperature: &rising,
+                air: [&level, &rising, &level, &rising],
                 ..Row::default()
             };
             let _ = field.at(&Point::default());

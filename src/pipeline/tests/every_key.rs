@@ -14,6 +14,7 @@ use crate::cache::Fingerprint;
 use crate::format::{Picture, gltf, png};
 use crate::scene::json_schema;
 
+/// The smoke is thin, so that what lies behind it shows, and its light cache is small.
 const SIMULATED: &str = r#"
 animation.frames = 2
 domain = { min = [0, 0, 0], max = [1, 1, 1], resolution = 4 }
@@ -32,6 +33,7 @@ light.point = [{ position = [1, 2, 1] }]
 light.spot = [{ position = [-1, 2, 1] }]
 light.sky = {}
 ground = {}
+smoke.extinction = 3
 render = { width = 4, height = 4, samples = 1 }
 
 [[particles]]

@@ -13,6 +13,7 @@ fn energies<const N: usize>(mut trial: Trial, seconds: [u32; N]) -> [f64; N] {
 }
 
 #[test]
+#[ignore = "a long run, which .ci/run makes"]
 fn a_plume_in_an_open_box_becomes_steady() {
     for edition in EDITIONS {
         let [early, later @ ..] =
@@ -92,6 +93,7 @@ fn the_frame_rate_barely_changes_a_plume_in_edition_2() {
 }
 
 #[test]
+#[ignore = "a long run, which .ci/run makes"]
 fn the_rings_of_the_leapfrog_scene_pass_through_each_other_twice() {
     // Free-slip walls are mirrors, so a quarter of the rings moves as the whole does.
     let quarter =

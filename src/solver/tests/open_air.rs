@@ -78,6 +78,7 @@ fn threads_and_resuming_after_any_step_change_no_bit() {
 }
 
 #[test]
+#[ignore = "a long run, which .ci/run makes"]
 fn a_plume_that_dissipates_keeps_a_steady_size_and_stays_calm_for_a_minute() {
     let solver = "solver = { dissipation = 3, cooling = 3 }\ndetail.scale = 1\nanimation.fps = 12";
     let mut trial = Trial::new(&format!(

@@ -112,6 +112,7 @@ impl RandomScene {
 }
 
 #[test]
+#[ignore = "a long run, which .ci/run makes"]
 fn the_air_has_no_more_energy_than_was_supplied() {
     for seed in 0..SEEDS {
         let energies = RandomScene::new(seed, true).energies();
@@ -120,6 +121,7 @@ fn the_air_has_no_more_energy_than_was_supplied() {
 }
 
 #[test]
+#[ignore = "a long run, which .ci/run makes"]
 fn unforced_air_gains_no_energy_once_its_sources_stop() {
     for seed in SEEDS..2 * SEEDS {
         let scene = RandomScene::new(seed, false);
