@@ -15,6 +15,7 @@ CASES = ROOT / "benches" / "cases"
 PEERS = ROOT / "benches" / "peers"
 BINARY = Path(os.environ.get("PLUMETRACE_BINARY", ROOT / "target" / "release" / "plumetrace"))
 PEER_PYTHON = os.environ.get("PLUMETRACE_PYTHON", str(ROOT / "target" / "peers" / "bin" / "python"))
+FIRST_RELEASE = "a559792"
 
 _SCRATCH = tempfile.TemporaryDirectory(prefix="plumetrace-bench-")
 
@@ -36,14 +37,19 @@ def peer(*command: str | Path, env: dict[str, str] | None = None) -> dict[str, A
     return json.loads([line for line in output_of(*command, env=env).splitlines() if line.startswith("{")][-1])
 
 
+def unpack(commit: str, folder: Path) -> None:
+    """Puts a commit's files in a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    output_of("git", "-C", ROOT, "archive", "--output", folder / "source.tar", commit)
+    output_of("tar", "-xf", folder / "source.tar", "-C", folder)
+
+
 def first_release() -> Path:
     """The binary of the first release, which is built once from this repository's history."""
     folder = ROOT / "target" / "first-release"
     binary = Path(os.environ.get("PLUMETRACE_RELEASE", folder / "target" / "release" / "plumetrace"))
     if not binary.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        output_of("git", "-C", ROOT, "archive", "--output", folder / "source.tar", "a559792")
-        output_of("tar", "-xf", folder / "source.tar", "-C", folder)
+        unpack(FIRST_RELEASE, folder)
         output_of("cargo", "build", "--release", "--manifest-path", folder / "Cargo.toml")
     return binary
 

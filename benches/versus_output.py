@@ -5,7 +5,18 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from harness import CASES, ROOT, first_release, in_turns, output_of, overrides, plumetrace, report, scratch
+from harness import (
+    CASES,
+    FIRST_RELEASE,
+    ROOT,
+    first_release,
+    in_turns,
+    output_of,
+    overrides,
+    plumetrace,
+    report,
+    scratch,
+)
 
 SCENES = ROOT / "scenes"
 
@@ -40,7 +51,7 @@ def layers() -> None:
 def commands() -> None:
     """The README's first command and each game template's, against the first release's first command."""
     plume = scratch() / "plume.toml"
-    plume.write_text(output_of("git", "-C", ROOT, "show", "a559792:scenes/plume.toml"))
+    plume.write_text(output_of("git", "-C", ROOT, "show", f"{FIRST_RELEASE}:scenes/plume.toml"))
     names = {"plume": "1.25× at most", "game-smoke": "1× at most", "game-fire": "1× at most"}
     runs = [lambda name=name: plumetrace("run", SCENES / f"{name}.toml", "--out", scratch()) for name in names]
     release, *ours = in_turns(

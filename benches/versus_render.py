@@ -90,7 +90,7 @@ def theirs(case: str, renderer: str, samples: int) -> Run:
 
 
 def against_peers() -> None:
-    """Time to 2% error. It also writes the plot in docs/integrators.md, and its data."""
+    """Time to 2% error. It also writes the plot in docs/rendering.md, and its data."""
     runs: list[Run] = []
     panels: dict[str, list[Curve]] = {}
     for case, bar in (("single", "400×"), ("multiple", "120×")):
