@@ -1,7 +1,7 @@
 //! Parallel passes, and the count of their work.
 //!
 //! A pass gives its results in order, so threads change no bit of what is summed from them.
-//! All passes share one [`join`]. Rayon's iterators would compile its scheduler anew for each,
+//! These passes share one [`join`]. Rayon's iterators would compile its scheduler anew for each,
 //! which would be a fifth of this crate's code.
 
 use std::cell::RefCell;

@@ -22,8 +22,9 @@ use crate::tasks;
 
 /// Lines that are emitted at a time, and the fewest that are summed apart.
 const LINES_AT_ONCE: u32 = 1024;
-const BINS_AT_ONCE: usize = 1 << 14;
 const BATCH_LINES: u32 = 8 * LINES_AT_ONCE;
+/// Bins that one task adds to the total.
+const BINS_AT_ONCE: usize = 1 << 14;
 
 /// Photons' sums over cubes of cells.
 pub(super) struct Averaging {
